@@ -1,0 +1,93 @@
+#include "src/config/endpoint.h"
+
+#include "src/config/text.h"
+
+enum {
+    ENDPOINTS_MAX = 64
+};
+
+static bool is_made_of(struct slice text, const char *punctuation)
+{
+    for (size_t index = 0; index < text.size; index++) {
+        const uint8_t byte = text.data[index];
+        const bool plain = (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'z') ||
+                           (byte >= 'A' && byte <= 'Z');
+        if (!plain && memchr(punctuation, byte, strlen(punctuation)) == NULL)
+            return false;
+    }
+    return true;
+}
+
+static enum status take_name(struct slice *text, struct endpoint *endpoint, struct error *error)
+{
+    /* In Kafka these names select a protocol, so whoever types one expects a guarded port. */
+    static const char *const guarded[] = {"ssl", "sasl_ssl", "sasl_plaintext", "https", NULL};
+    struct slice rest = *text;
+    const struct slice name = text_split(&rest, ':');
+    if (!text_remove_prefix(&rest, "//"))
+        return STATUS_OK;
+    if (name.size >= sizeof endpoint->name || !is_made_of(name, "_-."))
+        return FAIL(error, STATUS_INVALID, "a listener's name is up to 63 letters and digits");
+    if (text_find_any_case(name, guarded) >= 0)
+        return FAIL(error, STATUS_INVALID,
+                    "this version has no TLS or SASL, so the listener '%.*s' would be open",
+                    SLICE_PRINT(name));
+    memcpy(endpoint->name, name.data, name.size);
+    *text = rest;
+    return STATUS_OK;
+}
+
+static enum status parse_endpoint(struct slice text, struct endpoint *endpoint, struct error *error)
+{
+    TRY(take_name(&text, endpoint, error));
+    const bool bracketed = text_remove_prefix(&text, "[");
+    const struct slice host = text_split(&text, bracketed ? ']' : ':');
+    if (bracketed && text.size == 0 && !slice_is_null(text))
+        text = SLICE_NULL;
+    else if (bracketed ? !text_remove_prefix(&text, ":") : text_contains_any_case(text, ":"))
+        return FAIL(error, STATUS_INVALID, "an IPv6 address is written as in [::1]:%u",
+                    endpoint->port);
+    int64_t port = endpoint->port;
+    if (host.size == 0 || (slice_is_null(text) && text_parse_integer(host, &port)))
+        return FAIL(error, STATUS_INVALID, "the host is missing");
+    if (host.size >= sizeof endpoint->host || !is_made_of(host, bracketed ? ":." : "_-."))
+        return FAIL(error, STATUS_INVALID, "the host is neither a name nor an IP address");
+    if (!slice_is_null(text) && (!text_parse_integer(text, &port) || port < 0 || port > UINT16_MAX))
+        return FAIL(error, STATUS_INVALID, "the port is not a number from 0 to 65535");
+    memcpy(endpoint->host, host.data, host.size);
+    endpoint->port = (uint16_t)port;
+    return STATUS_OK;
+}
+
+enum status endpoints_parse(const struct property *property, struct slice text,
+                            struct endpoint_vector *endpoints, struct error *error)
+{
+    if (text.size == 0 && property->type == TYPE_ADDRESSES)
+        return STATUS_OK;
+    do {
+        struct endpoint endpoint = {.port = property->default_endpoint->port};
+        TRY(parse_endpoint(text_trim(text_split(&text, ',')), &endpoint, error));
+        if (endpoints->count == (property->type == TYPE_ADDRESS ? 1 : ENDPOINTS_MAX))
+            return FAIL(error, STATUS_INVALID, "there are too many addresses");
+        VECTOR_FOR_EACH (earlier, endpoints)
+            if (property->type == TYPE_LISTENERS && strcmp(earlier->name, endpoint.name) == 0)
+                return FAIL(error, STATUS_INVALID, "each listener needs a name of its own");
+        VECTOR_PUSH(endpoints, endpoint);
+    } while (!slice_is_null(text));
+    return STATUS_OK;
+}
+
+void endpoint_format(const struct endpoint *endpoint, struct writer *text)
+{
+    if (endpoint->name[0] != '\0')
+        write_format(text, "%s://", endpoint->name);
+    if (strchr(endpoint->host, ':') != NULL)
+        write_format(text, "[%s]:%u", endpoint->host, endpoint->port);
+    else
+        write_format(text, "%s:%u", endpoint->host, endpoint->port);
+}
+
+bool endpoint_is_wildcard(const struct endpoint *endpoint)
+{
+    return strcmp(endpoint->host, "0.0.0.0") == 0 || strcmp(endpoint->host, "::") == 0;
+}

@@ -1,0 +1,20 @@
+/* Addresses as text: [NAME://]HOST[:PORT], with an IPv6 literal in brackets. */
+#pragma once
+
+#include "src/base/error.h"
+#include "src/base/vector.h"
+#include "src/config/property.h"
+
+struct endpoint_vector {
+    struct endpoint *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Appends each address of a list divided by commas. The caller frees the vector, also on failure.
+ */
+MUST_USE enum status endpoints_parse(const struct property *property, struct slice text,
+                                     struct endpoint_vector *endpoints, struct error *error);
+void endpoint_format(const struct endpoint *endpoint, struct writer *text);
+/* True for 0.0.0.0 and ::, which can be listened on but not connected to. */
+bool endpoint_is_wildcard(const struct endpoint *endpoint);

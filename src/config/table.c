@@ -1,0 +1,472 @@
+#include "src/base/check.h"
+#include "src/config/property.h"
+
+#define MINUTE_MS ((int64_t)60 * 1000)
+#define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
+/* Durations that become timers stay far from overflowing as nanoseconds. */
+#define DECADE_MS (3650 * DAY_MS)
+
+#define NODE(text, kind) .name = (text), .scope = SCOPE_NODE, .type = (kind)
+#define CLUSTER(text, kind) .name = (text), .scope = SCOPE_CLUSTER, .type = (kind)
+#define TOPIC(text, kind, cluster_property)                                                        \
+    .name = (text), .scope = SCOPE_TOPIC, .type = (kind), .fallback = (cluster_property)
+#define DEFAULT(value) .default_integer = (int64_t)(value)
+#define RANGE(low, high) .minimum = (int64_t)(low), .maximum = (int64_t)(high)
+#define UNLIMITED_OR_FROM(low) RANGE(low, INT64_MAX), .may_be_unlimited = true
+
+static const struct endpoint kafka_endpoint = {.host = "127.0.0.1", .port = 9092};
+static const struct endpoint admin_endpoint = {.host = "127.0.0.1", .port = 9644};
+static const struct endpoint rpc_endpoint = {.host = "127.0.0.1", .port = 33145};
+static const struct endpoint schema_registry_endpoint = {.host = "127.0.0.1", .port = 8081};
+static const struct endpoint proxy_endpoint = {.host = "127.0.0.1", .port = 8082};
+
+static const char *const log_levels[] = {"error", "warn", "info", "debug", NULL};
+static const char *const cleanup_policies[] = {"compact", "delete", NULL};
+static const char *const compression_types[] = {"producer", NULL};
+static const char *const timestamp_types[] = {"CreateTime", "LogAppendTime", NULL};
+
+static const struct property properties[PROPERTY_COUNT] = {
+    [PROPERTY_DATA_DIRECTORY] =
+        {
+            NODE("data_directory", TYPE_STRING),
+            .default_string = "./weir-data",
+            RANGE(1, 3072),
+            .help = "Holds all of this node's data. Created when missing.",
+        },
+    [PROPERTY_NODE_ID] =
+        {
+            NODE("node_id", TYPE_INTEGER),
+            RANGE(0, INT32_MAX),
+            .when_unset = "the data directory's, or 0",
+            .help = "The broker id that clients see. A data directory keeps the id it was first "
+                    "used with.",
+        },
+    [PROPERTY_RACK] =
+        {
+            NODE("rack", TYPE_STRING),
+            RANGE(1, 255),
+            .when_unset = "none",
+            .help = "The rack that clients see in metadata.",
+        },
+    [PROPERTY_KAFKA_API] =
+        {
+            NODE("kafka_api", TYPE_LISTENERS),
+            .default_endpoint = &kafka_endpoint,
+            .help = "Where Kafka clients connect.",
+        },
+    [PROPERTY_ADVERTISED_KAFKA_API] =
+        {
+            NODE("advertised_kafka_api", TYPE_LISTENERS),
+            .default_endpoint = &kafka_endpoint,
+            .when_unset = "as kafka_api",
+            .help = "The address that clients of the kafka_api listener of the same name are told "
+                    "to use.",
+        },
+    [PROPERTY_ADMIN] =
+        {
+            NODE("admin", TYPE_LISTENERS),
+            .default_endpoint = &admin_endpoint,
+            .help = "Where the admin HTTP API listens.",
+        },
+    [PROPERTY_RPC_SERVER] =
+        {
+            NODE("rpc_server", TYPE_ADDRESS),
+            .default_endpoint = &rpc_endpoint,
+            .is_unserved = true,
+            .help = "The address for other nodes.",
+        },
+    [PROPERTY_ADVERTISED_RPC_API] =
+        {
+            NODE("advertised_rpc_api", TYPE_ADDRESS),
+            .default_endpoint = &rpc_endpoint,
+            .when_unset = "as rpc_server",
+            .is_unserved = true,
+            .help = "The address by which seed_servers names this node.",
+        },
+    [PROPERTY_SEED_SERVERS] =
+        {
+            NODE("seed_servers", TYPE_ADDRESSES),
+            .default_endpoint = &rpc_endpoint,
+            .when_unset = "none",
+            .help = "The RPC addresses of the cluster's founders. This version runs one node, so "
+                    "naming another refuses the start.",
+        },
+    [PROPERTY_SCHEMA_REGISTRY_API] =
+        {
+            NODE("schema_registry_api", TYPE_LISTENERS),
+            .default_endpoint = &schema_registry_endpoint,
+            .is_unserved = true,
+            .help = "The schema registry's address.",
+        },
+    [PROPERTY_PANDAPROXY_API] =
+        {
+            NODE("pandaproxy_api", TYPE_LISTENERS),
+            .default_endpoint = &proxy_endpoint,
+            .is_unserved = true,
+            .help = "The HTTP proxy's address.",
+        },
+    [PROPERTY_LOG_LEVEL] =
+        {
+            NODE("log_level", TYPE_CHOICE),
+            .choices = log_levels,
+            DEFAULT(2),
+            .help = "The least severe lines that are logged.",
+        },
+    [PROPERTY_SMP] =
+        {
+            NODE("smp", TYPE_INTEGER),
+            RANGE(1, 256),
+            .when_unset = "the cores it may use",
+            .help = "The number of shards, each with one thread. It may change between runs.",
+        },
+    [PROPERTY_MEMORY] =
+        {
+            NODE("memory", TYPE_SIZE),
+            RANGE(1, 65536 * GIB),
+            .when_unset = "a quarter of RAM, or half of a container's limit",
+            .help = "The memory budget, split evenly over the shards, which need 64 MiB each. It "
+                    "is taken from the system as needed.",
+        },
+    [PROPERTY_OVERPROVISIONED] =
+        {
+            NODE("overprovisioned", TYPE_BOOLEAN),
+            .help = "Leaves shards unpinned, for a machine that is shared.",
+        },
+    [PROPERTY_DEVELOPER_MODE] =
+        {
+            NODE("developer_mode", TYPE_BOOLEAN),
+            .help = "Implies overprovisioned. Durability is unchanged.",
+        },
+    [PROPERTY_WEIR_JOURNAL_SIZE] =
+        {
+            NODE("weir_journal_size", TYPE_SIZE),
+            DEFAULT(256 * MIB),
+            RANGE(256 * KIB, 64 * GIB),
+            .help = "The size of each shard's journal, which bounds what a restart replays.",
+        },
+    [PROPERTY_WEIR_DIRECT_WRITE_MIN_BYTES] =
+        {
+            NODE("weir_direct_write_min_bytes", TYPE_SIZE),
+            DEFAULT(128 * KIB),
+            RANGE(4 * KIB, GIB),
+            .help = "A partition with this much pending writes it straight to its segment, and not "
+                    "through the journal.",
+        },
+    [PROPERTY_WEIR_CHECKPOINT_INTERVAL_MS] =
+        {
+            NODE("weir_checkpoint_interval_ms", TYPE_INTEGER),
+            DEFAULT(30000),
+            RANGE(1, DAY_MS),
+            .help = "The time between a busy shard's checkpoints, unless its journal fills sooner.",
+        },
+    [PROPERTY_WEIR_DIRECT_IO] =
+        {
+            NODE("weir_direct_io", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "Bypasses the page cache with O_DIRECT, where the file system allows it.",
+        },
+
+    [PROPERTY_CLUSTER_ID] =
+        {
+            CLUSTER("cluster_id", TYPE_STRING),
+            RANGE(1, 255),
+            .when_unset = "generated",
+            .help = "The cluster id that clients see.",
+        },
+    [PROPERTY_AUTO_CREATE_TOPICS_ENABLED] =
+        {
+            CLUSTER("auto_create_topics_enabled", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "Creates a topic when a client that allows it first asks for its metadata.",
+        },
+    [PROPERTY_DEFAULT_TOPIC_PARTITIONS] =
+        {
+            CLUSTER("default_topic_partitions", TYPE_INTEGER),
+            DEFAULT(1),
+            RANGE(1, 1000000),
+            .help = "Partitions of a topic created without a count.",
+        },
+    [PROPERTY_DEFAULT_TOPIC_REPLICATIONS] =
+        {
+            CLUSTER("default_topic_replications", TYPE_INTEGER),
+            RANGE(1, INT16_MAX),
+            .when_unset = "3 with three members or more, else 1",
+            .help = "Replicas of a topic created without a replication factor.",
+        },
+    [PROPERTY_DELETE_TOPIC_ENABLE] =
+        {
+            CLUSTER("delete_topic_enable", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "Allows deleting topics.",
+        },
+    [PROPERTY_TOPIC_PARTITIONS_PER_SHARD] =
+        {
+            CLUSTER("topic_partitions_per_shard", TYPE_INTEGER),
+            DEFAULT(50000),
+            RANGE(1, 1000000),
+            .help = "New partitions are refused beyond this many for each shard.",
+        },
+    [PROPERTY_KAFKA_REQUEST_MAX_BYTES] =
+        {
+            CLUSTER("kafka_request_max_bytes", TYPE_SIZE),
+            DEFAULT(100 * MIB),
+            RANGE(KIB, GIB),
+            .help = "A larger request closes its connection.",
+        },
+    [PROPERTY_FETCH_MAX_BYTES] =
+        {
+            CLUSTER("fetch_max_bytes", TYPE_SIZE),
+            DEFAULT(55 * MIB),
+            RANGE(KIB, GIB),
+            .help = "Bounds the records in one fetch response. Its first batch is sent even when "
+                    "larger.",
+        },
+    [PROPERTY_KAFKA_BATCH_MAX_BYTES] =
+        {
+            CLUSTER("kafka_batch_max_bytes", TYPE_SIZE),
+            DEFAULT(MIB),
+            RANGE(0, INT32_MAX),
+            .help = "The default of max.message.bytes.",
+        },
+    [PROPERTY_WEIR_BATCH_MAX_DECOMPRESSED_BYTES] =
+        {
+            CLUSTER("weir_batch_max_decompressed_bytes", TYPE_SIZE),
+            DEFAULT(64 * MIB),
+            RANGE(KIB, GIB),
+            .help = "A compressed batch that expands to more is refused.",
+        },
+    [PROPERTY_FETCH_SESSION_EVICTION_TIMEOUT_MS] =
+        {
+            CLUSTER("fetch_session_eviction_timeout_ms", TYPE_INTEGER),
+            DEFAULT(MINUTE_MS),
+            RANGE(1, INT32_MAX),
+            .help = "A fetch session that is idle this long may be dropped.",
+        },
+    [PROPERTY_LOG_CLEANUP_POLICY] =
+        {
+            CLUSTER("log_cleanup_policy", TYPE_CHOICES),
+            .choices = cleanup_policies,
+            DEFAULT(CLEANUP_DELETE),
+            .help = "The default of cleanup.policy.",
+        },
+    [PROPERTY_LOG_RETENTION_MS] =
+        {
+            CLUSTER("log_retention_ms", TYPE_INTEGER),
+            DEFAULT(7 * DAY_MS),
+            UNLIMITED_OR_FROM(0),
+            .help = "The default of retention.ms.",
+        },
+    [PROPERTY_RETENTION_BYTES] =
+        {
+            CLUSTER("retention_bytes", TYPE_SIZE),
+            DEFAULT(PROPERTY_UNLIMITED),
+            UNLIMITED_OR_FROM(0),
+            .help = "The default of retention.bytes.",
+        },
+    [PROPERTY_LOG_SEGMENT_SIZE] =
+        {
+            CLUSTER("log_segment_size", TYPE_SIZE),
+            DEFAULT(128 * MIB),
+            RANGE(16 * KIB, INT32_MAX),
+            .help = "The default of segment.bytes.",
+        },
+    [PROPERTY_LOG_SEGMENT_SIZE_MIN] =
+        {
+            CLUSTER("log_segment_size_min", TYPE_SIZE),
+            DEFAULT(MIB),
+            RANGE(16 * KIB, INT32_MAX),
+            .help = "A smaller segment.bytes counts as this.",
+        },
+    [PROPERTY_LOG_SEGMENT_MS] =
+        {
+            CLUSTER("log_segment_ms", TYPE_INTEGER),
+            DEFAULT(14 * DAY_MS),
+            UNLIMITED_OR_FROM(1),
+            .help = "The default of segment.ms.",
+        },
+    [PROPERTY_LOG_SEGMENT_MS_MIN] =
+        {
+            CLUSTER("log_segment_ms_min", TYPE_INTEGER),
+            DEFAULT(10 * MINUTE_MS),
+            RANGE(0, DECADE_MS),
+            .help = "A smaller segment.ms counts as this.",
+        },
+    [PROPERTY_LOG_COMPACTION_INTERVAL_MS] =
+        {
+            CLUSTER("log_compaction_interval_ms", TYPE_INTEGER),
+            DEFAULT(10000),
+            RANGE(1, INT32_MAX),
+            .help = "The time between retention checks.",
+        },
+    [PROPERTY_LOG_COMPRESSION_TYPE] =
+        {
+            CLUSTER("log_compression_type", TYPE_CHOICE),
+            .choices = compression_types,
+            .help = "The default of compression.type.",
+        },
+    [PROPERTY_LOG_MESSAGE_TIMESTAMP_TYPE] =
+        {
+            CLUSTER("log_message_timestamp_type", TYPE_CHOICE),
+            .choices = timestamp_types,
+            .help = "The default of message.timestamp.type.",
+        },
+    [PROPERTY_LOG_MESSAGE_TIMESTAMP_AFTER_MAX_MS] =
+        {
+            CLUSTER("log_message_timestamp_after_max_ms", TYPE_INTEGER),
+            DEFAULT(HOUR_MS),
+            RANGE(0, INT64_MAX),
+            .help = "The default of message.timestamp.after.max.ms.",
+        },
+    [PROPERTY_LOG_MESSAGE_TIMESTAMP_BEFORE_MAX_MS] =
+        {
+            CLUSTER("log_message_timestamp_before_max_ms", TYPE_INTEGER),
+            DEFAULT(INT64_MAX / MILLISECOND),
+            RANGE(0, INT64_MAX),
+            .help = "The default of message.timestamp.before.max.ms.",
+        },
+    [PROPERTY_STORAGE_MIN_FREE_BYTES] =
+        {
+            CLUSTER("storage_min_free_bytes", TYPE_SIZE),
+            DEFAULT(256 * MIB),
+            RANGE(0, INT64_MAX / 2),
+            .help = "Produce is refused while the disk has less free. Reads, deletes and retention "
+                    "go on.",
+        },
+    [PROPERTY_ENABLE_IDEMPOTENCE] =
+        {
+            CLUSTER("enable_idempotence", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "Allows idempotent producers.",
+        },
+    [PROPERTY_MAX_CONCURRENT_PRODUCER_IDS] =
+        {
+            CLUSTER("max_concurrent_producer_ids", TYPE_INTEGER),
+            DEFAULT(100000),
+            RANGE(1, INT32_MAX),
+            .help = "Idempotent producers that a partition remembers. Beyond that it forgets the "
+                    "one idle longest.",
+        },
+    [PROPERTY_TRANSACTIONAL_ID_EXPIRATION_MS] =
+        {
+            CLUSTER("transactional_id_expiration_ms", TYPE_INTEGER),
+            DEFAULT(7 * DAY_MS),
+            RANGE(1, DECADE_MS),
+            .help = "A partition forgets an idempotent producer that is idle this long.",
+        },
+    [PROPERTY_GROUP_TOPIC_PARTITIONS] =
+        {
+            CLUSTER("group_topic_partitions", TYPE_INTEGER),
+            DEFAULT(16),
+            RANGE(1, 10000),
+            .help = "Partitions that `__consumer_offsets` is created with.",
+        },
+    [PROPERTY_GROUP_INITIAL_REBALANCE_DELAY] =
+        {
+            CLUSTER("group_initial_rebalance_delay", TYPE_INTEGER),
+            DEFAULT(3000),
+            RANGE(0, INT32_MAX),
+            .help = "Milliseconds that an empty group waits for more members before it first "
+                    "assigns partitions.",
+        },
+    [PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS] =
+        {
+            CLUSTER("group_min_session_timeout_ms", TYPE_INTEGER),
+            DEFAULT(6000),
+            RANGE(1, INT32_MAX),
+            .help = "The shortest session timeout that a consumer may ask for.",
+        },
+    [PROPERTY_GROUP_MAX_SESSION_TIMEOUT_MS] =
+        {
+            CLUSTER("group_max_session_timeout_ms", TYPE_INTEGER),
+            DEFAULT(300000),
+            RANGE(1, INT32_MAX),
+            .help = "The longest session timeout that a consumer may ask for.",
+        },
+    [PROPERTY_WEIR_OFFSET_METADATA_MAX_BYTES] =
+        {
+            CLUSTER("weir_offset_metadata_max_bytes", TYPE_SIZE),
+            DEFAULT(4096),
+            RANGE(0, INT16_MAX),
+            .help = "The longest metadata of a committed offset.",
+        },
+
+    [TOPIC_CLEANUP_POLICY] =
+        {
+            TOPIC("cleanup.policy", TYPE_CHOICES, PROPERTY_LOG_CLEANUP_POLICY),
+            .choices = cleanup_policies,
+            .help = "`delete` applies retention. `compact` requires a key in every record and, "
+                    "alone, exempts the topic from retention. This version does not remove "
+                    "superseded records.",
+        },
+    [TOPIC_RETENTION_MS] =
+        {
+            TOPIC("retention.ms", TYPE_INTEGER, PROPERTY_LOG_RETENTION_MS),
+            UNLIMITED_OR_FROM(0),
+            .help = "A segment is deleted once its newest record is this old.",
+        },
+    [TOPIC_RETENTION_BYTES] =
+        {
+            TOPIC("retention.bytes", TYPE_SIZE, PROPERTY_RETENTION_BYTES),
+            UNLIMITED_OR_FROM(0),
+            .help = "A partition's oldest segments are deleted as long as this much remains.",
+        },
+    [TOPIC_SEGMENT_BYTES] =
+        {
+            TOPIC("segment.bytes", TYPE_SIZE, PROPERTY_LOG_SEGMENT_SIZE),
+            RANGE(1, INT32_MAX),
+            .help = "The size at which a segment closes, and no less than log_segment_size_min.",
+        },
+    [TOPIC_SEGMENT_MS] =
+        {
+            TOPIC("segment.ms", TYPE_INTEGER, PROPERTY_LOG_SEGMENT_MS),
+            UNLIMITED_OR_FROM(1),
+            .help = "The age at which a segment closes, and no less than log_segment_ms_min.",
+        },
+    [TOPIC_MAX_MESSAGE_BYTES] =
+        {
+            TOPIC("max.message.bytes", TYPE_SIZE, PROPERTY_KAFKA_BATCH_MAX_BYTES),
+            RANGE(0, INT32_MAX),
+            .help = "The largest record batch, measured as it was sent.",
+        },
+    [TOPIC_COMPRESSION_TYPE] =
+        {
+            TOPIC("compression.type", TYPE_CHOICE, PROPERTY_LOG_COMPRESSION_TYPE),
+            .choices = compression_types,
+            .help = "Batches are stored as the producer compressed them.",
+        },
+    [TOPIC_MESSAGE_TIMESTAMP_TYPE] =
+        {
+            TOPIC("message.timestamp.type", TYPE_CHOICE, PROPERTY_LOG_MESSAGE_TIMESTAMP_TYPE),
+            .choices = timestamp_types,
+            .help = "Whether records carry the producer's time or the broker's.",
+        },
+    [TOPIC_MESSAGE_TIMESTAMP_AFTER_MAX_MS] =
+        {
+            TOPIC("message.timestamp.after.max.ms", TYPE_INTEGER,
+                  PROPERTY_LOG_MESSAGE_TIMESTAMP_AFTER_MAX_MS),
+            RANGE(0, INT64_MAX),
+            .help = "Under CreateTime, a record further ahead of the broker's clock is refused.",
+        },
+    [TOPIC_MESSAGE_TIMESTAMP_BEFORE_MAX_MS] =
+        {
+            TOPIC("message.timestamp.before.max.ms", TYPE_INTEGER,
+                  PROPERTY_LOG_MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
+            RANGE(0, INT64_MAX),
+            .help = "Under CreateTime, a record further behind the broker's clock is refused.",
+        },
+    [TOPIC_MIN_INSYNC_REPLICAS] =
+        {
+            TOPIC("min.insync.replicas", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(1),
+            RANGE(1, INT32_MAX),
+            .help = "Accepted for Kafka's tools. It has no meaning under Raft, where acks=all "
+                    "always waits for a majority.",
+        },
+};
+
+const struct property *property_get(enum property_id id)
+{
+    CHECK(id > PROPERTY_NONE && id < PROPERTY_COUNT);
+    return &properties[id];
+}

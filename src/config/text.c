@@ -1,0 +1,224 @@
+#include "src/config/text.h"
+
+#include <inttypes.h>
+
+enum {
+    SUGGESTED_NAME_MAX = 64,
+    FRACTION_SCALE_MAX = 1000000,
+};
+
+static bool is_space(uint8_t byte)
+{
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+static bool is_digit(uint8_t byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+static uint8_t lower(uint8_t byte)
+{
+    return byte >= 'A' && byte <= 'Z' ? byte + ('a' - 'A') : byte;
+}
+
+static void skip(struct slice *text, size_t count)
+{
+    *text = slice_make(text->data + count, text->size - count);
+}
+
+struct slice text_trim(struct slice text)
+{
+    while (text.size > 0 && is_space(text.data[0]))
+        skip(&text, 1);
+    while (text.size > 0 && is_space(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+struct slice text_split(struct slice *rest, char separator)
+{
+    struct slice part = *rest;
+    const uint8_t *found = part.size > 0 ? memchr(part.data, separator, part.size) : NULL;
+    if (found == NULL) {
+        *rest = SLICE_NULL;
+        return part;
+    }
+    part.size = (size_t)(found - part.data);
+    skip(rest, part.size + 1);
+    return part;
+}
+
+bool text_remove_prefix(struct slice *text, const char *prefix)
+{
+    const size_t size = strlen(prefix);
+    if (text->size < size || !slice_equal_string(slice_make(text->data, size), prefix))
+        return false;
+    skip(text, size);
+    return true;
+}
+
+bool text_equal_any_case(struct slice text, const char *word)
+{
+    if (text.size != strlen(word))
+        return false;
+    for (size_t index = 0; index < text.size; index++)
+        if (lower(text.data[index]) != lower((uint8_t)word[index]))
+            return false;
+    return true;
+}
+
+bool text_contains_any_case(struct slice text, const char *word)
+{
+    const size_t size = strlen(word);
+    for (size_t start = 0; start + size <= text.size; start++)
+        if (text_equal_any_case(slice_make(text.data + start, size), word))
+            return true;
+    return false;
+}
+
+int text_find_any_case(struct slice text, const char *const *words)
+{
+    for (int index = 0; words[index] != NULL; index++)
+        if (text_equal_any_case(text, words[index]))
+            return index;
+    return -1;
+}
+
+struct excerpt text_excerpt(struct slice text)
+{
+    struct excerpt excerpt = {0};
+    size_t size = MIN(text.size, sizeof excerpt.text - sizeof "...");
+    /* Cut between UTF-8 characters. */
+    while (size > 0 && size < text.size && (text.data[size] & 0xc0) == 0x80)
+        size--;
+    for (size_t index = 0; index < size; index++)
+        excerpt.text[index] = text.data[index] < ' ' ? '?' : (char)text.data[index];
+    if (size < text.size)
+        memcpy(excerpt.text + size, "...", sizeof "...");
+    return excerpt;
+}
+
+bool text_parse_boolean(struct slice text, bool *value)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on",
+                                        "n",     "y",    "0",  "1",   NULL};
+    const int index = text_find_any_case(text, words);
+    if (index >= 0)
+        *value = index % 2 == 1;
+    return index >= 0;
+}
+
+/* Digits, which YAML lets underscores divide. */
+static bool take_digits(struct slice *text, int64_t *value)
+{
+    if (text->size == 0 || !is_digit(text->data[0]))
+        return false;
+    for (*value = 0; text->size > 0; skip(text, 1)) {
+        if (text->data[0] == '_')
+            continue;
+        if (!is_digit(text->data[0]))
+            break;
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, text->data[0] - '0', value))
+            return false;
+    }
+    return true;
+}
+
+bool text_parse_integer(struct slice text, int64_t *value)
+{
+    const bool negative = text_remove_prefix(&text, "-");
+    if (!negative)
+        text_remove_prefix(&text, "+");
+    int64_t magnitude = 0;
+    if (!take_digits(&text, &magnitude) || text.size > 0)
+        return false;
+    *value = negative ? -magnitude : magnitude;
+    return true;
+}
+
+/* Gives 0 for what is no unit. */
+static int64_t unit_bytes(struct slice unit)
+{
+    static const char prefixes[] = {'k', 'm', 'g', 't'};
+    static const char *const endings[] = {"", "b", "i", "ib", NULL};
+    if (text_equal_any_case(unit, "b"))
+        return 1;
+    const char *prefix = unit.size > 0 ? memchr(prefixes, lower(unit.data[0]), 4) : NULL;
+    if (prefix == NULL || text_find_any_case(slice_make(unit.data + 1, unit.size - 1), endings) < 0)
+        return 0;
+    return (int64_t)1 << (10 * (prefix - prefixes + 1));
+}
+
+bool text_parse_size(struct slice text, int64_t *value)
+{
+    if (text_parse_integer(text, value))
+        return true;
+    int64_t whole = 0;
+    if (!take_digits(&text, &whole))
+        return false;
+    int64_t fraction = 0;
+    int64_t scale = 1;
+    if (text_remove_prefix(&text, "."))
+        for (; text.size > 0 && is_digit(text.data[0]) && scale < FRACTION_SCALE_MAX; scale *= 10) {
+            fraction = fraction * 10 + (text.data[0] - '0');
+            skip(&text, 1);
+        }
+    const int64_t unit = unit_bytes(text_trim(text));
+    int64_t bytes = 0;
+    if (unit == 0 || (unit == 1 && scale > 1) || __builtin_mul_overflow(whole, unit, &bytes) ||
+        __builtin_add_overflow(bytes, fraction * unit / scale, &bytes))
+        return false;
+    *value = bytes;
+    return true;
+}
+
+void text_write_size(struct writer *text, int64_t size)
+{
+    static const char *const units[] = {"", " KiB", " MiB", " GiB", " TiB"};
+    size_t unit = 0;
+    for (; size > 0 && size % 1024 == 0 && unit + 1 < ARRAY_COUNT(units); unit++)
+        size /= 1024;
+    write_format(text, "%" PRId64 "%s", size, units[unit]);
+}
+
+/* Ignores case, and takes the separators of flags, node and topic properties as one. */
+static uint8_t fold(uint8_t byte)
+{
+    return byte == '-' || byte == '.' ? '_' : lower(byte);
+}
+
+/* Levenshtein's. */
+static size_t edit_distance(struct slice typed, const char *name)
+{
+    size_t row[SUGGESTED_NAME_MAX + 1];
+    for (size_t column = 0; column <= typed.size; column++)
+        row[column] = column;
+    for (; *name != '\0'; name++) {
+        size_t diagonal = row[0]++;
+        for (size_t column = 1; column <= typed.size; column++) {
+            const size_t replaced = diagonal + (fold(typed.data[column - 1]) != fold(*name));
+            const size_t added = MIN(row[column], row[column - 1]) + 1;
+            diagonal = row[column];
+            row[column] = MIN(replaced, added);
+        }
+    }
+    return row[typed.size];
+}
+
+void suggestion_consider(struct suggestion *suggestion, const char *name)
+{
+    const struct slice typed = suggestion->typed;
+    if (typed.size < 2 || typed.size > SUGGESTED_NAME_MAX)
+        return;
+    const size_t distance = edit_distance(typed, name);
+    /* Either a few slips, or nothing but missing letters in a name that is mostly there. */
+    const bool close = distance <= 2 + typed.size / 12 ||
+                       (typed.size + distance == strlen(name) && distance <= typed.size);
+    if (close && distance < typed.size &&
+        (suggestion->best == NULL || distance < suggestion->distance)) {
+        suggestion->best = name;
+        suggestion->distance = distance;
+    }
+}

@@ -1,0 +1,35 @@
+/* Values as people type them. Every parser writes its result only on success. */
+#pragma once
+
+#include "src/base/slice.h"
+#include "src/base/writer.h"
+
+struct slice text_trim(struct slice text);
+/* Takes what comes before the first `separator` off `rest`, which is null after the last part. */
+struct slice text_split(struct slice *rest, char separator);
+bool text_remove_prefix(struct slice *text, const char *prefix);
+bool text_equal_any_case(struct slice text, const char *word);
+bool text_contains_any_case(struct slice text, const char *word);
+/* `words` ends with NULL. Gives -1 when the text is none of them. */
+int text_find_any_case(struct slice text, const char *const *words);
+/* A copy that is safe in a one-line message: shortened, and without control characters. */
+struct excerpt {
+    char text[84];
+};
+struct excerpt text_excerpt(struct slice text);
+
+/* YAML's spellings: true, yes, on and their opposites, in any case. */
+bool text_parse_boolean(struct slice text, bool *value);
+bool text_parse_integer(struct slice text, int64_t *value);
+/* Bytes, or a number with a unit such as 512M or 1.5GiB. Every unit is a power of 1024. */
+bool text_parse_size(struct slice text, int64_t *value);
+/* With the largest unit that divides it. */
+void text_write_size(struct writer *text, int64_t size);
+
+/* Finds the known name that `typed` is most likely a slip for. */
+struct suggestion {
+    struct slice typed;
+    const char *best; /* NULL while none is close */
+    size_t distance;
+};
+void suggestion_consider(struct suggestion *suggestion, const char *name);
