@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/base/random.h"
-#include "src/base/slice.h"
+#include "src/base/reader.h"
 
 struct uuid {
     uint8_t bytes[16];
@@ -20,6 +20,13 @@ static inline bool uuid_equal(struct uuid a, struct uuid b)
 static inline bool uuid_is_zero(struct uuid uuid)
 {
     return uuid_equal(uuid, (struct uuid){0});
+}
+
+static inline struct uuid read_uuid(struct reader *reader)
+{
+    struct uuid uuid;
+    memcpy(uuid.bytes, read_fixed(reader, sizeof uuid.bytes), sizeof uuid.bytes);
+    return uuid;
 }
 
 /* Version 4. Its base64 form never starts with a dash, which command lines take for a flag. */

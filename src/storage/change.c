@@ -1,0 +1,80 @@
+#include "src/storage/change.h"
+
+enum field {
+    SEGMENT_ID = 1 << 0,
+    TERM = 1 << 1,
+    CANDIDATE = 1 << 2,
+    CREATED = 1 << 3,
+    POSITION = 1 << 4,
+    BOUNDARY = 1 << 5,
+    RANGE_CHECKSUM = 1 << 6,
+    DATA = 1 << 7,
+};
+
+static const uint8_t fields_of[CHANGE_KIND_END] = {
+    [CHANGE_VOTE] = TERM | CANDIDATE,
+    [CHANGE_OPEN_SEGMENT] = SEGMENT_ID | CREATED,
+    [CHANGE_APPEND] = TERM | BOUNDARY | DATA,
+    [CHANGE_APPEND_RANGE] = TERM | BOUNDARY | RANGE_CHECKSUM | DATA,
+    [CHANGE_CONFIRM] = SEGMENT_ID | POSITION,
+    [CHANGE_CARRY] = SEGMENT_ID | POSITION | DATA,
+    [CHANGE_TRUNCATE] = SEGMENT_ID | BOUNDARY,
+    [CHANGE_TRIM] = SEGMENT_ID,
+};
+
+void change_encode(struct writer *contents, const struct change *change)
+{
+    const unsigned fields = fields_of[change->kind];
+    write_u8(contents, (uint8_t)change->kind);
+    write_varint(contents, change->group);
+    write_varint(contents, change->incarnation);
+    if (fields & SEGMENT_ID)
+        write_le64(contents, change->segment_id);
+    if (fields & TERM)
+        write_varint(contents, change->term);
+    if (fields & CANDIDATE)
+        write_bytes(contents, SLICE_OF(change->candidate));
+    if (fields & CREATED)
+        write_zigzag(contents, change->created_ms);
+    if (fields & POSITION)
+        write_varint(contents, change->position);
+    if (fields & BOUNDARY)
+        write_boundary(contents, change->boundary, BOUNDARY_ORIGIN);
+    if (fields & RANGE_CHECKSUM)
+        write_le32(contents, change->range_checksum);
+    if (fields & DATA) {
+        write_varint(contents, change->data_size);
+        write_le32(contents, change->data_checksum);
+    }
+}
+
+struct change change_decode(struct reader *contents)
+{
+    struct change change = {.kind = read_u8(contents)};
+    if (change.kind == 0 || change.kind >= CHANGE_KIND_END) {
+        reader_fail(contents);
+        return change;
+    }
+    const unsigned fields = fields_of[change.kind];
+    change.group = read_varint(contents);
+    change.incarnation = read_varint(contents);
+    if (fields & SEGMENT_ID)
+        change.segment_id = read_le64(contents);
+    if (fields & TERM)
+        change.term = read_varint(contents);
+    if (fields & CANDIDATE)
+        change.candidate = read_uuid(contents);
+    if (fields & CREATED)
+        change.created_ms = read_zigzag(contents);
+    if (fields & POSITION)
+        change.position = read_varint(contents);
+    if (fields & BOUNDARY)
+        change.boundary = read_boundary(contents, BOUNDARY_ORIGIN);
+    if (fields & RANGE_CHECKSUM)
+        change.range_checksum = read_le32(contents);
+    if (fields & DATA) {
+        change.data_size = (uint32_t)read_varint(contents);
+        change.data_checksum = read_le32(contents);
+    }
+    return change;
+}

@@ -1,0 +1,48 @@
+/* One change to one log, as a round's contents hold it: a kind (1 byte), the group and the
+ * incarnation (varints), then the fields that the kind names, in the order of the struct. */
+#pragma once
+
+#include "src/storage/boundary.h"
+#include "src/storage/log.h"
+
+enum change_kind {
+    CHANGE_CREATE_LOG = 1,
+    CHANGE_DELETE_LOG,
+    CHANGE_VOTE,          /* term, candidate */
+    CHANGE_OPEN_SEGMENT,  /* segment_id, created_ms */
+    CHANGE_CLOSE_SEGMENT, /* the last one */
+    /* term, boundary, data: the last segment grew to `boundary`, by the bytes of the data. */
+    CHANGE_APPEND,
+    /* The same and range_checksum, but the data is only what follows the last whole block. The
+     * blocks before it, from the one where the segment ended, go straight to the segment. */
+    CHANGE_APPEND_RANGE,
+    CHANGE_CONFIRM,  /* segment_id, position: the segment's file is flushed up to there */
+    CHANGE_CARRY,    /* segment_id, position, data: bytes that a checkpoint left unflushed */
+    CHANGE_TRUNCATE, /* segment_id, boundary: the log ends there */
+    CHANGE_TRIM,     /* segment_id: the log's first segment, which is gone */
+    CHANGE_KIND_END,
+};
+
+enum {
+    CHANGE_MAX_SIZE = 96
+};
+
+struct change {
+    enum change_kind kind;
+    uint64_t group;
+    uint64_t incarnation;
+
+    uint64_t segment_id;
+    uint64_t term;
+    struct uuid candidate;
+    int64_t created_ms;
+    uint64_t position;
+    struct boundary boundary;
+    uint32_t range_checksum;
+    uint32_t data_size;
+    uint32_t data_checksum;
+};
+
+void change_encode(struct writer *contents, const struct change *change);
+/* Fails the reader on a kind that it does not know. */
+struct change change_decode(struct reader *contents);

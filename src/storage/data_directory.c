@@ -1,0 +1,226 @@
+#include "src/storage/data_directory.h"
+
+#include <errno.h>
+
+#include "src/base/crc32c.h"
+#include "src/storage/file.h"
+
+#define IDENTITY_TITLE "weir data directory\n"
+
+enum {
+    DIRECTORY_FORMAT = 1,
+    IDENTITY_MAX_SIZE = 4096,
+};
+
+static void format_identity(struct writer *text, const struct directory_identity *identity)
+{
+    write_format(text, IDENTITY_TITLE "format %d\ndirectory %s\ncluster %s\nnode %d\nstores %u\n",
+                 DIRECTORY_FORMAT, uuid_format(identity->directory).text,
+                 uuid_format(identity->cluster).text, identity->node_id, identity->store_count);
+    write_format(text, "checksum %08x\n", crc32c(writer_slice(text)));
+}
+
+enum status data_directory_save(struct fiber *fiber, const struct data_directory *directory,
+                                struct error *error)
+{
+    AUTO(writer_free) struct writer text = {0};
+    format_identity(&text, &directory->identity);
+    return file_replace(fiber, directory->path, "identity", writer_slice(&text), error);
+}
+
+static const char *field(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    return line != NULL ? line + strlen(label) : "";
+}
+
+static uint64_t number_field(const char *text, const char *label)
+{
+    const char *digits = field(text, label);
+    uint64_t number = 0;
+    return name_take_number(&digits, 10, '\n', &number) ? number : 0;
+}
+
+static struct uuid uuid_field(const char *text, const char *label)
+{
+    const char *value = field(text, label);
+    struct uuid uuid;
+    return uuid_parse(slice_make(value, strcspn(value, "\n")), &uuid) ? uuid : (struct uuid){0};
+}
+
+/* Whatever is misread here makes the text differ when it is formatted again. */
+static enum status parse_identity(const char *text, struct data_directory *directory,
+                                  struct error *error)
+{
+    const uint64_t format = number_field(text, "\nformat ");
+    if (strncmp(text, IDENTITY_TITLE, strlen(IDENTITY_TITLE)) == 0 && format > DIRECTORY_FORMAT)
+        return FAIL(error, STATUS_UNSUPPORTED,
+                    "the data directory %s has format %llu and this weir reads format %d; run the "
+                    "newer weir that wrote it",
+                    directory->path, (unsigned long long)format, DIRECTORY_FORMAT);
+    directory->identity = (struct directory_identity){
+        .directory = uuid_field(text, "\ndirectory "),
+        .cluster = uuid_field(text, "\ncluster "),
+        .node_id = (int32_t)number_field(text, "\nnode "),
+        .store_count = (uint32_t)number_field(text, "\nstores "),
+    };
+    AUTO(writer_free) struct writer expected = {0};
+    format_identity(&expected, &directory->identity);
+    if (!slice_equal_string(writer_slice(&expected), text))
+        return FAIL(error, STATUS_CORRUPT,
+                    "%s/identity is damaged or not weir's; restore it, or choose another "
+                    "directory with --data-dir",
+                    directory->path);
+    return STATUS_OK;
+}
+
+/* Creates the missing parents too. */
+static enum status make_directories(struct fiber *fiber, const char *path, struct error *error)
+{
+    for (size_t end = 1; end <= strlen(path); end++) {
+        if (path[end] != '/' && path[end] != '\0')
+            continue;
+        const struct path part = path_format("%.*s", (int)end, path);
+        const int64_t result = file_on_path(fiber, IO_MAKE_DIRECTORY, part.text);
+        if (result != -EEXIST)
+            TRY(file_status(result, "create", part.text, error));
+    }
+    return STATUS_OK;
+}
+
+/* An earlier process may have made any of them and died. One we may not read is not our making. */
+static void sync_parents(struct fiber *fiber, const char *path)
+{
+    if (path[0] != '/')
+        (void)!directory_sync(fiber, ".", NULL);
+    for (size_t end = 0; path[end] != '\0'; end++)
+        if (path[end] == '/')
+            (void)!directory_sync(fiber, path_format("%.*s", (int)MAX(end, 1), path).text, NULL);
+}
+
+static bool is_harmless(const char *name)
+{
+    return name[0] == '.' || strcmp(name, "lost+found") == 0 || strcmp(name, "lock") == 0 ||
+           strcmp(name, "identity.new") == 0;
+}
+
+static enum status check_is_ours(struct fiber *fiber, const char *path, struct error *error)
+{
+    AUTO(writer_free) struct writer names = {0};
+    enum status status = directory_list(fiber, path, &names, error);
+    if (status == STATUS_NOT_FOUND)
+        status = make_directories(fiber, path, error);
+    if (status != STATUS_OK) {
+        const struct error cause = *error;
+        return FAIL(error, status, "%s; choose a directory that weir may write with --data-dir",
+                    cause.message);
+    }
+    const char *foreign = NULL;
+    for (const char *name = NULL; (name = directory_next_name(&names, name)) != NULL;) {
+        if (strcmp(name, "identity") == 0)
+            return STATUS_OK;
+        if (foreign == NULL && !is_harmless(name))
+            foreign = name;
+    }
+    if (foreign != NULL)
+        return FAIL(error, STATUS_INVALID,
+                    "%s is not a weir data directory: it holds \"%s\" and no identity file; choose "
+                    "an empty directory with --data-dir",
+                    path, foreign);
+    return STATUS_OK;
+}
+
+static enum status lock(struct fiber *fiber, struct data_directory *directory, struct error *error)
+{
+    const struct path path = path_format("%s/lock", directory->path);
+    int64_t result = file_open(fiber, path.text, IO_OPEN_CREATE);
+    if (result >= 0) {
+        directory->lock_handle = (int)result;
+        result = file_on_handle(fiber, IO_LOCK, directory->lock_handle, 0);
+    }
+    if (result == -EWOULDBLOCK)
+        return FAIL(error, STATUS_EXISTS,
+                    "the data directory %s is locked by another weir; stop that one, or choose "
+                    "another directory with --data-dir",
+                    directory->path);
+    if (result < 0)
+        return FAIL(error, STATUS_IO,
+                    "cannot lock %s: %s; choose a directory that weir may write with --data-dir",
+                    path.text, errno_text(result));
+    result = file_open(fiber, path.text, IO_OPEN_DIRECT);
+    directory->direct_io = result != -EINVAL;
+    if (result >= 0)
+        file_close(fiber, (int)result);
+    return STATUS_OK;
+}
+
+static enum status identify(struct fiber *fiber, struct data_directory *directory, int32_t node_id,
+                            struct error *error)
+{
+    AUTO(writer_free) struct writer text = {0};
+    const struct path path = path_format("%s/identity", directory->path);
+    const enum status status = file_load(fiber, path.text, IDENTITY_MAX_SIZE, &text, error);
+    if (status == STATUS_NOT_FOUND) {
+        sync_parents(fiber, directory->path);
+        directory->identity.directory = uuid_generate(&fiber_shard(fiber)->random);
+        directory->identity.node_id = MAX(node_id, 0);
+        return data_directory_save(fiber, directory, error);
+    }
+    TRY(status);
+    write_u8(&text, 0);
+    TRY(parse_identity((const char *)text.data, directory, error));
+    if (node_id >= 0 && node_id != directory->identity.node_id)
+        return FAIL(error, STATUS_INVALID,
+                    "the data directory %s belongs to node %d, not node %d; use --node-id %d, or "
+                    "choose another directory with --data-dir",
+                    directory->path, directory->identity.node_id, node_id,
+                    directory->identity.node_id);
+    return STATUS_OK;
+}
+
+static enum status make_folders(struct fiber *fiber, const struct data_directory *directory,
+                                struct error *error)
+{
+    static const char *const names[] = {"journals", "segments"};
+    for (size_t number = 0; number < ARRAY_COUNT(names); number++) {
+        const struct path path = path_format("%s/%s", directory->path, names[number]);
+        const int64_t result = file_on_path(fiber, IO_MAKE_DIRECTORY, path.text);
+        if (result != -EEXIST)
+            TRY(file_status(result, "create", path.text, error));
+    }
+    return STATUS_OK;
+}
+
+static enum status prepare(struct fiber *fiber, struct data_directory *directory, int32_t node_id,
+                           struct error *error)
+{
+    if (strlen(directory->path) > DIRECTORY_PATH_MAX || directory->path[0] == '\0')
+        return FAIL(error, STATUS_INVALID, "--data-dir needs a path of 1 to %d characters",
+                    DIRECTORY_PATH_MAX);
+    TRY(check_is_ours(fiber, directory->path, error));
+    TRY(lock(fiber, directory, error));
+    TRY(identify(fiber, directory, node_id, error));
+    /* Once there are stores, a missing folder is damage and must not pass for an empty one. */
+    if (directory->identity.store_count == 0) {
+        TRY(directory_sync(fiber, directory->path, error));
+        TRY(make_folders(fiber, directory, error));
+    }
+    return directory_sync(fiber, directory->path, error);
+}
+
+enum status data_directory_open(struct fiber *fiber, struct data_directory *directory,
+                                const char *path, int32_t node_id, struct error *error)
+{
+    *directory = (struct data_directory){.path = path, .lock_handle = -1};
+    const enum status status = prepare(fiber, directory, node_id, error);
+    if (status != STATUS_OK)
+        data_directory_close(fiber, directory);
+    return status;
+}
+
+void data_directory_close(struct fiber *fiber, struct data_directory *directory)
+{
+    if (directory->lock_handle >= 0)
+        file_close(fiber, directory->lock_handle);
+    directory->lock_handle = -1;
+}

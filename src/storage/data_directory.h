@@ -1,0 +1,46 @@
+/* A node's data directory: its lock, its identity, and the stores of its shards.
+ *
+ *   identity      what the directory is and whose, as text
+ *   lock
+ *   journals/N/   the journal and the checkpoint of store N
+ *   segments/     the segments and indexes of every log
+ *
+ * Used on shard 0. */
+#pragma once
+
+#include "src/storage/store.h"
+
+struct directory_identity {
+    struct uuid directory;
+    struct uuid cluster; /* zero until the node has founded or joined one */
+    int32_t node_id;
+    uint32_t store_count; /* stores from 0 up to this must exist */
+};
+
+struct data_directory {
+    const char *path;
+    struct directory_identity identity;
+    bool direct_io; /* the file system allows it */
+    int lock_handle;
+};
+
+/* Locks the directory, after creating it where it is missing or empty. `path` outlives it.
+ * `node_id` is -1 to accept the directory's own. */
+MUST_USE enum status data_directory_open(struct fiber *fiber, struct data_directory *directory,
+                                         const char *path, int32_t node_id, struct error *error);
+void data_directory_close(struct fiber *fiber, struct data_directory *directory);
+/* Makes a change to the identity durable. */
+MUST_USE enum status data_directory_save(struct fiber *fiber,
+                                         const struct data_directory *directory,
+                                         struct error *error);
+
+typedef uint32_t log_home_function(uint64_t group, uint32_t shard_count);
+
+/* Leaves one open store per shard in `stores`, however many shards ran before, with each log in
+ * the store of its home shard and no file that belongs to no log. Each store is closed on its own
+ * shard; after a failure some may be NULL. */
+MUST_USE enum status data_directory_open_stores(struct fiber *fiber,
+                                                struct data_directory *directory,
+                                                const struct store_settings *settings,
+                                                log_home_function *home, struct store **stores,
+                                                struct error *error);

@@ -1,0 +1,311 @@
+/* A log's structure: its segments, terms and vote, and the changes to them. */
+#include "src/storage/internal.h"
+#include "src/storage/log_reader.h"
+
+#define DEFAULT_SEGMENT_SIZE (128 * MIB)
+#define TRIM_CHECKPOINT_DELAY (5 * SECOND)
+
+struct log *log_create(struct store *store, uint64_t group, uint64_t incarnation)
+{
+    struct log *log = NEW(struct log);
+    log->store = store;
+    log->group = group;
+    log->incarnation = incarnation;
+    log->start.index = 1;
+    log->segment_size = DEFAULT_SEGMENT_SIZE;
+    list_push(&store->logs, &log->link);
+    map_insert(&store->logs_by_group, SLICE_OF(log->group), log);
+    return log;
+}
+
+static void log_free(struct log *log)
+{
+    struct store *store = log->store;
+    CHECK(log->owner == NULL);
+    if (store->checkpointer.cursor == &log->link)
+        store->checkpointer.cursor = log->link.next;
+    journal_forget_log(&store->journal, log);
+    link_remove(&log->link);
+    link_remove(&log->unjournalled);
+    map_remove(&store->logs_by_group, SLICE_OF(log->group));
+    VECTOR_FREE(&log->segments);
+    VECTOR_FREE(&log->terms);
+    VECTOR_FREE(&log->steps);
+    slice_free(&log->saved_state);
+    memory_free(log);
+}
+
+void log_destroy(struct log *log)
+{
+    VECTOR_FOR_EACH (segment, &log->segments)
+        segment_remove(*segment);
+    log_free(log);
+}
+
+void log_unload(struct fiber *fiber, struct log *log)
+{
+    __typeof__(log->segments) segments = log->segments;
+    memset(&log->segments, 0, sizeof log->segments);
+    log_free(log);
+    VECTOR_FOR_EACH (segment, &segments) {
+        segment_close_handle(fiber, *segment);
+        segment_free(*segment);
+    }
+    VECTOR_FREE(&segments);
+}
+
+struct slice log_saved_state(const struct log *log, uint64_t *last_index)
+{
+    *last_index = log->saved_index;
+    return log->saved_state;
+}
+
+void log_attach(struct log *log, struct log_owner *owner)
+{
+    CHECK(log->owner == NULL);
+    log->owner = owner;
+    slice_free(&log->saved_state);
+}
+
+void log_detach(struct log *log)
+{
+    AUTO(writer_free) struct writer state = {0};
+    log->owner->save_state(log->owner, &state);
+    log->saved_state = slice_clone(writer_slice(&state));
+    log->saved_index = log_end(log).index - 1;
+    log->owner = NULL;
+}
+
+uint64_t log_group(const struct log *log)
+{
+    return log->group;
+}
+
+struct segment *log_last_segment(const struct log *log)
+{
+    return log->segments.count > 0 ? VECTOR_LAST(&log->segments) : NULL;
+}
+
+static struct log_point point_of(struct boundary boundary)
+{
+    return (struct log_point){boundary.index, boundary.offset};
+}
+
+struct log_point log_start(const struct log *log)
+{
+    return log->start;
+}
+
+struct log_point log_end(const struct log *log)
+{
+    const struct segment *last = log_last_segment(log);
+    return last != NULL ? point_of(last->end) : log->start;
+}
+
+uint64_t log_durable_index(const struct log *log)
+{
+    return log->durable_index;
+}
+
+uint64_t log_last_term(const struct log *log)
+{
+    return log->terms.count > 0 ? VECTOR_LAST(&log->terms).term : 0;
+}
+
+const struct log_term *log_terms(const struct log *log, size_t *count)
+{
+    *count = log->terms.count;
+    return log->terms.items;
+}
+
+void log_note_term(struct log *log, uint64_t term)
+{
+    if (term != log_last_term(log))
+        VECTOR_PUSH(&log->terms, (struct log_term){term, log_end(log)});
+}
+
+size_t log_segment_count(const struct log *log)
+{
+    return log->segments.count;
+}
+
+struct log_segment_summary log_segment(const struct log *log, size_t number)
+{
+    CHECK(number < log->segments.count);
+    const struct segment *segment = log->segments.items[number];
+    return (struct log_segment_summary){
+        .start = point_of(segment->start),
+        .end = point_of(segment->end),
+        .size = segment->end.position,
+        .max_timestamp = segment->end.max_timestamp,
+        .created_ms = segment->created_ms,
+    };
+}
+
+size_t log_find_segment(const struct log *log, uint64_t id)
+{
+    for (size_t number = log->segments.count; number-- > 0;)
+        if (log->segments.items[number]->id == id)
+            return number;
+    return log->segments.count;
+}
+
+struct log_vote log_vote(const struct log *log)
+{
+    return log->vote;
+}
+
+bool log_vote_is_durable(const struct log *log)
+{
+    return journal_is_durable(&log->store->journal, log->vote_round);
+}
+
+void log_set_vote(struct log *log, struct log_vote vote)
+{
+    log_change(
+        log, (struct change){.kind = CHANGE_VOTE, .term = vote.term, .candidate = vote.candidate});
+    log->vote_round = log->last_round;
+}
+
+void log_set_segment_size(struct log *log, uint64_t size)
+{
+    log->segment_size = size;
+}
+
+void log_roll(struct log *log)
+{
+    const struct segment *last = log_last_segment(log);
+    if (last != NULL && !last->closed)
+        log_change(log, (struct change){.kind = CHANGE_CLOSE_SEGMENT});
+}
+
+static bool apply_open(struct log *log, const struct change *change)
+{
+    const struct segment *last = log_last_segment(log);
+    if (last != NULL && !last->closed)
+        return false;
+    struct segment *segment = segment_create(log, change->segment_id, log_end(log));
+    segment->created_ms = change->created_ms;
+    return true;
+}
+
+static bool apply_confirm(struct log *log, const struct change *change)
+{
+    const size_t number = log_find_segment(log, change->segment_id);
+    if (number == log->segments.count || change->position % IO_BLOCK_SIZE != 0)
+        return false;
+    segment_set_flushed(log->segments.items[number], change->position);
+    return true;
+}
+
+static bool apply_truncate(struct log *log, const struct change *change)
+{
+    const size_t number = log_find_segment(log, change->segment_id);
+    const struct boundary end = change->boundary;
+    if (number == log->segments.count || end.position > log->segments.items[number]->end.position)
+        return false;
+    const size_t kept = number + (end.position > 0);
+    while (log->segments.count > kept)
+        segment_remove(log->segments.items[--log->segments.count]);
+    if (kept > number) {
+        struct segment *segment = log->segments.items[number];
+        segment_close(segment); /* first, so that the zeros go after the bytes that readers hold */
+        segment->end = end;
+        segment->ranges.count =
+            VECTOR_COUNT_WHILE(&segment->ranges, range, range->before.position < end.position);
+        index_cut(segment);
+        chunks_cut(segment, segment_writable_end(segment));
+        chunks_clean(segment, 0);
+        checkpoint_review(segment);
+        writer_review(segment);
+    }
+    log->terms.count = VECTOR_COUNT_WHILE(&log->terms, term, term->start.index < end.index);
+    log->resume_segment = NULL;
+    log->durable_index = MIN(log->durable_index, end.index - 1);
+    log->saved_index = MIN(log->saved_index, end.index - 1);
+    log->captured_index = MIN(log->captured_index, end.index - 1);
+    log->checkpointed_index = MIN(log->checkpointed_index, end.index - 1);
+    return true;
+}
+
+static bool apply_trim(struct log *log, const struct change *change)
+{
+    if (log->segments.count == 0 || log->segments.items[0]->id != change->segment_id)
+        return false;
+    log->start = point_of(log->segments.items[0]->end);
+    segment_remove(log->segments.items[0]);
+    VECTOR_REMOVE(&log->segments, 0, 1);
+    /* The term of the entry before the start stays, as Raft needs it. */
+    const size_t begun =
+        VECTOR_COUNT_WHILE(&log->terms, term, term->start.index < log->start.index);
+    VECTOR_REMOVE(&log->terms, 0, MAX(begun, 1) - 1);
+    return true;
+}
+
+bool log_apply(struct log *log, const struct change *change)
+{
+    switch (change->kind) {
+    case CHANGE_VOTE:
+        log->vote = (struct log_vote){change->term, change->candidate};
+        return true;
+    case CHANGE_OPEN_SEGMENT:
+        return apply_open(log, change);
+    case CHANGE_CLOSE_SEGMENT:
+        if (log->segments.count > 0)
+            segment_close(log_last_segment(log));
+        return log->segments.count > 0;
+    case CHANGE_CONFIRM:
+        return apply_confirm(log, change);
+    case CHANGE_TRUNCATE:
+        return apply_truncate(log, change);
+    case CHANGE_TRIM:
+        return apply_trim(log, change);
+    default:
+        return false;
+    }
+}
+
+void log_change(struct log *log, struct change change)
+{
+    log_journal_appends(log);
+    change.group = log->group;
+    change.incarnation = log->incarnation;
+    struct round *round = journal_reserve(log->store, 0);
+    journal_add(log->store, round, &change);
+    /* Nothing waits for a confirmation, so it rides with whichever round goes next. */
+    if (change.kind != CHANGE_CONFIRM)
+        log_await_round(log, round);
+    CHECK(log_apply(log, &change));
+}
+
+enum status log_truncate(struct fiber *fiber, struct log *log, uint64_t index, struct error *error)
+{
+    if (index >= log_end(log).index)
+        return STATUS_OK;
+    CHECK(index >= log->start.index);
+    /* Replay can check a range only as a whole, so none may be unconfirmed when it is cut. */
+    while (log->steps.count > 0) {
+        TRY(store_health(log->store, error));
+        condition_wait(fiber, &log->store->progress);
+    }
+    AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
+    TRY(log_reader_seek_index(&reader, index, error));
+    log_change(log, (struct change){.kind = CHANGE_TRUNCATE,
+                                    .segment_id = reader.segment->id,
+                                    .boundary = reader.before});
+    return journal_flush(fiber, log->store, 0, error);
+}
+
+void log_trim(struct log *log, struct log_point limit)
+{
+    while (log->segments.count > 0) {
+        const struct segment *first = log->segments.items[0];
+        if (!first->closed || first->end.index > limit.index || first->end.offset > limit.offset)
+            return;
+        if (first->end.index - 1 > MIN(log->checkpointed_index, log->durable_index)) {
+            checkpoint_within(log->store, TRIM_CHECKPOINT_DELAY);
+            return;
+        }
+        log_change(log, (struct change){.kind = CHANGE_TRIM, .segment_id = first->id});
+    }
+}

@@ -1,0 +1,93 @@
+/* One replica's Raft log, with its term and vote.
+ *
+ * A log belongs to its store and is used on that store's shard alone. Appending copies the bytes
+ * and never waits; the owner hears when they are durable. The log knows each entry's index, term,
+ * Kafka offsets and timestamp, and nothing of its payload. */
+#pragma once
+
+#include "src/base/buffer.h"
+#include "src/base/uuid.h"
+#include "src/base/writer.h"
+#include "src/reactor/fiber.h"
+
+#define NO_TIMESTAMP ((int64_t)-1)
+
+struct log;
+
+struct log_entry {
+    uint8_t kind; /* the owner's */
+    uint64_t index;
+    uint64_t term;
+    int64_t base_offset;
+    uint32_t offset_count; /* 0 for an internal entry */
+    int64_t max_timestamp;
+    uint32_t size; /* of the payload */
+};
+
+/* A place between two entries. */
+struct log_point {
+    uint64_t index; /* of the entry after it */
+    int64_t offset; /* the first that no entry before it uses */
+};
+
+struct log_vote {
+    uint64_t term;
+    struct uuid candidate; /* zero when none was voted for */
+};
+
+struct log_term {
+    uint64_t term;
+    struct log_point start;
+};
+
+struct log_segment_summary {
+    struct log_point start;
+    struct log_point end;
+    uint64_t size;
+    int64_t max_timestamp;
+    int64_t created_ms;
+};
+
+struct log_owner {
+    /* More of the log, or its vote, may be durable. It may append, and deletes no log. */
+    void (*durable)(struct log_owner *owner);
+    /* Writes what the owner has derived from every entry so far, for log_saved_state. */
+    void (*save_state)(struct log_owner *owner, struct writer *state);
+};
+
+/* The state that an owner last saved. It reflects the entries up to `*last_index`; if it reflects
+ * later ones too, those were truncated. It is null when there is none, and lasts until attach. */
+struct slice log_saved_state(const struct log *log, uint64_t *last_index);
+/* The owner has caught up with every entry, and stays alive until it detaches. */
+void log_attach(struct log *log, struct log_owner *owner);
+void log_detach(struct log *log);
+
+uint64_t log_group(const struct log *log);
+struct log_point log_start(const struct log *log);
+struct log_point log_end(const struct log *log);
+uint64_t log_durable_index(const struct log *log);
+/* Of the last entry ever appended, trimmed or not; 0 when there was none. */
+uint64_t log_last_term(const struct log *log);
+/* Where each term begins, oldest first. The array lasts until the log changes. */
+const struct log_term *log_terms(const struct log *log, size_t *count);
+size_t log_segment_count(const struct log *log);
+struct log_segment_summary log_segment(const struct log *log, size_t number);
+
+struct log_vote log_vote(const struct log *log);
+bool log_vote_is_durable(const struct log *log);
+void log_set_vote(struct log *log, struct log_vote vote);
+
+/* A segment is closed before an append would take it past `size`. */
+void log_set_segment_size(struct log *log, uint64_t size);
+/* The payload is `head` followed by `body`. Sets the entry's index and size. Its base offset is at
+ * or after the log's end. Ask store_admission first for anything that a client can repeat. */
+void log_append(struct log *log, struct log_entry *entry, struct slice head, struct slice body);
+/* Makes the next append start a segment. */
+void log_roll(struct log *log);
+
+/* Removes the entries from `index` on. Nothing may be appended meanwhile. */
+MUST_USE enum status log_truncate(struct fiber *fiber, struct log *log, uint64_t index,
+                                  struct error *error);
+/* Removes the leading closed segments that end at or before `limit` in both index and offset.
+ * A segment stays until a checkpoint holds the state that was derived from it, so call again. */
+void log_trim(struct log *log, struct log_point limit);

@@ -1,0 +1,121 @@
+/* A log as a checkpoint holds it. In order, as varints unless a size is given:
+ *
+ *   group, incarnation, replay mark, vote term, vote candidate (16), start index, start offset
+ *   saved index, saved state size plus one or 0 for none, saved state
+ *   term count; for each: term, start index, start offset
+ *   segment count; for each: id (8), creation time, flags (1), end boundary, index points
+ *
+ * A segment starts where the one before it ends. It is flushed up to its writable end, and the
+ * journal holds what follows. */
+#include "src/storage/internal.h"
+
+enum segment_flag {
+    SEGMENT_CLOSED = 1 << 0,
+    SEGMENT_FINISHED = 1 << 1,
+};
+
+enum {
+    /* Enough to keep reads of an unfinished segment short after a restart. */
+    CHECKPOINTED_POINTS_MAX = 32
+};
+
+static void write_point(struct writer *writer, struct log_point point)
+{
+    write_varint(writer, point.index);
+    write_zigzag(writer, point.offset);
+}
+
+static struct log_point read_point(struct reader *reader)
+{
+    const uint64_t index = read_varint(reader);
+    return (struct log_point){index, read_zigzag(reader)};
+}
+
+static void encode_owner_state(struct writer *writer, struct log *log)
+{
+    AUTO(writer_free) struct writer fresh = {0};
+    struct slice state = log->saved_state;
+    log->captured_index = log->saved_index;
+    if (log->owner != NULL) {
+        log->owner->save_state(log->owner, &fresh);
+        state = writer_slice(&fresh);
+        log->captured_index = log_end(log).index - 1;
+    }
+    write_varint(writer, log->captured_index);
+    write_varint(writer, slice_is_null(state) ? 0 : state.size + 1);
+    write_bytes(writer, state);
+}
+
+static void encode_segment(struct writer *writer, const struct segment *segment)
+{
+    write_le64(writer, segment->id);
+    write_zigzag(writer, segment->created_ms);
+    write_u8(writer,
+             (segment->closed ? SEGMENT_CLOSED : 0) | (segment->finished ? SEGMENT_FINISHED : 0));
+    write_boundary(writer, segment->end, segment->start);
+    index_encode(writer, segment, segment->finished ? 0 : CHECKPOINTED_POINTS_MAX);
+}
+
+void log_encode(struct writer *writer, struct log *log)
+{
+    log_journal_appends(log);
+    write_varint(writer, log->group);
+    write_varint(writer, log->incarnation);
+    write_varint(writer, journal_mark(log->store));
+    write_varint(writer, log->vote.term);
+    write_bytes(writer, SLICE_OF(log->vote.candidate));
+    write_point(writer, log->start);
+    encode_owner_state(writer, log);
+    write_varint(writer, log->terms.count);
+    VECTOR_FOR_EACH (term, &log->terms) {
+        write_varint(writer, term->term);
+        write_point(writer, term->start);
+    }
+    write_varint(writer, log->segments.count);
+    VECTOR_FOR_EACH (segment, &log->segments)
+        encode_segment(writer, *segment);
+}
+
+static void decode_segment(struct reader *reader, struct log *log)
+{
+    static const uint8_t zeros[IO_BLOCK_SIZE] = {0};
+    struct segment *segment = segment_create(log, read_le64(reader), log_end(log));
+    segment->created_ms = read_zigzag(reader);
+    const uint8_t flags = read_u8(reader);
+    segment->closed = flags & SEGMENT_CLOSED;
+    segment->finished = flags & SEGMENT_FINISHED;
+    segment->end = read_boundary(reader, segment->start);
+    index_decode(reader, segment);
+    segment->flushed = segment_writable_end(segment);
+    segment->name_is_durable = segment->flushed > 0;
+    /* Room for the tail, which a later change carries or confirms. */
+    if (segment->flushed < segment->end.position)
+        chunks_write(segment, segment->flushed, SLICE_OF(zeros), false);
+    writer_review(segment);
+}
+
+struct log *log_decode(struct reader *reader, struct store *store)
+{
+    const uint64_t group = read_varint(reader);
+    if (store_find_log(store, group) != NULL)
+        reader_fail(reader);
+    if (reader->failed)
+        return NULL;
+    struct log *log = log_create(store, group, read_varint(reader));
+    log->replay_mark = read_varint(reader);
+    log->vote.term = read_varint(reader);
+    log->vote.candidate = read_uuid(reader);
+    log->start = read_point(reader);
+    log->saved_index = log->captured_index = log->checkpointed_index = read_varint(reader);
+    const uint64_t state_size = read_varint(reader);
+    if (state_size > 0)
+        log->saved_state = slice_clone(read_bytes(reader, state_size - 1));
+    for (size_t count = read_count(reader); count > 0; count--) {
+        const uint64_t term = read_varint(reader);
+        VECTOR_PUSH(&log->terms, (struct log_term){term, read_point(reader)});
+    }
+    for (size_t count = read_count(reader); count > 0 && !reader->failed; count--)
+        decode_segment(reader, log);
+    log->durable_index = log_end(log).index - 1;
+    return reader->failed ? NULL : log;
+}

@@ -1,0 +1,49 @@
+/* The logs of one shard, with their journal, checkpoint and cache. Used on that shard alone. */
+#pragma once
+
+#include "src/storage/log.h"
+
+struct store;
+
+struct store_settings {
+    const char *directory; /* the data directory; it outlives the store */
+    uint64_t journal_size;
+    uint64_t direct_write_min_size;
+    int64_t checkpoint_interval;
+    bool direct_io;
+    /* Called once, on the store's shard, when a write or a flush has failed. Nothing becomes
+     * durable afterwards: close the store. */
+    void (*failed)(void *context, struct shard *shard, const char *cause);
+    void *context;
+};
+
+/* Opens store `number` and replays its journal. With `create`, starts it empty instead. */
+MUST_USE enum status store_open(struct fiber *fiber, const struct store_settings *settings,
+                                uint32_t number, bool create, struct store **opened,
+                                struct error *error);
+/* Every log is detached and every reader closed. What was appended becomes durable. */
+void store_close(struct fiber *fiber, struct store *store);
+
+struct log *store_find_log(const struct store *store, uint64_t group);
+/* In the order they came. Pass NULL for the first. */
+struct log *store_next_log(const struct store *store, const struct log *log);
+/* The log is durable once anything later written to it is. */
+struct log *store_create_log(struct store *store, uint64_t group);
+/* The log is detached and has no reader. Frees it; its files go in the background. */
+void store_delete_log(struct store *store, struct log *log);
+
+enum store_admission {
+    STORE_OPEN,
+    STORE_CONGESTED, /* the disk is behind: hold new records back */
+    STORE_FULL,      /* refuse new records; deleting and trimming still work */
+};
+
+enum store_admission store_admission(const struct store *store);
+/* Schedules `task` once the store is not congested. task_cancel withdraws it. */
+void store_wait_for_room(struct store *store, struct task *task);
+/* Free disk space to leave, on top of what the store needs to finish the work it has taken. */
+void store_set_min_free_space(struct store *store, uint64_t size);
+
+/* Takes a checkpoint that begins after this call. */
+MUST_USE enum status store_checkpoint(struct fiber *fiber, struct store *store,
+                                      struct error *error);
