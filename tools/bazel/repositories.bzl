@@ -61,3 +61,9 @@ def system_libraries():
         ("zstd", "libzstd-dev", ["zstd.h", "zstd_errors.h"], ["-l:libzstd.a"]),
     ]:
         system_library(name = name, package = package, headers = headers, linkopts = linkopts)
+    system_library(
+        name = "llhttp",
+        package = "node-llhttp",
+        headers = ["/usr/share/include/llhttp/llhttp.h"],
+        sources = ["/usr/share/llhttp/" + name for name in ["api.c", "http.c", "llhttp.c"]],
+    )

@@ -1,0 +1,297 @@
+#include "src/net/http_server.h"
+
+#include "src/config/text.h"
+#include "src/net/http_parser.h"
+
+#define DRAIN_TIMEOUT SECOND
+
+enum {
+    RECEIVE_BYTES = 4096
+};
+
+struct http_server {
+    struct shard *shard;
+    struct http_options options;
+    VECTOR(struct listener *) listeners;
+    struct list connections;
+    /* Those that wait for their client, the longest wait first. */
+    struct list waiting;
+    /* A connection ended, or began to wait and so may be displaced. */
+    struct condition room_changed;
+};
+
+struct connection {
+    struct http_server *server;
+    struct link member;
+    struct link waiting;
+    int handle;
+    /* Holds the one fiber, so that cancelling it ends this connection alone. */
+    struct fiber_scope scope;
+    struct timer timeout;
+    struct task release;
+    struct http_parser parser;
+    struct slice unparsed;
+    uint8_t received[RECEIVE_BYTES];
+};
+
+static const char *status_reason(int status)
+{
+    switch (status) {
+    case 200:
+        return "OK";
+    case 400:
+        return "Bad Request";
+    case 404:
+        return "Not Found";
+    case 405:
+        return "Method Not Allowed";
+    case 413:
+        return "Content Too Large";
+    case 431:
+        return "Request Header Fields Too Large";
+    case 503:
+        return "Service Unavailable";
+    case 505:
+        return "HTTP Version Not Supported";
+    default:
+        return "";
+    }
+}
+
+static void time_out(struct timer *timer)
+{
+    fiber_scope_cancel(&CONTAINER_OF(timer, struct connection, timeout)->scope);
+}
+
+static void begin_waiting(struct connection *connection, int64_t duration)
+{
+    struct http_server *server = connection->server;
+    timer_set(server->shard, &connection->timeout, server->shard->now + duration);
+    list_move_to_end(&server->waiting, &connection->waiting);
+    condition_broadcast(&server->room_changed);
+}
+
+static void end_waiting(struct connection *connection)
+{
+    timer_cancel(connection->server->shard, &connection->timeout);
+    link_remove(&connection->waiting);
+}
+
+/* Gives the bytes moved, or 0 once the connection is over. */
+static size_t transfer(struct fiber *fiber, struct connection *connection, enum io_kind kind,
+                       struct slice bytes)
+{
+    if (fiber_is_cancelled(fiber))
+        return 0;
+    const struct iovec vector = {(void *)bytes.data, bytes.size};
+    const int64_t result = fiber_io(fiber, (struct io_operation){.kind = kind,
+                                                                 .handle = connection->handle,
+                                                                 .vectors = &vector,
+                                                                 .vector_count = 1});
+    return result > 0 ? (size_t)result : 0;
+}
+
+static bool receive_more(struct fiber *fiber, struct connection *connection)
+{
+    connection->unparsed = slice_make(connection->received, sizeof connection->received);
+    connection->unparsed.size = transfer(fiber, connection, IO_RECEIVE, connection->unparsed);
+    return connection->unparsed.size > 0;
+}
+
+static bool send_all(struct fiber *fiber, struct connection *connection, struct slice bytes)
+{
+    while (bytes.size > 0) {
+        const size_t sent = transfer(fiber, connection, IO_SEND, bytes);
+        if (sent == 0)
+            return false;
+        bytes = slice_make(bytes.data + sent, bytes.size - sent);
+    }
+    return true;
+}
+
+/* True with a request that is complete or refused. */
+static bool receive_request(struct fiber *fiber, struct connection *connection)
+{
+    begin_waiting(connection, connection->server->options.idle_timeout);
+    for (;;) {
+        const enum http_progress progress =
+            http_parser_feed(&connection->parser, &connection->unparsed);
+        if (progress == HTTP_COMPLETE || progress == HTTP_REFUSED)
+            return true;
+        if (progress == HTTP_NEEDS_CONTINUE
+                ? !send_all(fiber, connection, SLICE_LITERAL("HTTP/1.1 100 Continue\r\n\r\n"))
+                : !receive_more(fiber, connection))
+            return false;
+    }
+}
+
+static void refuse(const struct http_options *options, struct http_response *response, int status,
+                   const char *message)
+{
+    response->status = status;
+    options->describe_error(response, message);
+}
+
+static bool is_head(const struct http_parser *parser)
+{
+    return parser->method != NULL && strcmp(parser->method, "HEAD") == 0;
+}
+
+/* On a 405, `allowed` has the methods that the path takes. */
+static void dispatch(struct fiber *fiber, struct connection *connection,
+                     struct http_response *response, struct writer *allowed)
+{
+    const struct http_options *options = &connection->server->options;
+    const struct http_parser *parser = &connection->parser;
+    struct http_request request = {.query = writer_slice(&parser->target),
+                                   .body = writer_slice(&parser->body)};
+    request.path = text_split(&request.query, '?');
+    const char *method = is_head(parser) ? "GET" : parser->method;
+    for (size_t index = 0; index < options->route_count; index++) {
+        const struct http_route *route = &options->routes[index];
+        if (!slice_equal_string(request.path, route->path))
+            continue;
+        if (strcmp(route->method, method) == 0) {
+            route->handle(fiber, options->context, &request, response);
+            return;
+        }
+        write_format(allowed, "%s%s", allowed->size > 0 ? ", " : "", route->method);
+    }
+    if (allowed->size > 0)
+        refuse(options, response, 405, "Method not allowed");
+    else
+        refuse(options, response, 404, "Not found");
+}
+
+static bool respond(struct fiber *fiber, struct connection *connection)
+{
+    const struct http_options *options = &connection->server->options;
+    const struct http_parser *parser = &connection->parser;
+    struct http_response response = {.status = 200};
+    AUTO(writer_free) struct writer allowed = {0};
+    end_waiting(connection);
+    if (parser->refusal != NULL)
+        refuse(options, &response, parser->refusal_status, parser->refusal);
+    else
+        dispatch(fiber, connection, &response, &allowed);
+
+    AUTO(writer_free) struct writer message = {0};
+    write_format(&message, "HTTP/1.1 %d %s\r\nContent-Length: %zu\r\n", response.status,
+                 status_reason(response.status), response.body.size);
+    if (response.content_type != NULL)
+        write_format(&message, "Content-Type: %s\r\n", response.content_type);
+    if (response.status == 405)
+        write_format(&message, "Allow: %.*s\r\n", SLICE_PRINT(writer_slice(&allowed)));
+    write_format(&message, "%s\r\n", parser->keep_alive ? "" : "Connection: close\r\n");
+    if (!is_head(parser))
+        write_bytes(&message, writer_slice(&response.body));
+    writer_free(&response.body);
+    begin_waiting(connection, options->idle_timeout);
+    return send_all(fiber, connection, writer_slice(&message));
+}
+
+/* Closing a socket with unread bytes resets it, and the client might never see the refusal. */
+static void drain(struct fiber *fiber, struct connection *connection)
+{
+    begin_waiting(connection, MIN(DRAIN_TIMEOUT, connection->server->options.idle_timeout));
+    while (receive_more(fiber, connection))
+        continue;
+}
+
+/* A task of its own, since a fiber uses its scope until it has returned. */
+static void release_connection(struct task *task)
+{
+    struct connection *connection = CONTAINER_OF(task, struct connection, release);
+    link_remove(&connection->member);
+    condition_broadcast(&connection->server->room_changed);
+    http_parser_free(&connection->parser);
+    memory_free(connection);
+}
+
+static void serve_connection(struct fiber *fiber, void *argument)
+{
+    struct connection *connection = argument;
+    while (receive_request(fiber, connection) && respond(fiber, connection) &&
+           connection->parser.keep_alive)
+        continue;
+    if (connection->parser.refusal != NULL)
+        drain(fiber, connection);
+    end_waiting(connection);
+    fiber_io(fiber, (struct io_operation){.kind = IO_CLOSE, .handle = connection->handle});
+    task_schedule(fiber_shard(fiber), &connection->release, PRIORITY_FOREGROUND);
+}
+
+static bool has_ending_connection(const struct http_server *server)
+{
+    LIST_FOR_EACH (connection, &server->connections, struct connection, member)
+        if (connection->scope.cancelled)
+            return true;
+    return false;
+}
+
+/* Idle clients must not be able to lock out a health check. */
+static bool make_room(struct fiber *fiber, struct http_server *server)
+{
+    while (server->connections.count >= server->options.connections_max) {
+        if (fiber_is_cancelled(fiber))
+            return false;
+        struct connection *oldest = LIST_FIRST(&server->waiting, struct connection, waiting);
+        if (oldest != NULL && !has_ending_connection(server))
+            fiber_scope_cancel(&oldest->scope);
+        condition_wait(fiber, &server->room_changed);
+    }
+    return true;
+}
+
+static void accept_connection(struct fiber *fiber, void *context, int handle,
+                              const struct io_address *peer)
+{
+    (void)peer;
+    struct http_server *server = context;
+    if (!make_room(fiber, server)) {
+        fiber_io(fiber, (struct io_operation){.kind = IO_CLOSE, .handle = handle});
+        return;
+    }
+    struct connection *connection = NEW(struct connection);
+    connection->server = server;
+    connection->handle = handle;
+    connection->scope = fiber_scope_make(server->shard, PRIORITY_FOREGROUND);
+    connection->timeout.fire = time_out;
+    connection->release.run = release_connection;
+    http_parser_init(&connection->parser, server->options.header_bytes_max,
+                     server->options.body_bytes_max);
+    list_push(&server->connections, &connection->member);
+    fiber_spawn(&connection->scope, serve_connection, connection);
+}
+
+struct http_server *http_server_create(struct shard *shard, const struct http_options *options)
+{
+    struct http_server *server = NEW(struct http_server);
+    server->shard = shard;
+    server->options = *options;
+    return server;
+}
+
+enum status http_server_listen(struct fiber *fiber, struct http_server *server,
+                               const struct endpoint *endpoint, const char *flag,
+                               struct io_address *bound, struct error *error)
+{
+    struct listener *listener = NULL;
+    TRY(listener_open(fiber, endpoint, flag, &listener, error));
+    VECTOR_PUSH(&server->listeners, listener);
+    listener_start(listener, accept_connection, server);
+    *bound = *listener_address(listener);
+    return STATUS_OK;
+}
+
+void http_server_close(struct fiber *fiber, struct http_server *server)
+{
+    VECTOR_FOR_EACH (listener, &server->listeners)
+        listener_close(fiber, *listener);
+    VECTOR_FREE(&server->listeners);
+    LIST_FOR_EACH (connection, &server->connections, struct connection, member)
+        fiber_scope_cancel(&connection->scope);
+    while (!list_is_empty(&server->connections))
+        condition_wait(fiber, &server->room_changed);
+    memory_free(server);
+}

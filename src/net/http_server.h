@@ -1,0 +1,54 @@
+/* A small HTTP/1.1 server with a route table, on one shard.
+ *
+ * Each connection has a fiber, which is affordable because they are few. A request that is
+ * malformed, too large or too slow ends only its own connection. */
+#pragma once
+
+#include "src/net/listener.h"
+
+/* Its slices last until the handler returns. */
+struct http_request {
+    struct slice path;  /* as sent, not decoded */
+    struct slice query; /* after the '?' */
+    struct slice body;
+};
+
+struct http_response {
+    int status; /* starts as 200 */
+    const char *content_type;
+    struct writer body;
+};
+
+/* A GET route also answers HEAD. The handler may wait; closing the server cancels its fiber. */
+struct http_route {
+    const char *method;
+    const char *path;
+    void (*handle)(struct fiber *fiber, void *context, const struct http_request *request,
+                   struct http_response *response);
+};
+
+struct http_options {
+    const struct http_route *routes; /* outlives the server */
+    size_t route_count;
+    void *context;
+    /* Writes the body for a refusal of the server's own, such as 404. `status` is already set. */
+    void (*describe_error)(struct http_response *response, const char *message);
+
+    /* With this many open, a new connection displaces the one that has waited longest for its
+     * client. */
+    size_t connections_max;
+    size_t header_bytes_max;
+    size_t body_bytes_max;
+    /* Bounds the wait for a whole request, and for a whole response to be taken. */
+    int64_t idle_timeout;
+};
+
+struct http_server;
+
+struct http_server *http_server_create(struct shard *shard, const struct http_options *options);
+/* May be called for several addresses. See listener_open for `flag`. */
+MUST_USE enum status http_server_listen(struct fiber *fiber, struct http_server *server,
+                                        const struct endpoint *endpoint, const char *flag,
+                                        struct io_address *bound, struct error *error);
+/* Closes its listeners and connections, then frees it. */
+void http_server_close(struct fiber *fiber, struct http_server *server);
