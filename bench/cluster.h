@@ -1,0 +1,27 @@
+/* The topic under test, and who leads its partitions. */
+#pragma once
+
+#include "bench/connection.h"
+#include "bench/options.h"
+
+struct leader {
+    int32_t node_id;
+    struct slice host;
+    int port;
+    VECTOR(int32_t) partitions;
+};
+
+struct cluster {
+    const struct options *options;
+    struct slice topic;
+    bool created_topic;
+    VECTOR(struct leader) leaders;
+};
+
+/* Creates the topic unless it is there, and waits until each leader serves it, empty. */
+void cluster_prepare(struct cluster *cluster, const struct options *options, const char *topic);
+void cluster_delete_topic(const struct cluster *cluster);
+void cluster_free(struct cluster *cluster);
+void cluster_connect(const struct cluster *cluster, const struct leader *leader,
+                     struct connection *connection);
+void cluster_new_producer_id(struct connection *connection, int64_t *id, int16_t *epoch);

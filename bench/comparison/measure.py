@@ -1,0 +1,104 @@
+"""One measurement: a workload against a broker, or fio against the disk."""
+
+import json
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from comparison.brokers import Broker
+from comparison.host import Failure, cpu_seconds, flushed_bytes, output_of
+from comparison.workloads import DiskTest, Workload
+
+# Figures by name. One that does not apply is left out.
+Sample = dict[str, float]
+
+WARM_UP_SECONDS = 2.0
+# Lets a broker finish writing what it has already acknowledged.
+SETTLE_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    generator: Path
+    seconds: float
+    max_bytes: int
+
+
+def generate(command: list[str], broker: Broker) -> tuple[dict[str, Any], float]:
+    """The generator's result, and the broker's CPU time while it was measuring."""
+    cpu_at: dict[str, float] = {}
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as process:
+        assert process.stdout is not None and process.stderr is not None
+        try:
+            line = ""
+            for line in process.stderr:
+                cpu_at[line.removeprefix("weir-bench: ").strip()] = cpu_seconds(broker.pid)
+            output = process.stdout.read()
+            if process.wait() != 0:
+                raise Failure(line.strip())
+        finally:
+            process.kill()
+    return json.loads(output), cpu_at["verifying"] - cpu_at["measuring"]
+
+
+def measure_broker(plan: Plan, workload: Workload, broker: Broker, folder: Path) -> Sample:
+    command = [str(plan.generator), "--broker", broker.address, "--topic", workload.name]
+    command += ["--partitions", str(workload.partitions)]
+    output_of([*command, "--create-only"])
+    command += [*workload.flags.split(), "--acks", "all", "--idempotent", "--json"]
+    command += ["--warm-up", str(min(WARM_UP_SECONDS, plan.seconds))]
+    command += ["--seconds", str(plan.seconds), "--max-bytes", str(plan.max_bytes)]
+
+    written_before = flushed_bytes(folder)
+    result, cpu = generate(command, broker)
+    time.sleep(min(SETTLE_SECONDS, plan.seconds))
+    written_after = flushed_bytes(folder)
+
+    copied = ["seconds", "megabytes_per_second", "batches_per_second", "unsent_batches"]
+    copied += ["generator_cpu_share", "generator_saturated"]
+    sample = {name: float(result[name]) for name in copied}
+    sample["cpu_us_per_batch"] = 1e6 * cpu / result["measured_batches"]
+    for prefix, key in [("", "produce_latency_ms"), ("end_to_end_", "end_to_end_latency_ms")]:
+        if result[key] is not None:
+            sample |= {f"{prefix}{name}_ms": result[key][name] for name in ["p50", "p99"]}
+    if written_before is not None and written_after is not None:
+        produced = result["sent_batches"] * result["batch_bytes"]
+        sample["disk_bytes_per_byte"] = (written_after - written_before) / produced
+    return sample
+
+
+def measure_disk(plan: Plan, test: DiskTest, folder: Path) -> Sample:
+    # As in a log, every block is new: the run ends early rather than write one twice.
+    file_bytes = plan.max_bytes // test.files // test.block_bytes * test.block_bytes
+    flushed_bytes(folder)
+    options = {
+        "name": f"blocks-{test.block_bytes}",
+        "directory": folder,
+        "rw": "write",
+        "ioengine": "psync",
+        "direct": 1,
+        "fdatasync": 1,
+        "fallocate": "native",
+        "bs": test.block_bytes,
+        "size": file_bytes,
+        "numjobs": test.files,
+        "runtime": f"{round(1000 * plan.seconds)}ms",
+        "group_reporting": 1,
+        "unlink": 1,
+        "output-format": "json",
+    }
+    output = output_of(["fio", *(f"--{name}={value}" for name, value in options.items())])
+    job = json.loads(output[output.index("{") :])["jobs"][0]
+    sample = {
+        "seconds": job["write"]["runtime"] / 1000,
+        "megabytes_per_second": job["write"]["bw_bytes"] / 1e6,
+        "batches_per_second": job["write"]["iops"],
+    }
+    # fio times the write and its flush apart, so these are sums of their percentiles.
+    for name, key in [("p50_ms", "50.000000"), ("p99_ms", "99.000000")]:
+        parts = [job["write"]["clat_ns"], job["sync"]["lat_ns"]]
+        sample[name] = sum(part["percentile"][key] for part in parts) / 1e6
+    return sample

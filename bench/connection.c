@@ -1,0 +1,236 @@
+#include "bench/connection.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "bench/system.h"
+
+enum {
+    PIECES_PER_SEND = 256,
+    READ_SIZE = 64 * KIB,
+    RESPONSE_SIZE_MAX = 512 * MIB,
+    DECODED_SIZE_MAX = 1024 * MIB,
+};
+
+/* From the first version with today's batches, to the last that names topics rather than ids. */
+static const struct api_versions_response_api wanted_versions[] = {
+    {API_PRODUCE, 3, 12},      {API_FETCH, 4, 12},        {API_METADATA, 4, 12},
+    {API_CREATE_TOPICS, 2, 7}, {API_DELETE_TOPICS, 1, 5}, {API_INIT_PRODUCER_ID, 0, 4},
+};
+
+static bool wait_for(int socket, short events, int64_t deadline)
+{
+    struct pollfd wanted = {socket, events};
+    int ready = -1;
+    do {
+        const int64_t left = deadline - monotonic_now();
+        ready = left > 0 ? poll(&wanted, 1, (int)(left / MILLISECOND) + 1) : 0;
+    } while (ready < 0 && errno == EINTR);
+    return ready > 0;
+}
+
+/* A socket, or a negated errno value. */
+static int connect_to(const struct addrinfo *address, int64_t timeout)
+{
+    const int handle = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (handle < 0)
+        return -errno;
+    int problem = connect(handle, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
+    if (problem == EINPROGRESS) {
+        problem = ETIMEDOUT;
+        if (wait_for(handle, POLLOUT, monotonic_now() + timeout))
+            (void)getsockopt(handle, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
+    }
+    if (problem != 0) {
+        (void)close(handle);
+        return -problem;
+    }
+    (void)setsockopt(handle, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return handle;
+}
+
+static void open_socket(struct connection *connection, struct slice host, int port)
+{
+    char name[256];
+    char service[16];
+    (void)snprintf(name, sizeof name, "%.*s", SLICE_PRINT(host));
+    (void)snprintf(service, sizeof service, "%d", port);
+    (void)snprintf(connection->name, sizeof connection->name, "%s:%s", name, service);
+    struct addrinfo *addresses = NULL;
+    const int problem =
+        getaddrinfo(name, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
+    if (problem != 0)
+        quit(EXIT_FAILURE, "cannot resolve %s: %s", name, gai_strerror(problem));
+    connection->socket = -EHOSTUNREACH;
+    for (const struct addrinfo *address = addresses; address != NULL && connection->socket < 0;
+         address = address->ai_next)
+        connection->socket = connect_to(address, connection->timeout);
+    freeaddrinfo(addresses);
+    if (connection->socket < 0)
+        quit(EXIT_FAILURE, "cannot connect to %s: %s", connection->name,
+             errno_text(connection->socket));
+}
+
+static void agree_on_versions(struct connection *connection)
+{
+    memset(connection->versions, -1, sizeof connection->versions);
+    connection->versions[API_API_VERSIONS] = 0;
+    struct api_versions_response response;
+    connection_call(connection, API_API_VERSIONS, &api_versions_request_defaults, &response);
+    if (response.error_code != 0)
+        quit(EXIT_FAILURE, "%s refused ApiVersions: %s", connection->name,
+             kafka_error_name(response.error_code));
+    VECTOR_FOR_EACH (offered, &response.api_keys) {
+        for (size_t index = 0; index < ARRAY_COUNT(wanted_versions); index++) {
+            const struct api_versions_response_api *wanted = &wanted_versions[index];
+            const int16_t newest = MIN(offered->max_version, wanted->max_version);
+            if (offered->api_key == wanted->api_key &&
+                newest >= MAX(offered->min_version, wanted->min_version))
+                connection->versions[wanted->api_key] = newest;
+        }
+    }
+}
+
+void connection_open(struct connection *connection, struct slice host, int port, int64_t timeout)
+{
+    *connection = (struct connection){.timeout = timeout};
+    open_socket(connection, host, port);
+    agree_on_versions(connection);
+}
+
+void connection_close(struct connection *connection)
+{
+    (void)close(connection->socket);
+    chain_free(&connection->sending);
+    chain_free(&connection->queued);
+    writer_free(&connection->input);
+    arena_free(&connection->arena);
+}
+
+void connection_queue(struct connection *connection, int key, const void *request)
+{
+    const struct protocol_api *api = protocol_api_find(key);
+    if (connection->versions[key] < 0)
+        quit(EXIT_FAILURE, "%s offers no version of %s that weir-bench speaks", connection->name,
+             api->name);
+    protocol_frame_request(api, connection->versions[key],
+                           (int32_t)(connection->requests_made++ & INT32_MAX),
+                           SLICE_LITERAL("weir-bench"), request, &connection->queued);
+}
+
+static bool send_some(struct connection *connection)
+{
+    struct chain_piece *pieces = connection->sending.pieces.items + connection->pieces_sent;
+    const size_t count =
+        MIN(connection->sending.pieces.count - connection->pieces_sent, PIECES_PER_SEND);
+    struct iovec vectors[PIECES_PER_SEND];
+    for (size_t index = 0; index < count; index++)
+        vectors[index] = (struct iovec){(void *)pieces[index].bytes.data, pieces[index].bytes.size};
+    const struct msghdr message = {.msg_iov = vectors, .msg_iovlen = count};
+    const ssize_t sent = sendmsg(connection->socket, &message, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN)
+        quit(EXIT_FAILURE, "cannot send to %s: %s", connection->name, errno_text(errno));
+    size_t left = (size_t)MAX(sent, 0);
+    for (size_t index = 0; index < count; index++) {
+        struct slice *bytes = &pieces[index].bytes;
+        if (left < bytes->size) {
+            *bytes = slice_make(bytes->data + left, bytes->size - left);
+            return false;
+        }
+        left -= bytes->size;
+        connection->pieces_sent++;
+    }
+    return true;
+}
+
+bool connection_flush(struct connection *connection)
+{
+    do {
+        if (connection->pieces_sent == connection->sending.pieces.count) {
+            chain_free(&connection->sending);
+            connection->sending = connection->queued;
+            connection->queued = (struct chain){0};
+            connection->pieces_sent = 0;
+        }
+        if (connection->sending.size == 0)
+            return true;
+    } while (send_some(connection));
+    return false;
+}
+
+bool connection_fill(struct connection *connection)
+{
+    struct writer *input = &connection->input;
+    if (connection->input_taken > 0) {
+        input->size -= connection->input_taken;
+        memmove(input->data, input->data + connection->input_taken, input->size);
+        connection->input_taken = 0;
+    }
+    writer_reserve(input, READ_SIZE);
+    const size_t room = input->capacity - input->size;
+    const ssize_t received = recv(connection->socket, input->data + input->size, room, 0);
+    if (received == 0)
+        quit(EXIT_FAILURE, "%s closed the connection", connection->name);
+    if (received < 0 && errno != EAGAIN)
+        quit(EXIT_FAILURE, "cannot receive from %s: %s", connection->name, errno_text(errno));
+    input->size += (size_t)MAX(received, 0);
+    return received == (ssize_t)room;
+}
+
+static enum status decode(struct connection *connection, const struct protocol_api *api,
+                          struct slice frame, void *response, struct error *error)
+{
+    const int version = connection->versions[api->key];
+    int32_t correlation_id = 0;
+    struct slice body;
+    TRY(protocol_decode_response_header(api, version, frame, &correlation_id, &body, error));
+    if (connection->responses_taken == connection->requests_made ||
+        correlation_id != (int32_t)(connection->responses_taken++ & INT32_MAX))
+        return FAIL(error, STATUS_INVALID, "correlation id %d is not the next", correlation_id);
+    arena_reset(&connection->arena);
+    return protocol_decode(api->response, response, version, body,
+                           (struct protocol_memory){&connection->arena, DECODED_SIZE_MAX}, error);
+}
+
+bool connection_take(struct connection *connection, int key, void *response)
+{
+    const size_t available = connection->input.size - connection->input_taken;
+    if (available < PROTOCOL_SIZE_PREFIX)
+        return false;
+    const uint8_t *start = connection->input.data + connection->input_taken;
+    const size_t size = load_be32(start);
+    if (size > RESPONSE_SIZE_MAX)
+        quit(EXIT_FAILURE,
+             "%s announced a response of %zu bytes; is it a plaintext Kafka listener?",
+             connection->name, size);
+    if (available < PROTOCOL_SIZE_PREFIX + size)
+        return false;
+    connection->input_taken += PROTOCOL_SIZE_PREFIX + size;
+    const struct protocol_api *api = protocol_api_find(key);
+    struct error error;
+    if (decode(connection, api, slice_make(start + PROTOCOL_SIZE_PREFIX, size), response, &error) !=
+        STATUS_OK)
+        quit(EXIT_FAILURE, "%s sent a bad %s response: %s", connection->name, api->name,
+             error.message);
+    return true;
+}
+
+void connection_call(struct connection *connection, int key, const void *request, void *response)
+{
+    const int64_t deadline = monotonic_now() + connection->timeout;
+    connection_queue(connection, key, request);
+    while (!connection_take(connection, key, response)) {
+        const short events = connection_flush(connection) ? POLLIN : POLLIN | POLLOUT;
+        if (!wait_for(connection->socket, events, deadline))
+            quit(EXIT_FAILURE, "%s did not answer %s within --timeout", connection->name,
+                 protocol_api_find(key)->name);
+        (void)connection_fill(connection);
+    }
+}

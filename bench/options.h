@@ -1,0 +1,33 @@
+/* The command line. */
+#pragma once
+
+#include "src/base/slice.h"
+
+/* Durations are in nanoseconds. Text borrows from the arguments. */
+struct options {
+    const char *broker;
+    struct slice host;
+    int64_t port;
+    const char *topic; /* NULL for a random name */
+    int64_t partitions;
+    int64_t replicas;
+    int64_t producers;
+    int64_t consumers;
+    int64_t window;
+    int64_t batch_size;
+    int64_t records;
+    int64_t batches;
+    int64_t acks;
+    int64_t rate;
+    int64_t warm_up;
+    int64_t duration;
+    int64_t max_bytes;
+    int64_t timeout;
+    bool idempotent;
+    bool keep_topic;
+    bool create_only;
+    bool json;
+};
+
+/* Exits after --help or a mistake. */
+struct options options_parse(int count, char **arguments);

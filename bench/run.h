@@ -1,0 +1,72 @@
+/* One run, on one thread: warm up, measure, wait for the last answers, read back. */
+#pragma once
+
+#include "bench/cluster.h"
+#include "bench/histogram.h"
+#include "bench/ledger.h"
+
+/* What the event loop knows of a producer or a consumer. */
+struct client {
+    struct connection connection;
+    /* Handles the responses that have arrived. */
+    void (*receive)(struct client *client);
+    /* Sends what it may. */
+    void (*send)(struct client *client);
+    void (*destroy)(struct client *client);
+    struct run *run;
+    /* When `send` has something to do that no socket will announce; else TIME_NEVER. */
+    int64_t due;
+};
+
+struct partition_progress {
+    int64_t known_end; /* by acknowledgements and high watermarks */
+    int64_t position;  /* of its consumer */
+};
+
+struct run {
+    const struct options *options;
+    const struct cluster *cluster;
+    struct payload payload;
+    struct ledger ledger;
+    struct partition_progress *partitions;
+    VECTOR(struct client *) clients;
+    struct arena arena;
+    int epoll;
+
+    /* Monotonic times. Each is TIME_NEVER until it has come. */
+    int64_t load_start;
+    int64_t measure_start;
+    int64_t measure_end;
+    int64_t last_progress;
+    bool sending;
+    uint64_t requests_in_flight;
+    uint64_t consumers_unanswered; /* those that have had no response yet */
+
+    /* Throughput counts what finishes while measuring, and latency what was due then. */
+    uint64_t measured_batches;
+    uint64_t unsent_batches;
+    int64_t cpu_time;
+    struct histogram produce_latency;
+    struct histogram end_to_end_latency;
+};
+
+static inline bool run_measures(const struct run *run, int64_t time)
+{
+    return time >= run->measure_start && time < run->measure_end;
+}
+
+/* run.c */
+void run_execute(struct run *run);
+void run_add_client(struct run *run, struct client *client);
+void run_free(struct run *run);
+
+/* producer.c */
+void producers_create(struct run *run);
+/* The batches of a fixed rate that were due before measuring ended, and have not been sent. */
+uint64_t producers_backlog(const struct run *run);
+
+/* consumer.c */
+void consumers_create(struct run *run, int64_t count);
+
+/* report.c */
+void report_print(const struct run *run);
