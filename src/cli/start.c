@@ -1,0 +1,221 @@
+/* `weir start`: one thread for each shard, while the main thread waits for signals. */
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "src/cli/command.h"
+#include "src/cli/flags.h"
+#include "src/cli/process.h"
+#include "src/cli/resources.h"
+#include "src/config/text.h"
+#include "src/io/uring.h"
+#include "src/node/node.h"
+
+/* Some supervisors send one signal twice, to the process and to its group. */
+#define REPEATED_SIGNAL_GRACE SECOND
+
+struct daemon {
+    const struct config *config;
+    struct machine machine;
+    struct resource_plan plan;
+    sigset_t stop_signals;
+    pthread_t main_thread;
+    struct reactor *reactor;
+    struct node *node;
+    atomic_bool stop_requested;
+    atomic_bool stopped;
+};
+
+struct shard_thread {
+    struct daemon *daemon;
+    struct shard *shard;
+    pthread_t thread;
+    struct signal_stack signal_stack;
+};
+
+static void wake(const struct daemon *daemon, uint32_t index)
+{
+    struct io *io = reactor_shard(daemon->reactor, index)->io;
+    io->methods->wake(io);
+}
+
+static void announce_stopped(struct daemon *daemon)
+{
+    atomic_store(&daemon->stopped, true);
+    for (uint32_t index = 1; index < daemon->plan.shard_count; index++)
+        wake(daemon, index);
+    // NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread): it is blocked, and ends a sigwait
+    pthread_kill(daemon->main_thread, SIGTERM);
+}
+
+/* In both loops a turn may consume a wake, so the flag is read between the turn and the wait. */
+static void run_first_shard(struct daemon *daemon, struct shard *shard)
+{
+    for (bool stopping = false;;) {
+        int64_t deadline = shard_turn(shard);
+        if (node_state(daemon->node) == NODE_STOPPED)
+            break;
+        if (!stopping && atomic_load(&daemon->stop_requested)) {
+            stopping = true;
+            node_stop(daemon->node);
+            deadline = 0;
+        }
+        uring_wait(shard->io, deadline);
+    }
+    announce_stopped(daemon);
+}
+
+static void run_other_shard(struct daemon *daemon, struct shard *shard)
+{
+    for (;;) {
+        const int64_t deadline = shard_turn(shard);
+        if (atomic_load(&daemon->stopped))
+            return;
+        uring_wait(shard->io, deadline);
+    }
+}
+
+static void *run_shard(void *argument)
+{
+    struct shard_thread *self = argument;
+    struct daemon *daemon = self->daemon;
+    struct shard *shard = self->shard;
+    char name[16];
+    (void)snprintf(name, sizeof name, "weir-shard-%u", shard->index);
+    pthread_setname_np(pthread_self(), name);
+    thread_use_signal_stack(&self->signal_stack);
+    const int failure = daemon->plan.pinned ? thread_pin(&daemon->machine.cores, shard->index) : 0;
+    if (failure != 0)
+        shard_log(shard, LOG_WARN, "main", "cannot pin this shard: %s", errno_text(failure));
+    uring_attach(shard->io);
+    (shard->index == 0 ? run_first_shard : run_other_shard)(daemon, shard);
+    return NULL;
+}
+
+static void await_stop(struct daemon *daemon)
+{
+    const struct shard *first = reactor_shard(daemon->reactor, 0);
+    int64_t requested_at = 0;
+    for (int number = 0;
+         sigwait(&daemon->stop_signals, &number) == 0 && !atomic_load(&daemon->stopped);) {
+        const int64_t now = first->io->methods->monotonic_time(first->io);
+        if (!atomic_load(&daemon->stop_requested)) {
+            shard_log(first, LOG_INFO, "main", "stopping on SIG%s", sigabbrev_np(number));
+            requested_at = now;
+            atomic_store(&daemon->stop_requested, true);
+            wake(daemon, 0);
+        } else if (now - requested_at > REPEATED_SIGNAL_GRACE) {
+            _exit(command_fail(EXIT_FAILED, "stopped at once on a second signal; the next start "
+                                            "recovers as after a crash"));
+        }
+    }
+}
+
+static void run_threads(struct daemon *daemon)
+{
+    const uint32_t count = daemon->plan.shard_count;
+    struct shard_thread *threads = memory_allocate(count * sizeof *threads);
+    daemon->main_thread = pthread_self();
+    /* Shard 0 comes last: it starts the node, so until then nothing has happened. */
+    for (uint32_t index = count; index-- > 0;) {
+        threads[index].daemon = daemon;
+        threads[index].shard = reactor_shard(daemon->reactor, index);
+        const int failure =
+            pthread_create(&threads[index].thread, NULL, run_shard, &threads[index]);
+        if (failure != 0)
+            _exit(command_fail(EXIT_FAILED,
+                               "cannot start a thread: %s; lower --smp, or raise ulimit -u",
+                               errno_text(failure)));
+    }
+    await_stop(daemon);
+    for (uint32_t index = 0; index < count; index++)
+        pthread_join(threads[index].thread, NULL);
+    memory_free(threads);
+}
+
+static void log_start(const struct daemon *daemon, struct slice warnings)
+{
+    const struct shard *first = reactor_shard(daemon->reactor, 0);
+    struct slice directory =
+        slice_from_string(config_string(daemon->config, PROPERTY_DATA_DIRECTORY));
+    char parent[PATH_MAX];
+    const bool relative = directory.data[0] != '/' && getcwd(parent, sizeof parent) != NULL;
+    text_remove_prefix(&directory, "./");
+    const struct resource_plan *plan = &daemon->plan;
+    shard_log(
+        first, LOG_INFO, "main",
+        "weir " WEIR_VERSION " starting with %u %s shard%s of %zu MiB, and its data in %s%s%.*s",
+        plan->shard_count, plan->pinned ? "pinned" : "unpinned", plan->shard_count > 1 ? "s" : "",
+        (size_t)(plan->shard_memory / MIB), relative ? parent : "",
+        relative && parent[1] != '\0' ? "/" : "", SLICE_PRINT(directory));
+    while (warnings.size > 0) {
+        const struct slice line = text_split(&warnings, '\n');
+        shard_log(first, LOG_WARN, "config", "%.*s", SLICE_PRINT(line));
+    }
+}
+
+static enum exit_status run_node(struct daemon *daemon)
+{
+    struct allocator *first = reactor_shard(daemon->reactor, 0)->io->allocator;
+    struct allocator *own = memory_use(first);
+    daemon->node = node_create(daemon->reactor, daemon->config);
+    memory_use(own);
+    run_threads(daemon);
+    memory_use(first);
+    const char *failure = node_failure(daemon->node);
+    const enum exit_status status =
+        failure != NULL ? command_fail(EXIT_FAILED, "%s", failure) : EXIT_DONE;
+    node_destroy(daemon->node);
+    memory_use(own);
+    return status;
+}
+
+static enum exit_status run_daemon(const struct config *config, struct writer *warnings)
+{
+    struct daemon daemon = {.config = config, .machine = machine_inspect()};
+    struct error error;
+    if (resources_plan(config, &daemon.machine, &daemon.plan, warnings, &error) != STATUS_OK)
+        return command_fail(EXIT_USAGE, "%s", error.message);
+    daemon.stop_signals = process_prepare();
+    const struct uring_options options = {
+        .shard_count = daemon.plan.shard_count,
+        .shard_memory_budget = daemon.plan.shard_memory,
+        .log_level = (enum log_level)config_integer(config, PROPERTY_LOG_LEVEL),
+    };
+    struct uring_backend *backend = NULL;
+    if (uring_backend_create(&options, &backend, &error) != STATUS_OK)
+        return command_fail(EXIT_FAILED, "%s", error.message);
+    daemon.reactor = reactor_create(uring_backend_ios(backend), options.shard_count);
+    log_start(&daemon, writer_slice(warnings));
+    const enum exit_status status = run_node(&daemon);
+    reactor_destroy(daemon.reactor);
+    uring_backend_destroy(backend);
+    return status;
+}
+
+static void print_help(void)
+{
+    AUTO(writer_free) struct writer help = {0};
+    flags_write_help(&help);
+    (void)fwrite(help.data, 1, help.size, stdout);
+}
+
+enum exit_status command_start(int count, char **arguments)
+{
+    struct config *config = config_create();
+    AUTO(writer_free) struct writer warnings = {0};
+    enum start_action action = START_RUN;
+    enum exit_status status = EXIT_DONE;
+    struct error error;
+    if (flags_parse(count, arguments, config, &action, &warnings, &error) != STATUS_OK)
+        status = command_fail(EXIT_USAGE, "%s", error.message);
+    else if (action == START_PRINT_HELP)
+        print_help();
+    else if (action == START_PRINT_VERSION)
+        (void)puts("weir " WEIR_VERSION);
+    else
+        status = run_daemon(config, &warnings);
+    config_destroy(config);
+    return status;
+}
