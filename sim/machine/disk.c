@@ -274,8 +274,8 @@ static void complete_sync(const struct request *request)
 static void complete_changes(const struct request *request)
 {
     struct sim_world *world = request_world(request);
-    const bool flushes =
-        request->operation->kind == IO_WRITE && request->operation->durable && request->result > 0;
+    const bool flushes = request->handle != NULL && request->operation->kind == IO_WRITE &&
+                         request->operation->durable && request->result > 0;
     const uint64_t completed = ++world->sequence;
     struct change *change = request->first_change;
     for (size_t count = 0; count < request->change_count; count++) {
@@ -294,10 +294,10 @@ static void run_completion(struct event *event)
     struct request *request = CONTAINER_OF(event, struct request, event);
     if (request->operation->kind == IO_WRITE)
         check_unchanged(request);
-    if (request->operation->kind == IO_SYNC)
-        complete_sync(request);
     if (request->handle == NULL)
         names_complete(disk_of(request), request->sequence);
+    else if (request->operation->kind == IO_SYNC)
+        complete_sync(request);
     complete_changes(request);
     request_complete(request);
 }
@@ -333,6 +333,7 @@ void disk_submit(struct request *request)
         request_fail(request, "handle %d is a directory", operation->handle);
     int64_t latency = settings->latency;
     if (operation->kind == IO_READ || operation->kind == IO_WRITE) {
+        CHECK(request->handle != NULL);
         if (request->handle->direct)
             check_alignment(request);
         const size_t size = vectors_size(operation);

@@ -88,6 +88,7 @@ static void image_free(struct image *image)
 
 static void apply_bytes(struct image *image, struct page *page, uint64_t start, uint64_t end)
 {
+    CHECK(page != NULL);
     if (end - start < PAGE_BYTES) {
         memcpy(image_edit(image, start, end), page->bytes + start % PAGE_BYTES, end - start);
         return;

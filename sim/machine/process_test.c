@@ -174,7 +174,7 @@ static uint64_t hash_of_run(uint64_t seed, const char *text, FILE *trace)
 TEST(the_hash_follows_the_seed_and_the_bytes_and_not_the_trace)
 {
     FILE *trace = tmpfile();
-    assert_non_null(trace);
+    CHECK(trace != NULL);
     const uint64_t hash = hash_of_run(1, "some bytes", trace);
     assert_true(ftell(trace) > 0);
     assert_int_equal(fclose(trace), 0);
