@@ -191,8 +191,8 @@ static enum status decode(struct connection *connection, const struct protocol_a
     int32_t correlation_id = 0;
     struct slice body;
     TRY(protocol_decode_response_header(api, version, frame, &correlation_id, &body, error));
-    if (connection->responses_taken == connection->requests_made ||
-        correlation_id != (int32_t)(connection->responses_taken++ & INT32_MAX))
+    const uint32_t expected = connection->responses_taken++;
+    if (expected == connection->requests_made || correlation_id != (int32_t)(expected & INT32_MAX))
         return FAIL(error, STATUS_INVALID, "correlation id %d is not the next", correlation_id);
     arena_reset(&connection->arena);
     return protocol_decode(api->response, response, version, body,

@@ -34,9 +34,9 @@ WORKLOADS = [
     ),
     Workload(
         "fixed-rate",
-        "2,000 batches of 1 KiB a second, 100 partitions, 4 producers, 2 consumers",
+        "1,000 batches of 1 KiB a second, 100 partitions, 4 producers, 2 consumers",
         partitions=100,
-        flags="--batch-size 1K --producers 4 --consumers 2 --rate 2000",
+        flags="--batch-size 1K --producers 4 --consumers 2 --rate 1000",
         headline="end_to_end_p99_ms",
     ),
     Workload(
