@@ -1,0 +1,65 @@
+/* A change to the cluster's metadata. It borrows all that it points to.
+ *
+ * Its submitter says what it wants. The controller's leader checks that, and fills in every choice
+ * (ids, defaults, placement) before the command enters the log, so applying one decides nothing. */
+#pragma once
+
+#include "src/base/arena.h"
+#include "src/cluster/image.h"
+#include "src/protocol/errors.h"
+
+/* They are stored, so their numbers are fixed. Each line names the fields that the kind uses. */
+enum command_kind {
+    COMMAND_FOUND_CLUSTER = 1,   /* id, settings */
+    COMMAND_REGISTER_BROKER = 2, /* broker */
+    COMMAND_CREATE_TOPIC = 3,    /* name, partition_count, replication_factor, replicas, settings */
+    COMMAND_ADD_PARTITIONS = 4,  /* name, partition_count (the new total), replicas (of the new) */
+    COMMAND_DELETE_TOPIC = 5,    /* name, or with a null name, id */
+    COMMAND_CONFIGURE_TOPIC = 6, /* name, settings, replaces_settings */
+    COMMAND_CONFIGURE_CLUSTER = 7,    /* settings, replaces_settings */
+    COMMAND_RESERVE_PRODUCER_IDS = 8, /* producer_id_count */
+};
+
+struct setting {
+    struct slice name;
+    struct slice value; /* null takes it back to its default */
+};
+
+struct command {
+    enum command_kind kind;
+    bool validate_only;
+
+    struct slice name;
+    struct uuid id; /* the leader sets it for every command about a topic */
+    /* At creation, -1 takes the cluster's default, or the shape of `replicas`. */
+    int32_t partition_count;
+    int32_t replication_factor;
+    /* Node ids, replication_factor for each partition in turn. With none, the leader places. */
+    struct {
+        const int32_t *items;
+        size_t count;
+    } replicas;
+    struct {
+        const struct setting *items;
+        size_t count;
+    } settings;
+    bool replaces_settings; /* those that it does not name go back to their defaults */
+    struct broker broker;
+    int64_t first_producer_id; /* the leader sets it */
+    int64_t producer_id_count;
+};
+
+/* command.c */
+void command_encode(const struct command *command, struct writer *writer);
+/* Borrows from `bytes` and `arena`. */
+MUST_USE enum status command_decode(struct slice bytes, struct arena *arena,
+                                    struct command *command, struct error *error);
+
+/* plan.c: checks the command against `image` and completes it, with arrays from `arena`. */
+MUST_USE enum kafka_error command_plan(struct command *command, const struct image *image,
+                                       struct random *random, struct arena *arena,
+                                       struct error *error);
+
+/* apply.c: `image` is unpublished, and is the one that the command was planned against. */
+MUST_USE enum status command_apply(const struct command *command, struct image *image,
+                                   struct error *error);

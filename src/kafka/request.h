@@ -1,0 +1,103 @@
+/* One Kafka request, from its decoding until its reply is encoded.
+ *
+ * It belongs to its connection's shard. A handler may lend it, with its arena, to another shard
+ * for a while, and finishes it on its own. It stays valid until then, even when the connection
+ * closes. A connection runs one request at a time, except for a row of Produce requests. */
+#pragma once
+
+#include "src/cluster/cluster.h"
+#include "src/net/address.h"
+#include "src/protocol/protocol.h"
+
+/* What a shard's handlers call. */
+struct services {
+    struct shard *shard;
+    const struct config *node_config;
+    struct cluster *cluster;
+    struct topics *topics;
+    struct groups *groups;
+};
+
+struct request {
+    const struct services *services;
+    const struct image *image; /* the shard's when the request began, or at its last refresh */
+    int16_t version;
+    struct slice client_id;
+    const struct io_address *peer;
+    const char *listener; /* the name of the one that the client reached */
+    void *body;           /* the decoded request; it borrows the bytes that came */
+    void *response;       /* of the API's response type, set to its defaults */
+    struct arena arena;   /* for the handler and the response */
+
+    /* A handler that parks a request may set this. It runs if the connection closes meanwhile,
+     * and should make the request finish soon. */
+    void (*abandon)(struct request *request);
+    void *state; /* the handler's */
+
+    /* The rest is the server's. */
+    const struct handler *handler;
+    struct connection *connection;
+    struct link link;
+    struct link waiting;
+    int32_t correlation_id;
+    struct buffer *frame;
+    size_t charged_size;
+    enum {
+        REQUEST_HOLDS_CONNECTION,
+        REQUEST_OVERLAPS, /* the next Produce may start */
+        REQUEST_FINISHED,
+    } stage;
+    struct chain reply;
+};
+
+/* Encodes the response, which may then be freed, and ends the handler's use of the request. */
+void request_finish(struct request *request);
+/* The same, for a request that gets no reply. */
+void request_finish_silently(struct request *request);
+/* Closes the request's connection once the earlier replies are sent. Finish it all the same. */
+PRINTF_LIKE(2) void request_reject_connection(struct request *request, const char *format, ...);
+/* Lets the connection start its next Produce request. */
+void request_overlap(struct request *request);
+/* Moves `image` on to the shard's current one. Pointers into the old one end. */
+void request_refresh_image(struct request *request);
+/* Goes on in a fiber, of which a shard has a bounded number. `work` finishes the request. */
+void request_continue(struct request *request, void (*work)(struct fiber *, struct request *));
+
+/* Whether the handler may still take `size` bytes for the response. When it may not, the connection
+ * is rejected: finish without building it. Ask wherever a reply can be far larger than its request.
+ */
+MUST_USE bool request_may_use(struct request *request, size_t size);
+
+/* A sentence for the client, kept in the arena; null for no error. */
+static inline struct slice request_message(struct request *request, enum kafka_error code,
+                                           const struct error *error)
+{
+    if (code == KAFKA_NONE)
+        return SLICE_NULL;
+    return arena_copy(&request->arena, slice_from_string(error->message));
+}
+
+/* Where clients of the request's listener reach a broker; NULL when it has no such listener. */
+const struct endpoint *request_broker_endpoint(const struct request *request,
+                                               const struct broker *broker);
+
+/* Each API has one of the two functions. */
+struct handler {
+    enum api_key key;
+    int16_t min_version;
+    int16_t max_version;
+    /* Never waits. It calls request_finish, now or later. */
+    void (*start)(struct request *request);
+    /* Runs in a fiber. The request is finished when it returns. */
+    void (*work)(struct fiber *fiber, struct request *request);
+};
+
+struct handlers {
+    const struct handler *items;
+    size_t count;
+};
+
+/* Each family of APIs lists its own. */
+extern const struct handlers data_handlers;
+extern const struct handlers admin_handlers;
+extern const struct handlers group_handlers;

@@ -1,0 +1,149 @@
+/* A partition's life, and its appends. */
+#include "src/partition/internal.h"
+#include "src/reactor/probe.h"
+
+static struct partition *partition_of(struct replica *replica)
+{
+    return CONTAINER_OF(replica, struct partition, replica);
+}
+
+static void tell_watchers(struct partition *partition)
+{
+    while (!list_is_empty(&partition->watchers)) {
+        struct partition_watcher *watcher =
+            LIST_POP(&partition->watchers, struct partition_watcher, link);
+        watcher->changed(watcher);
+    }
+}
+
+static void on_committed(struct replica *replica)
+{
+    partition_commit_starts(partition_of(replica));
+    tell_watchers(partition_of(replica));
+}
+
+static void on_leadership_changed(struct replica *replica)
+{
+    struct partition *partition = partition_of(replica);
+    partition->listener->leadership_changed(partition->listener, partition);
+    tell_watchers(partition);
+}
+
+static void save_state(struct replica *replica, struct writer *state)
+{
+    partition_save_state(partition_of(replica), state);
+}
+
+static void partition_free(struct partition *partition)
+{
+    producers_free(&partition->producers);
+    VECTOR_FREE(&partition->pending_starts);
+    slice_free(&partition->topic);
+    memory_free(partition);
+}
+
+enum status partition_open(struct fiber *fiber, struct log *log,
+                           const struct partition_identity *identity,
+                           struct partition_listener *listener, struct partition **opened,
+                           struct error *error)
+{
+    static const struct replica_methods methods = {on_committed, on_leadership_changed, save_state};
+    struct partition *partition = NEW(struct partition);
+    partition->shard = fiber_shard(fiber);
+    partition->group = log_group(log);
+    partition->topic = slice_clone(identity->topic);
+    partition->index = identity->index;
+    partition->listener = listener;
+    partition->producers.by_id.seed = shard_random(partition->shard);
+    const enum status status = partition_recover(fiber, partition, log, error);
+    if (status != STATUS_OK) {
+        error_prefix(error, "cannot open %.*s/%d", SLICE_PRINT(identity->topic), identity->index);
+        partition_free(partition);
+        return status;
+    }
+    replica_start(&partition->replica, &methods, log, identity->self, &identity->configuration);
+    *opened = partition;
+    return STATUS_OK;
+}
+
+void partition_resign(struct partition *partition)
+{
+    replica_resign(&partition->replica);
+}
+
+void partition_close(struct fiber *fiber, struct partition *partition)
+{
+    partition_resign(partition);
+    while (partition->pins > 0)
+        condition_wait(fiber, &partition->unpinned);
+    replica_stop(&partition->replica);
+    partition_free(partition);
+}
+
+void partition_unpin(struct partition *partition)
+{
+    if (--partition->pins == 0)
+        condition_broadcast(&partition->unpinned);
+}
+
+void partition_configure(struct partition *partition, struct partition_settings settings)
+{
+    partition->settings = settings;
+    log_set_segment_size(partition->replica.log, settings.segment_size);
+}
+
+enum kafka_error partition_check_leader(const struct partition *partition, int32_t epoch)
+{
+    if (partition == NULL)
+        return KAFKA_NOT_LEADER_OR_FOLLOWER;
+    if (epoch >= 0 && epoch != partition_leader_epoch(partition))
+        return epoch < partition_leader_epoch(partition) ? KAFKA_FENCED_LEADER_EPOCH
+                                                         : KAFKA_UNKNOWN_LEADER_EPOCH;
+    return partition_is_leader(partition) ? KAFKA_NONE : KAFKA_NOT_LEADER_OR_FOLLOWER;
+}
+
+static uint64_t store_batch(struct partition *partition, struct batch_header *header,
+                            struct slice body)
+{
+    header->base_offset = log_end(partition->replica.log).offset;
+    header->leader_epoch = partition_leader_epoch(partition);
+    uint8_t stamped[BATCH_HEADER_SIZE];
+    batch_header_store(stamped, header);
+    struct log_entry entry = {
+        .kind = ENTRY_BATCH,
+        .base_offset = header->base_offset,
+        .offset_count = (uint32_t)header->last_offset_delta + 1,
+        .max_timestamp = header->max_timestamp,
+    };
+    replica_append(&partition->replica, &entry, SLICE_OF(stamped), body);
+    return entry.index;
+}
+
+enum kafka_error partition_append(struct partition *partition,
+                                  const uint8_t header_bytes[static BATCH_HEADER_SIZE],
+                                  struct slice body, struct appended_batch *appended)
+{
+    if (!partition_is_leader(partition))
+        return KAFKA_NOT_LEADER_OR_FOLLOWER;
+    struct batch_header header = batch_header_load(header_bytes);
+    const struct stored_batch *first_try = NULL;
+    if (header.producer_id >= 0) {
+        const enum kafka_error error = producers_check(&partition->producers, &header, &first_try);
+        if (error != KAFKA_NONE)
+            return error;
+    }
+    PROBE(partition->shard, first_try != NULL, "retried batch recognised");
+    if (first_try != NULL) {
+        *appended = (struct appended_batch){first_try->base_offset, first_try->max_timestamp,
+                                            first_try->index};
+        return KAFKA_NONE;
+    }
+    const uint64_t index = store_batch(partition, &header, body);
+    if (header.producer_id >= 0) {
+        producers_record(&partition->producers, &header, index,
+                         shard_wall_time_ms(partition->shard));
+        producers_expire(&partition->producers, INT64_MIN, partition->settings.max_producers);
+    }
+    *appended = (struct appended_batch){header.base_offset, header.max_timestamp, index};
+    return KAFKA_NONE;
+}

@@ -1,0 +1,151 @@
+#include "src/partition/producers.h"
+
+#include "src/base/memory.h"
+
+enum {
+    /* Kafka's clients have at most this many batches in flight to one partition. */
+    REMEMBERED_BATCHES = 5
+};
+
+struct producer {
+    struct link link;
+    int64_t id;
+    int64_t last_use_ms;
+    int32_t next_sequence;
+    int16_t epoch;
+    uint8_t count;
+    struct stored_batch batches[REMEMBERED_BATCHES]; /* oldest first */
+};
+
+static struct producer *add(struct producers *producers, int64_t id)
+{
+    struct producer *producer = NEW(struct producer);
+    producer->id = id;
+    map_insert(&producers->by_id, SLICE_OF(producer->id), producer);
+    list_push(&producers->by_last_use, &producer->link);
+    return producer;
+}
+
+static void forget(struct producers *producers, struct producer *producer)
+{
+    map_remove(&producers->by_id, SLICE_OF(producer->id));
+    link_remove(&producer->link);
+    memory_free(producer);
+}
+
+void producers_free(struct producers *producers)
+{
+    producers_expire(producers, INT64_MIN, 0);
+    map_free(&producers->by_id);
+}
+
+enum kafka_error producers_check(const struct producers *producers,
+                                 const struct batch_header *header,
+                                 const struct stored_batch **duplicate)
+{
+    *duplicate = NULL;
+    const struct producer *producer = map_get(&producers->by_id, SLICE_OF(header->producer_id));
+    /* Its state may have expired, and a client cannot recover from a refusal. */
+    if (producer == NULL)
+        return KAFKA_NONE;
+    if (header->producer_epoch < producer->epoch)
+        return KAFKA_INVALID_PRODUCER_EPOCH;
+    if (header->producer_epoch > producer->epoch)
+        return header->base_sequence == 0 ? KAFKA_NONE : KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
+    for (uint8_t number = 0; number < producer->count; number++) {
+        const struct stored_batch *batch = &producer->batches[number];
+        if (batch->first_sequence == header->base_sequence &&
+            batch->last_sequence == batch_last_sequence(header)) {
+            *duplicate = batch;
+            return KAFKA_NONE;
+        }
+    }
+    return header->base_sequence == producer->next_sequence ? KAFKA_NONE
+                                                            : KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
+}
+
+void producers_record(struct producers *producers, const struct batch_header *header,
+                      uint64_t index, int64_t now_ms)
+{
+    struct producer *producer = map_get(&producers->by_id, SLICE_OF(header->producer_id));
+    if (producer == NULL)
+        producer = add(producers, header->producer_id);
+    if (producer->epoch != header->producer_epoch)
+        producer->count = 0;
+    if (producer->count == REMEMBERED_BATCHES)
+        memmove(producer->batches, producer->batches + 1,
+                --producer->count * sizeof producer->batches[0]);
+    const int32_t last_sequence = batch_last_sequence(header);
+    producer->batches[producer->count++] = (struct stored_batch){
+        header->base_sequence, last_sequence, header->base_offset, header->max_timestamp, index};
+    producer->epoch = header->producer_epoch;
+    producer->next_sequence = last_sequence == INT32_MAX ? 0 : last_sequence + 1;
+    producer->last_use_ms = now_ms;
+    list_move_to_end(&producers->by_last_use, &producer->link);
+}
+
+/* A client retries only its last five batches, so nothing older needs to come back. */
+void producers_roll_back(struct producers *producers, uint64_t last_index)
+{
+    LIST_FOR_EACH (producer, &producers->by_last_use, struct producer, link)
+        while (producer->count > 0 && producer->batches[producer->count - 1].index > last_index)
+            producer->next_sequence = producer->batches[--producer->count].first_sequence;
+}
+
+void producers_expire(struct producers *producers, int64_t idle_since_ms, size_t max_count)
+{
+    LIST_FOR_EACH (producer, &producers->by_last_use, struct producer, link) {
+        if (producer->last_use_ms >= idle_since_ms && producers->by_last_use.count <= max_count)
+            break;
+        forget(producers, producer);
+    }
+}
+
+void producers_encode(const struct producers *producers, struct writer *writer)
+{
+    write_varint(writer, producers->by_last_use.count);
+    LIST_FOR_EACH (producer, &producers->by_last_use, const struct producer, link) {
+        write_zigzag(writer, producer->id);
+        write_zigzag(writer, producer->epoch);
+        write_zigzag(writer, producer->last_use_ms);
+        write_zigzag(writer, producer->next_sequence);
+        write_u8(writer, producer->count);
+        for (uint8_t number = 0; number < producer->count; number++) {
+            const struct stored_batch *batch = &producer->batches[number];
+            write_zigzag(writer, batch->first_sequence);
+            write_zigzag(writer, batch->last_sequence);
+            write_zigzag(writer, batch->base_offset);
+            write_zigzag(writer, batch->max_timestamp);
+            write_varint(writer, batch->index);
+        }
+    }
+}
+
+static void decode_producer(struct producer *producer, struct reader *reader)
+{
+    producer->epoch = (int16_t)read_zigzag(reader);
+    producer->last_use_ms = read_zigzag(reader);
+    producer->next_sequence = (int32_t)read_zigzag(reader);
+    const uint8_t count = read_u8(reader);
+    if (count > REMEMBERED_BATCHES)
+        reader_fail(reader);
+    for (; producer->count < count && !reader->failed; producer->count++) {
+        struct stored_batch *batch = &producer->batches[producer->count];
+        batch->first_sequence = (int32_t)read_zigzag(reader);
+        batch->last_sequence = (int32_t)read_zigzag(reader);
+        batch->base_offset = read_zigzag(reader);
+        batch->max_timestamp = read_zigzag(reader);
+        batch->index = read_varint(reader);
+    }
+}
+
+void producers_decode(struct producers *producers, struct reader *reader)
+{
+    for (size_t count = read_count(reader); count > 0 && !reader->failed; count--) {
+        const int64_t id = read_zigzag(reader);
+        if (map_get(&producers->by_id, SLICE_OF(id)) != NULL)
+            reader_fail(reader);
+        else
+            decode_producer(add(producers, id), reader);
+    }
+}
