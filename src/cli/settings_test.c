@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "src/base/check.h"
 #include "src/base/testing.h"
 #include "src/cli/flags.h"
 #include "src/cli/resources.h"
@@ -52,9 +53,10 @@ static struct outcome start(const char *line)
 
 TEST(flags_override_the_file_wherever_they_stand)
 {
-    assert_int_equal(chdir(getenv("TEST_TMPDIR")), 0);
+    const char *scratch = getenv("TEST_TMPDIR");
+    CHECK(scratch != NULL && chdir(scratch) == 0);
     FILE *file = fopen("node.yaml", "we");
-    assert_non_null(file);
+    CHECK(file != NULL);
     assert_true(fputs("redpanda:\n  rack: file\n  node_id: 7\n  smp: 1\n", file) >= 0);
     assert_int_equal(fclose(file), 0);
     AUTO(outcome_free)

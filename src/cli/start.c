@@ -137,10 +137,10 @@ static void run_threads(struct daemon *daemon)
 static void log_start(const struct daemon *daemon, struct slice warnings)
 {
     const struct shard *first = reactor_shard(daemon->reactor, 0);
-    struct slice directory =
-        slice_from_string(config_string(daemon->config, PROPERTY_DATA_DIRECTORY));
+    const char *path = config_string(daemon->config, PROPERTY_DATA_DIRECTORY);
+    struct slice directory = slice_make(path, strlen(path));
     char parent[PATH_MAX];
-    const bool relative = directory.data[0] != '/' && getcwd(parent, sizeof parent) != NULL;
+    const bool relative = path[0] != '/' && getcwd(parent, sizeof parent) != NULL;
     text_remove_prefix(&directory, "./");
     const struct resource_plan *plan = &daemon->plan;
     shard_log(

@@ -42,9 +42,11 @@ static inline bool node_is_null(const yaml_node_t *node)
             slice_equal_string(text, "Null") || slice_equal_string(text, "NULL"));
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared
 #define YAML_PAIRS_FOR_EACH(pair, node)                                                            \
     for (const yaml_node_pair_t *pair = (node)->data.mapping.pairs.start;                          \
          (pair) < (node)->data.mapping.pairs.top; (pair)++)
 #define YAML_ITEMS_FOR_EACH(item, node)                                                            \
     for (const yaml_node_item_t *item = (node)->data.sequence.items.start;                         \
          (item) < (node)->data.sequence.items.top; (item)++)
+// NOLINTEND(bugprone-macro-parentheses)

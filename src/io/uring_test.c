@@ -12,7 +12,8 @@
     static void name##_fiber(struct fiber *fiber, void *argument);                                 \
     TEST(name)                                                                                     \
     {                                                                                              \
-        assert_int_equal(chdir(getenv("TEST_TMPDIR")), 0);                                         \
+        const char *scratch = getenv("TEST_TMPDIR");                                               \
+        CHECK(scratch != NULL && chdir(scratch) == 0);                                             \
         run_on_shards((struct uring_options){1}, name##_fiber, NULL);                              \
         run_on_shards((struct uring_options){1, .queue_size = 2}, name##_fiber, NULL);             \
         run_on_shards((struct uring_options){1, .queue_size = 2, .plain_ring = true},              \

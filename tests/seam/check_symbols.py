@@ -1,0 +1,114 @@
+#!/usr/bin/python3
+"""Fails when the given archives reach past the seam (src/io/io.h) or keep a writable global.
+
+Either would make a simulated run depend on more than its seed.
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+# Functions whose result depends on their arguments alone. The compression libraries appear only
+# with the entry points that take our allocator, or that keep no memory between calls.
+PURE = re.compile(
+    r"""
+    (__)?(mem(chr|cmp|cpy|mem|move|rchr|set)|v?snprintf)(_chk)? | bcmp | bsearch | qsort(_r)?
+  | str(chr|cmp|cspn|len|ncmp|nlen|pbrk|rchr|spn|str) | strerrordesc_np
+  | crc32_iscsi | XXH3_64bits(_withSeed)?
+  | LZ4F_(create(C|Dec)ompressionContext_advanced|free(C|Dec)ompressionContext)
+  | LZ4F_(compress(Begin|Update|End|FrameBound)|decompress|getErrorName|isError)
+  | ZSTD_(create[CD]Ctx_advanced|free[CD]Ctx|[CD]Ctx_setParameter)
+  | ZSTD_(compressBound|compressCCtx|decompressStream|getErrorCode|getErrorName|isError)
+  | (de|in)flate(Bound|End|Init2_|Reset)?
+  | snappy_(compress|max_compressed_length|uncompress|uncompressed_length)
+  | llhttp_\w+
+    # What the compiler itself refers to.
+  | __stack_chk_(fail|guard) | __tls_get_addr | _GLOBAL_OFFSET_TABLE_ | __u?(div|mod)ti3
+  | __aarch64_(cas|swp|ld)\w+
+    """,
+    re.VERBOSE,
+)
+
+EXCEPTIONS = {
+    # A failed check ends the process.
+    "src/base/check.c": {"abort", "fprintf", "__fprintf_chk", "stderr"},
+    # The scheduler sets it at the start of every turn.
+    "src/base/memory.c": {"current_allocator"},
+}
+
+FORBIDDEN_INSTRUCTION = re.compile(r"\t(syscall|rdtscp?|rdrand|rdseed|svc)[lq]?\b|CNTVCT_EL0")
+
+
+class Symbol(NamedTuple):
+    source: str
+    name: str
+    kind: str  # nm's letter
+    section: str
+
+    @property
+    def is_undefined(self) -> bool:
+        return self.section == "*UND*"
+
+    @property
+    def is_writable(self) -> bool:
+        return self.kind in "bBdDCV" and not self.section.startswith((".data.rel.ro", ".rodata"))
+
+
+def output_of(*command: str) -> list[str]:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
+
+
+def source_of(archive: str, member: str) -> str:
+    return str(Path(archive).parent / re.sub(r"(\.pic)?\.o$", ".c", member))
+
+
+def read_symbols(archive: str) -> Iterator[Symbol]:
+    for line in output_of("llvm-nm-19", "--format=sysv", "--print-file-name", archive):
+        fields = [field.strip() for field in line.split("|")]
+        if len(fields) == 7:
+            _, member, name = fields[0].split(":")
+            yield Symbol(source_of(archive, member), name.strip(), fields[2], fields[6])
+
+
+def symbol_breaches(symbols: list[Symbol]) -> Iterator[str]:
+    ours = {each.name for each in symbols if each.kind.isupper() and not each.is_undefined}
+    for symbol in symbols:
+        if symbol.name in EXCEPTIONS.get(symbol.source, ()):
+            continue
+        if symbol.is_writable:
+            yield f"{symbol.source}: keeps the writable global {symbol.name}"
+        elif symbol.is_undefined and symbol.name not in ours and not PURE.fullmatch(symbol.name):
+            yield f"{symbol.source}: uses {symbol.name}"
+
+
+def instruction_breaches(archive: str) -> Iterator[str]:
+    source = archive
+    for line in output_of("llvm-objdump-19", "--disassemble", "--no-show-raw-insn", archive):
+        if member := re.search(r"\((.+)\):\tfile format", line):
+            source = source_of(archive, member[1])
+        elif FORBIDDEN_INSTRUCTION.search(line):
+            yield f"{source}: enters the kernel or reads the processor's clock or entropy"
+
+
+def main(archives: list[str]) -> int:
+    symbols = [symbol for archive in archives for symbol in read_symbols(archive)]
+    if not symbols:
+        print("found no symbols to check")
+        return 1
+    breaches = set(symbol_breaches(symbols))
+    for archive in archives:
+        breaches.update(instruction_breaches(archive))
+    for breach in sorted(breaches):
+        print(breach)
+    if breaches:
+        print("Go through src/io/io.h, or add a pure function to tests/seam/check_symbols.py.")
+        return 1
+    print(f"{len(symbols)} symbols in {len(archives)} archives keep to the seam")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,139 @@
+"""Each part installs what it needs, and records its tests in the context."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from xml.etree import ElementTree
+
+from checks.context import BAZEL, CACHE, GO, ROOT, VENV, Context, run, setup
+from checks.tidy import tidy
+
+
+def check_format(context: Context) -> None:
+    """clang-format, ruff format and gofmt"""
+    setup("lint", "python")
+    if files := context.files(".c", ".h"):
+        context.check("clang-format", "clang-format-19", "--dry-run", "--Werror", *files)
+    if files := context.files(".py"):
+        context.check("ruff format", VENV / "ruff", "format", "--diff", "--quiet", *files)
+    if files := context.files(".go"):
+        setup("go")
+        listed = subprocess.run([GO / "gofmt", "-d", *files], cwd=ROOT, stdout=subprocess.PIPE)
+        print(listed.stdout.decode(), end="")
+        context.record("gofmt", listed.returncode == 0 and not listed.stdout)
+
+
+def is_test(path: Path) -> bool:
+    return path.parts[0] == "tests" and path.parts[1] != "seam"
+
+
+def check_types(context: Context) -> None:
+    files = [path for path in context.files(".py") if not is_test(path)]
+    # One run for each top directory, since two of them may hold a module of the same name.
+    for top in sorted({path.parts[0] for path in files}):
+        flags = ["--strict", "--scripts-are-modules", "--no-error-summary"]
+        flags.append(f"--cache-dir={CACHE}/mypy/{top}")
+        chosen = [path for path in files if path.parts[0] == top]
+        context.check(f"mypy {top}", VENV / "mypy", *flags, *chosen)
+
+
+def check_lint(context: Context) -> None:
+    """clang-tidy, ruff, mypy, shellcheck and go vet"""
+    setup("lint", "python")
+    if files := context.files(".py"):
+        context.check("ruff", VENV / "ruff", "check", "--quiet", *files)
+    check_types(context)
+    if files := context.files(".sh"):
+        context.check("shellcheck", "shellcheck", "--external-sources", *files)
+    for module in context.files(".mod"):
+        setup("go")
+        directory = module.parent
+        context.check(f"go vet {directory}", GO / "go", "vet", "./...", directory=ROOT / directory)
+    if files := context.files(".c"):
+        context.record("clang-tidy", tidy(files))
+
+
+def bazel_test(context: Context, config: str, everything: str) -> None:
+    """Counts each test target, and a failure that belongs to none of them as one more."""
+    patterns = [f"//{path}/..." for path in context.paths if path.parts] or [everything]
+    failures_before = len(context.failures)
+    with tempfile.NamedTemporaryFile("r") as events:
+        flags = [f"--config={config}", "--keep_going", f"--build_event_json_file={events.name}"]
+        succeeded = run(*BAZEL, "test", *flags, "--show_result=0", *patterns)
+        for event in map(json.loads, events):
+            if "testSummary" in event:
+                name = f"{event['id']['testSummary']['label']} ({config})"
+                context.record(name, event["testSummary"].get("overallStatus") == "PASSED")
+    if not succeeded and len(context.failures) == failures_before:
+        context.record(f"bazel test ({config})", False)
+
+
+def check_units(context: Context) -> None:
+    """unit tests under ASan and UBSan"""
+    bazel_test(context, "asan", "//...")
+
+
+def check_threads(context: Context) -> None:
+    """the tests that cross threads, under TSan"""
+    bazel_test(context, "tsan", "//...")
+
+
+def check_seam(context: Context) -> None:
+    """that the broker reaches the system only through src/io"""
+    bazel_test(context, "release", "//tests/seam/...")
+
+
+def check_codec(context: Context) -> None:
+    """the wire codec against Apache Kafka's Java classes"""
+    setup("kafka")
+    context.check("codec", ROOT / "tests/codec/run")
+
+
+def check_fuzz(context: Context) -> None:
+    """a short run of each fuzzer"""
+    context.check("fuzz", ROOT / "fuzz/run")
+
+
+def check_simulation(context: Context) -> None:
+    """a campaign of simulator seeds"""
+    context.check("sim", ROOT / "sim/run_campaign", *(["--long"] if context.long else []))
+
+
+def check_clients(context: Context) -> None:
+    """real clients against the optimised broker"""
+    setup("python", "kafka", "go")
+    subprocess.run([ROOT / "tools/build", "weir", "weir-bench"], check=True)
+    environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir"), "PYTHONDONTWRITEBYTECODE": "1"}
+    if context.long:
+        environment["WEIR_LONG"] = "1"
+    failures_before = len(context.failures)
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "report.xml")
+        flags = ["-p", "no:cacheprovider", f"--junit-xml={report}"]
+        paths = context.paths or [Path("tests")]
+        succeeded = run(VENV / "pytest", *flags, *paths, environment=environment)
+        for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+            outcomes = {child.tag for child in case}
+            if "skipped" not in outcomes:
+                name = f"{case.get('classname')}.{case.get('name')}"
+                context.record(name, not outcomes & {"failure", "error"})
+    if not succeeded and len(context.failures) == failures_before:
+        context.record("pytest", False)
+
+
+PARTS: dict[str, Callable[[Context], None]] = {
+    "format": check_format,
+    "lint": check_lint,
+    "unit": check_units,
+    "threads": check_threads,
+    "seam": check_seam,
+    "codec": check_codec,
+    "fuzz": check_fuzz,
+    "sim": check_simulation,
+    "clients": check_clients,
+}
+
+# These can be limited to some paths.
+DIVISIBLE = ["format", "lint", "unit", "threads", "clients"]
