@@ -14,7 +14,7 @@
     }
 
 #define VECTOR_RESERVE(vector, wanted)                                                             \
-    ((wanted) > (vector)->capacity                                                                 \
+    ((vector)->items == NULL || (wanted) > (vector)->capacity                                      \
          ? (void)((vector)->items = (__typeof__((vector)->items))vector_grow(                      \
                       (void *)(vector)->items, sizeof *(vector)->items, (vector)->count,           \
                       &(vector)->capacity, wanted))                                                \

@@ -39,9 +39,11 @@ struct request {
     struct connection *connection;
     struct link link;
     struct link waiting;
+    void (*work)(struct fiber *fiber, struct request *request);
     int32_t correlation_id;
     struct buffer *frame;
     size_t charged_size;
+    bool is_rejected;
     enum {
         REQUEST_HOLDS_CONNECTION,
         REQUEST_OVERLAPS, /* the next Produce may start */

@@ -9,9 +9,11 @@ static struct partition *partition_of(struct replica *replica)
 
 static void tell_watchers(struct partition *partition)
 {
-    while (!list_is_empty(&partition->watchers)) {
-        struct partition_watcher *watcher =
-            LIST_POP(&partition->watchers, struct partition_watcher, link);
+    struct list told = {0};
+    while (!list_is_empty(&partition->watchers))
+        list_push(&told, list_pop(&partition->watchers));
+    while (!list_is_empty(&told)) {
+        struct partition_watcher *watcher = LIST_POP(&told, struct partition_watcher, link);
         watcher->changed(watcher);
     }
 }

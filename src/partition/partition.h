@@ -26,7 +26,8 @@ struct partition_listener {
     void (*leadership_changed)(struct partition_listener *listener, struct partition *partition);
 };
 
-/* Is told once, and unlinked, when the high watermark, the log start or leadership changes. */
+/* Is unlinked and told when the high watermark, the log start or leadership may have changed. It
+ * may then watch again. */
 struct partition_watcher {
     void (*changed)(struct partition_watcher *watcher);
     struct link link;
@@ -108,6 +109,11 @@ static inline int64_t partition_start_offset(const struct partition *partition)
 static inline int64_t partition_high_watermark(const struct partition *partition)
 {
     return partition->replica.committed.offset;
+}
+
+static inline int64_t partition_end_offset(const struct partition *partition)
+{
+    return log_end(partition->replica.log).offset;
 }
 
 /* The error for a client that takes `epoch`, or -1 for any, to be the leader's. Accepts NULL. */

@@ -1,0 +1,31 @@
+#include "src/kafka/data.h"
+
+/* Produce is offered from version 0 because librdkafka otherwise sends uncompressed. Those versions
+ * work, but only with today's record format. */
+static const struct handler handlers[] = {
+    {API_PRODUCE, 0, 13, .start = handle_produce},
+    {API_FETCH, 4, 17, .start = handle_fetch},
+    {API_LIST_OFFSETS, 1, 7, .work = handle_list_offsets},
+    {API_DELETE_RECORDS, 0, 2, .work = handle_delete_records},
+    {API_INIT_PRODUCER_ID, 0, 5, .work = handle_init_producer_id},
+    {API_OFFSET_FOR_LEADER_EPOCH, 0, 4, .work = handle_offset_for_leader_epoch},
+};
+
+const struct handlers data_handlers = {handlers, ARRAY_COUNT(handlers)};
+
+const struct topic *topic_reference_find(const struct image *image,
+                                         struct topic_reference reference)
+{
+    return slice_is_null(reference.name) ? image_find_topic_by_id(image, reference.id)
+                                         : image_find_topic(image, reference.name);
+}
+
+struct partition_address topic_reference_address(struct topic_reference reference,
+                                                 const struct topic *topic, int32_t index,
+                                                 int32_t leader_epoch)
+{
+    struct partition_address address = partition_address_make(topic, index, leader_epoch);
+    if (topic == NULL && slice_is_null(reference.name))
+        address.error = KAFKA_UNKNOWN_TOPIC_ID;
+    return address;
+}

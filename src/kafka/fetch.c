@@ -1,0 +1,269 @@
+/* Fetch: from the request or its session to the partitions, and back. */
+#include "src/kafka/internal.h"
+#include "src/reactor/probe.h"
+
+enum {
+    STORAGE_ERROR_VERSION = 6,
+    ZSTD_VERSION = 10,
+    TOPIC_ID_VERSION = 13,
+    NEW_SESSION_EPOCH = 0,
+    NO_SESSION_EPOCH = -1,
+    READ_COMMITTED = 1,
+};
+
+/* What the reply needs to know about each of the fetch's items. */
+struct origin {
+    struct topic_reference topic;
+    struct session_entry *entry; /* valid only while the session's use is the call's */
+};
+
+struct fetch_call {
+    struct fetch fetch;
+    struct request *request;
+    struct origin *origins;
+    int32_t session_id;
+    uint64_t session_use;
+    bool is_incremental;
+};
+
+static struct fetch_sessions *sessions_of(const struct request *request)
+{
+    return &request->connection->server->sessions;
+}
+
+static struct topic_reference reference_to(const struct request *request, struct slice name,
+                                           struct uuid id)
+{
+    return (struct topic_reference){request->version < TOPIC_ID_VERSION ? name : SLICE_NULL, id};
+}
+
+static struct fetch_wish wish_of(const struct request *request,
+                                 const struct fetch_request_topic *topic,
+                                 const struct fetch_request_partition *partition)
+{
+    return (struct fetch_wish){reference_to(request, topic->topic, topic->topic_id),
+                               partition->partition, partition->current_leader_epoch,
+                               partition->fetch_offset, partition->partition_max_bytes};
+}
+
+static bool update_session(const struct request *request, struct fetch_session *session)
+{
+    const struct fetch_request *body = request->body;
+    VECTOR_FOR_EACH (topic, &body->topics)
+        VECTOR_FOR_EACH (partition, &topic->partitions)
+            if (!fetch_session_put(sessions_of(request), session,
+                                   wish_of(request, topic, partition)))
+                return false;
+    VECTOR_FOR_EACH (topic, &body->forgotten_topics_data)
+        VECTOR_FOR_EACH (index, &topic->partitions)
+            fetch_session_forget(sessions_of(request), session,
+                                 reference_to(request, topic->topic, topic->topic_id), *index);
+    return true;
+}
+
+/* A full fetch goes on without a session when there is no room for one. */
+static struct fetch_session *open_session(const struct request *request)
+{
+    const struct fetch_request *body = request->body;
+    const size_t count = COUNT_PARTITIONS(&body->topics, partitions);
+    const int64_t idle_ms =
+        config_integer(request->image->config, PROPERTY_FETCH_SESSION_EVICTION_TIMEOUT_MS);
+    struct fetch_session *session =
+        count > 0 ? fetch_session_open(sessions_of(request), count, idle_ms * MILLISECOND) : NULL;
+    if (session == NULL)
+        return NULL;
+    session->uses_ids = request->version >= TOPIC_ID_VERSION;
+    if (update_session(request, session))
+        return session;
+    fetch_session_close(sessions_of(request), session);
+    return NULL;
+}
+
+static enum kafka_error find_session(const struct request *request, struct fetch_session **session)
+{
+    const struct fetch_request *body = request->body;
+    struct fetch_sessions *sessions = sessions_of(request);
+    *session = fetch_sessions_find(sessions, body->session_id);
+    if (body->session_epoch == NEW_SESSION_EPOCH || body->session_epoch == NO_SESSION_EPOCH) {
+        fetch_session_close(sessions, *session);
+        *session = body->session_epoch == NEW_SESSION_EPOCH ? open_session(request) : NULL;
+        return KAFKA_NONE;
+    }
+    if (*session == NULL)
+        return KAFKA_FETCH_SESSION_ID_NOT_FOUND;
+    if ((*session)->next_epoch != body->session_epoch)
+        return KAFKA_INVALID_FETCH_SESSION_EPOCH;
+    if ((*session)->uses_ids != (request->version >= TOPIC_ID_VERSION))
+        return KAFKA_FETCH_SESSION_TOPIC_ID_ERROR;
+    fetch_session_use(sessions, *session);
+    if (update_session(request, *session) && !FAULT_SITE(sessions->shard, "fetch session lost"))
+        return KAFKA_NONE;
+    fetch_session_close(sessions, *session);
+    return KAFKA_FETCH_SESSION_ID_NOT_FOUND;
+}
+
+static bool same_topic(struct topic_reference a, struct topic_reference b)
+{
+    return slice_equal(a.name, b.name) && uuid_equal(a.id, b.id);
+}
+
+static void add_item(struct fetch_call *call, struct fetch_wish wish, struct session_entry *entry)
+{
+    const size_t number = call->fetch.count++;
+    const struct topic *topic = NULL;
+    if (number > 0 && same_topic(wish.topic, call->origins[number - 1].topic)) {
+        wish.topic = call->origins[number - 1].topic;
+        topic = call->fetch.items[number - 1].address.topic;
+    } else {
+        /* The session may close while the fetch waits. */
+        wish.topic.name = arena_copy(&call->request->arena, wish.topic.name);
+        topic = topic_reference_find(call->request->image, wish.topic);
+    }
+    call->origins[number] = (struct origin){wish.topic, entry};
+    call->fetch.items[number] =
+        fetch_item_make(topic_reference_address(wish.topic, topic, wish.index, wish.leader_epoch),
+                        wish.offset, (size_t)MAX(wish.max_size, 0));
+}
+
+static bool gather_items(struct fetch_call *call, const struct fetch_session *session)
+{
+    struct request *request = call->request;
+    const struct fetch_request *body = request->body;
+    const size_t count =
+        session != NULL ? session->entries.count : COUNT_PARTITIONS(&body->topics, partitions);
+    if (!request_may_use(request, count * (sizeof(struct fetch_item) + sizeof(struct origin) +
+                                           sizeof(struct fetch_response_partition))))
+        return false;
+    call->fetch.items = ARENA_ARRAY(&request->arena, struct fetch_item, count);
+    call->origins = ARENA_ARRAY(&request->arena, struct origin, count);
+    if (session != NULL) {
+        LIST_FOR_EACH (entry, &session->entries, struct session_entry, link)
+            add_item(call, entry->wish, entry);
+        return true;
+    }
+    VECTOR_FOR_EACH (topic, &body->topics)
+        VECTOR_FOR_EACH (partition, &topic->partitions)
+            add_item(call, wish_of(request, topic, partition), NULL);
+    return true;
+}
+
+/* Notes what the client is about to learn, and says whether it has anything to learn. */
+static bool note_in_session(struct fetch_session *session, struct session_entry *entry,
+                            const struct fetch_item *item)
+{
+    const bool failed = item->address.error != KAFKA_NONE;
+    const bool is_news = failed || item->batches.size > 0 ||
+                         item->high_watermark != entry->high_watermark ||
+                         item->start_offset != entry->start_offset;
+    entry->high_watermark = failed ? -1 : item->high_watermark;
+    entry->start_offset = item->start_offset;
+    /* So that a size limit starves no partition. */
+    if (item->batches.size > 0)
+        list_move_to_end(&session->entries, &entry->link);
+    return is_news;
+}
+
+static void describe_item(const struct request *request, const struct fetch_item *item,
+                          struct fetch_response_partition *partition)
+{
+    const struct fetch_request *body = request->body;
+    enum kafka_error error = item->address.error;
+    if (error == KAFKA_KAFKA_STORAGE_ERROR && request->version < STORAGE_ERROR_VERSION)
+        error = KAFKA_NOT_LEADER_OR_FOLLOWER;
+    partition->partition_index = item->address.index;
+    partition->error_code = (int16_t)error;
+    partition->high_watermark = partition->last_stable_offset = item->high_watermark;
+    partition->log_start_offset = item->start_offset;
+    partition->aborted_transactions.is_null = body->isolation_level != READ_COMMITTED;
+    partition->records.chain = &item->batches;
+}
+
+static void describe_items(struct fetch_call *call, struct fetch_session *session)
+{
+    struct request *request = call->request;
+    struct fetch_response *response = request->response;
+    struct fetch_response_partition *partition = protocol_new(
+        &request->arena, PROTOCOL_TYPE(&fetch_response_partition_defaults), call->fetch.count);
+    size_t topic_count = 0;
+    for (size_t number = 0; number < call->fetch.count; number++)
+        topic_count += number == 0 ||
+                       !same_topic(call->origins[number].topic, call->origins[number - 1].topic);
+    PROTOCOL_ARRAY(&request->arena, &response->responses, topic_count);
+    response->responses.count = 0;
+    const struct origin *previous = NULL;
+    for (size_t number = 0; number < call->fetch.count; number++) {
+        const struct fetch_item *item = &call->fetch.items[number];
+        const struct origin *origin = &call->origins[number];
+        if (session != NULL && !note_in_session(session, origin->entry, item) &&
+            call->is_incremental)
+            continue;
+        if (previous == NULL || !same_topic(origin->topic, previous->topic)) {
+            struct fetch_response_topic *topic =
+                &response->responses.items[response->responses.count++];
+            topic->topic = origin->topic.name;
+            topic->topic_id = origin->topic.id;
+            topic->partitions.items = partition;
+        }
+        previous = origin;
+        VECTOR_LAST(&response->responses).partitions.count++;
+        describe_item(request, item, partition++);
+    }
+}
+
+static void on_done(struct fetch *fetch)
+{
+    struct fetch_call *call = CONTAINER_OF(fetch, struct fetch_call, fetch);
+    struct request *request = call->request;
+    struct fetch_response *response = request->response;
+    struct fetch_session *session = fetch_sessions_find(sessions_of(request), call->session_id);
+    if (session != NULL && session->use != call->session_use)
+        session = NULL;
+    response->session_id = session != NULL ? session->id : 0;
+    if (session == NULL && call->is_incremental)
+        response->error_code = KAFKA_INVALID_FETCH_SESSION_EPOCH;
+    else
+        describe_items(call, session);
+    if (session != NULL && list_is_empty(&session->entries)) {
+        fetch_session_close(sessions_of(request), session);
+        response->session_id = 0;
+    }
+    request_finish(request);
+    VECTOR_FOR_EACH (item, fetch)
+        chain_free(&item->batches);
+}
+
+static void abandon(struct request *request)
+{
+    struct fetch_call *call = request->state;
+    fetch_hurry(&call->fetch);
+}
+
+void handle_fetch(struct request *request)
+{
+    const struct fetch_request *body = request->body;
+    struct fetch_response *response = request->response;
+    struct fetch_session *session = NULL;
+    response->error_code = (int16_t)find_session(request, &session);
+    struct fetch_call *call = request->state = ARENA_NEW(&request->arena, struct fetch_call);
+    call->request = request;
+    if (response->error_code != KAFKA_NONE || !gather_items(call, session)) {
+        request_finish(request);
+        return;
+    }
+    if (session != NULL) {
+        call->session_id = session->id;
+        call->session_use = session->use;
+        call->is_incremental = body->session_epoch != NEW_SESSION_EPOCH;
+    }
+    const int64_t max_size = config_integer(request->image->config, PROPERTY_FETCH_MAX_BYTES);
+    struct fetch *fetch = &call->fetch;
+    fetch->arena = &request->arena;
+    fetch->max_size = (size_t)CLAMP(body->max_bytes, 0, max_size);
+    fetch->min_size = MIN((size_t)MAX(body->min_bytes, 0), MAX(fetch->max_size, 1));
+    fetch->max_wait = body->max_wait_ms * MILLISECOND;
+    fetch->refuse_zstd = request->version < ZSTD_VERSION;
+    fetch->pool = &request->connection->server->pool;
+    fetch->done = on_done;
+    request->abandon = abandon;
+    fetch_start(request->services->topics, fetch);
+}

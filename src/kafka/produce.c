@@ -1,0 +1,165 @@
+/* Produce and InitProducerId. */
+#include "src/topics/produce.h"
+
+#include "src/kafka/data.h"
+
+/* Kafka applies the timeout only to waiting for other replicas, so a tiny one must not fail a
+ * write that merely waits for its flush. */
+#define TIMEOUT_MIN SECOND
+
+enum {
+    ZSTD_VERSION = 7,
+    TOPIC_ID_VERSION = 13,
+    STORAGE_ERROR_VERSION = 4,
+    RECORD_BATCH_VERSION = 3,
+};
+
+struct produce_call {
+    struct produce produce;
+    struct request *request;
+};
+
+static void describe_outcome(struct request *request, const struct produce_item *item,
+                             struct produce_response_partition *partition)
+{
+    enum kafka_error error = item->address.error;
+    if (error == KAFKA_KAFKA_STORAGE_ERROR && request->version < STORAGE_ERROR_VERSION)
+        error = KAFKA_NOT_LEADER_OR_FOLLOWER;
+    partition->index = item->address.index;
+    partition->error_code = (int16_t)error;
+    partition->base_offset = item->base_offset;
+    partition->log_append_time_ms = item->append_time_ms;
+    partition->log_start_offset = item->start_offset;
+    partition->error_message = item->message;
+    if (item->bad_record < 0)
+        return;
+    struct produce_response_record_error *record =
+        PROTOCOL_ARRAY(&request->arena, &partition->record_errors, 1);
+    record->batch_index = item->bad_record;
+    record->batch_index_error_message = item->message;
+}
+
+static void answer(struct request *request, const struct produce_item *item)
+{
+    const struct produce_request *body = request->body;
+    struct produce_response *response = request->response;
+    struct produce_response_topic *topic =
+        PROTOCOL_ARRAY(&request->arena, &response->responses, body->topic_data.count);
+    VECTOR_FOR_EACH (asked, &body->topic_data) {
+        topic->name = asked->name;
+        topic->topic_id = asked->topic_id;
+        PROTOCOL_ARRAY(&request->arena, &topic->partition_responses, asked->partition_data.count);
+        VECTOR_FOR_EACH (partition, &topic->partition_responses)
+            describe_outcome(request, item++, partition);
+        topic++;
+    }
+    request_finish(request);
+}
+
+static void on_done(struct produce *produce)
+{
+    struct request *request = CONTAINER_OF(produce, struct produce_call, produce)->request;
+    const struct produce_request *body = request->body;
+    if (body->acks != 0) {
+        answer(request, produce->items);
+        return;
+    }
+    /* Closing is the only way to tell such a client, and makes it fetch metadata again. */
+    VECTOR_FOR_EACH (item, produce)
+        if (item->address.error != KAFKA_NONE)
+            request_reject_connection(request, "a Produce request with acks=0 failed with %s",
+                                      kafka_error_name(item->address.error));
+    request_finish_silently(request);
+}
+
+static enum kafka_error check_request(const struct request *request, struct slice records)
+{
+    const struct produce_request *body = request->body;
+    if (body->acks < -1 || body->acks > 1)
+        return KAFKA_INVALID_REQUIRED_ACKS;
+    if (request->version < RECORD_BATCH_VERSION && records.size > BATCH_MAGIC_POSITION &&
+        records.data[BATCH_MAGIC_POSITION] < BATCH_MAGIC)
+        return KAFKA_UNSUPPORTED_FOR_MESSAGE_FORMAT;
+    return KAFKA_NONE;
+}
+
+static void gather_items(const struct request *request, struct produce_item *item)
+{
+    const struct produce_request *body = request->body;
+    VECTOR_FOR_EACH (asked, &body->topic_data) {
+        const struct topic_reference reference = {
+            request->version < TOPIC_ID_VERSION ? asked->name : SLICE_NULL, asked->topic_id};
+        const struct topic *topic = topic_reference_find(request->image, reference);
+        VECTOR_FOR_EACH (partition, &asked->partition_data) {
+            *item =
+                produce_item_make(topic_reference_address(reference, topic, partition->index, -1),
+                                  partition->records.bytes);
+            if (item->address.error == KAFKA_NONE)
+                item->address.error = check_request(request, item->records);
+            item++;
+        }
+    }
+}
+
+static void start(struct request *request)
+{
+    struct produce_call *call = request->state;
+    request_overlap(request);
+    produce_start(request->services->topics, &call->produce);
+}
+
+static void validate_and_start(struct fiber *fiber, struct request *request)
+{
+    struct produce_call *call = request->state;
+    CHECK(produce_validate(fiber, request->services->topics, &call->produce));
+    start(request);
+}
+
+void handle_produce(struct request *request)
+{
+    const struct produce_request *body = request->body;
+    const size_t count = COUNT_PARTITIONS(&body->topic_data, partition_data);
+    const size_t item_cost =
+        sizeof(struct produce_item) + sizeof(struct produce_response_partition);
+    if (!request_may_use(request, count * item_cost)) {
+        request_finish_silently(request);
+        return;
+    }
+    struct produce_call *call = request->state = ARENA_NEW(&request->arena, struct produce_call);
+    call->request = request;
+    call->produce = (struct produce){
+        .image = request->image,
+        .arena = &request->arena,
+        .items = ARENA_ARRAY(&request->arena, struct produce_item, count),
+        .count = count,
+        .awaits_commit = body->acks == -1,
+        .refuse_zstd = request->version < ZSTD_VERSION,
+        .timeout = MAX(body->timeout_ms * MILLISECOND, TIMEOUT_MIN),
+        .done = on_done,
+    };
+    gather_items(request, call->produce.items);
+    if (produce_validate(NULL, request->services->topics, &call->produce))
+        start(request);
+    else
+        request_continue(request, validate_and_start);
+}
+
+static enum kafka_error init_producer_id(struct fiber *fiber, struct request *request, int64_t *id)
+{
+    const struct init_producer_id_request *body = request->body;
+    if (!slice_is_null(body->transactional_id))
+        return body->transactional_id.size == 0 ? KAFKA_INVALID_REQUEST : KAFKA_UNSUPPORTED_VERSION;
+    if ((body->producer_id == -1) != (body->producer_epoch == -1))
+        return KAFKA_INVALID_REQUEST;
+    if (!config_boolean(request->image->config, PROPERTY_ENABLE_IDEMPOTENCE))
+        return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
+    const enum kafka_error error = cluster_new_producer_id(fiber, request->services->cluster, id);
+    return error == KAFKA_NONE ? KAFKA_NONE : KAFKA_COORDINATOR_LOAD_IN_PROGRESS;
+}
+
+void handle_init_producer_id(struct fiber *fiber, struct request *request)
+{
+    struct init_producer_id_response *response = request->response;
+    response->error_code = (int16_t)init_producer_id(fiber, request, &response->producer_id);
+    response->producer_epoch = response->error_code == KAFKA_NONE ? 0 : -1;
+}

@@ -1,0 +1,224 @@
+/* A request's way from its frame to its handler, and from there to its reply. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "src/kafka/internal.h"
+
+/* What decoding may take, beside this many times the frame's size. */
+#define DECODE_BASE_SIZE (64 * KIB)
+/* A response under this size is built even while memory is short. */
+#define RESPONSE_FREE_SIZE (64 * KIB)
+
+enum {
+    DECODE_GROWTH_MAX = 32,
+    SPARE_REQUESTS_MAX = 256,
+    WORKERS_MAX = 128,
+};
+
+static void charge(struct request *request, size_t size)
+{
+    request->charged_size += size;
+    server_charge(request->connection->server, size);
+}
+
+static struct request *request_create(struct connection *connection, struct slice frame)
+{
+    struct server *server = connection->server;
+    struct request *request = LIST_POP(&server->spare_requests, struct request, link);
+    if (request == NULL)
+        request = NEW(struct request);
+    *request = (struct request){
+        .services = server->services,
+        .image = image_retain(server->services->cluster->image),
+        .peer = &connection->peer,
+        .listener = connection->listener,
+        .arena = request->arena,
+        .connection = connection,
+        .frame = buffer_retain(connection->input),
+    };
+    list_push(&connection->requests, &request->link);
+    charge(request, sizeof *request + frame.size);
+    return request;
+}
+
+void request_retire(struct request *request)
+{
+    struct server *server = request->connection->server;
+    chain_append_chain(&request->connection->output, &request->reply);
+    chain_free(&request->reply);
+    link_remove(&request->link);
+    buffer_release(request->frame);
+    image_release(request->image);
+    server_credit(server, request->charged_size);
+    arena_reset(&request->arena);
+    if (server->spare_requests.count < SPARE_REQUESTS_MAX) {
+        list_push(&server->spare_requests, &request->link);
+        return;
+    }
+    arena_free(&request->arena);
+    memory_free(request);
+}
+
+void requests_free_spares(struct server *server)
+{
+    while (!list_is_empty(&server->spare_requests)) {
+        struct request *request = LIST_POP(&server->spare_requests, struct request, link);
+        arena_free(&request->arena);
+        memory_free(request);
+    }
+}
+
+void request_finish_silently(struct request *request)
+{
+    CHECK(request->stage != REQUEST_FINISHED);
+    request->stage = REQUEST_FINISHED;
+    request->abandon = NULL;
+    connection_wake(request->connection);
+}
+
+void request_finish(struct request *request)
+{
+    struct connection *connection = request->connection;
+    const bool is_next = connection->requests.first == &request->link;
+    if (!connection->closing && !request->is_rejected)
+        protocol_frame_response(protocol_api_find(request->handler->key), request->version,
+                                request->correlation_id, request->response,
+                                is_next ? &connection->output : &request->reply);
+    request_finish_silently(request);
+}
+
+void request_reject_connection(struct request *request, const char *format, ...)
+{
+    struct error cause;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause.message, sizeof cause.message, format, arguments);
+    va_end(arguments);
+    request->is_rejected = true;
+    connection_reject(request->connection, cause.message);
+}
+
+void request_overlap(struct request *request)
+{
+    request->stage = REQUEST_OVERLAPS;
+    if (request->work != NULL)
+        connection_wake(request->connection);
+}
+
+void request_refresh_image(struct request *request)
+{
+    image_release(request->image);
+    request->image = image_retain(request->services->cluster->image);
+}
+
+bool request_may_use(struct request *request, size_t size)
+{
+    const struct server *server = request->connection->server;
+    if (request->is_rejected)
+        return false;
+    /* It may overdraw a busy pool a little, since refusing costs the client its connection. */
+    const size_t total = request->charged_size + size;
+    if (total > RESPONSE_FREE_SIZE &&
+        (total > server->pool.limit || server->pool.used + size > server->pool.limit / 4 * 5)) {
+        request_reject_connection(request,
+                                  "a %s request needs %zu bytes, more than the broker has free",
+                                  protocol_api_find(request->handler->key)->name, total);
+        return false;
+    }
+    charge(request, size);
+    return true;
+}
+
+const struct endpoint *request_broker_endpoint(const struct request *request,
+                                               const struct broker *broker)
+{
+    VECTOR_FOR_EACH (listener, &broker->listeners)
+        if (strcmp(listener->name, request->listener) == 0)
+            return listener;
+    return NULL;
+}
+
+static void run_worker(struct fiber *fiber, void *argument)
+{
+    struct request *request = argument;
+    struct server *server = request->connection->server;
+    for (; request != NULL;
+         request = LIST_POP(&server->waiting_for_fiber, struct request, waiting)) {
+        request->work(fiber, request);
+        fiber_yield_if_due(fiber);
+    }
+    server->worker_count--;
+}
+
+void request_continue(struct request *request, void (*work)(struct fiber *, struct request *))
+{
+    struct server *server = request->connection->server;
+    request->work = work;
+    if (server->worker_count == WORKERS_MAX) {
+        list_push(&server->waiting_for_fiber, &request->waiting);
+        return;
+    }
+    server->worker_count++;
+    fiber_spawn(&server->workers, run_worker, request);
+}
+
+static void work_and_finish(struct fiber *fiber, struct request *request)
+{
+    request->handler->work(fiber, request);
+    request_finish(request);
+}
+
+static enum status decode_body(struct request *request, struct slice body, struct error *error)
+{
+    const struct protocol_api *api = protocol_api_find(request->handler->key);
+    const struct memory_pool *pool = &request->connection->server->pool;
+    const size_t free_size = pool->limit - MIN(pool->used, pool->limit);
+    const size_t affordable = MAX(free_size / 2, MIN(body.size, pool->limit / 16));
+    const struct protocol_memory memory = {
+        &request->arena, DECODE_BASE_SIZE + MIN(DECODE_GROWTH_MAX * body.size, affordable)};
+    request->body = protocol_new(&request->arena, api->request, 1);
+    const enum status status =
+        protocol_decode(api->request, request->body, request->version, body, memory, error);
+    if (status != STATUS_OK)
+        error_prefix(error, "a %s request of version %d is malformed", api->name, request->version);
+    charge(request, request->arena.used);
+    return status;
+}
+
+static enum status decode(struct request *request, struct slice frame, struct error *error)
+{
+    struct request_header header = request_header_defaults;
+    struct slice body = SLICE_NULL;
+    const enum status status = protocol_decode_request_header(frame, &header, &body, error);
+    if (status != STATUS_OK && status != STATUS_UNSUPPORTED)
+        return status;
+    request->version = header.request_api_version;
+    request->correlation_id = header.correlation_id;
+    request->client_id = header.client_id;
+    request->handler = handler_find(header.request_api_key, request->version);
+    if (request->handler != NULL)
+        return decode_body(request, body, error);
+    if (header.request_api_key != API_API_VERSIONS)
+        return FAIL(error, STATUS_UNSUPPORTED, "this broker does not offer API %d at version %d",
+                    header.request_api_key, request->version);
+    request->handler = &too_new_api_versions;
+    request->version = 0;
+    return STATUS_OK;
+}
+
+void request_begin(struct connection *connection, struct slice frame)
+{
+    struct request *request = request_create(connection, frame);
+    struct error error;
+    if (decode(request, frame, &error) != STATUS_OK) {
+        request_reject_connection(request, "%s", error.message);
+        request_finish_silently(request);
+        return;
+    }
+    const struct handler *handler = request->handler;
+    request->response = protocol_new(&request->arena, protocol_api_find(handler->key)->response, 1);
+    if (handler->start != NULL)
+        handler->start(request);
+    else
+        request_continue(request, work_and_finish);
+}

@@ -1,0 +1,141 @@
+/* A shard's connections, and the memory that they share. */
+#include "src/kafka/internal.h"
+#include "src/reactor/probe.h"
+
+#define PATROL_INTERVAL (250 * MILLISECOND)
+#define WARNING_INTERVAL (200 * MILLISECOND)
+/* A connection's own structures and its smallest input buffer. */
+#define CONNECTION_COST (6 * KIB)
+
+bool server_has_memory(const struct server *server, size_t size, unsigned kept_eighths)
+{
+    const struct memory_pool *pool = &server->pool;
+    /* The rest of the shard may be over its share, but a nearly empty pool cannot help that. */
+    if (pool->used > pool->limit / 4 &&
+        shard_memory_used(server->shard) + size > shard_memory_budget(server->shard))
+        return false;
+    return pool->used + size <= pool->limit / 8 * (8 - kept_eighths);
+}
+
+static bool is_under_pressure(const struct server *server)
+{
+    return server->pool.used > server->pool.limit / 2 || !list_is_empty(&server->starved);
+}
+
+static void keep_patrolling(struct server *server)
+{
+    if (is_under_pressure(server) && !timer_is_set(&server->patrol))
+        timer_set(server->shard, &server->patrol, server->shard->now + PATROL_INTERVAL);
+}
+
+void server_charge(struct server *server, size_t size)
+{
+    server->pool.used += size;
+    keep_patrolling(server);
+}
+
+void server_credit(struct server *server, size_t size)
+{
+    CHECK(size <= server->pool.used);
+    server->pool.used -= size;
+    if (size > 0 && !list_is_empty(&server->starved))
+        task_schedule(server->shard, &server->feed, PRIORITY_TURN_END);
+}
+
+void server_starve(struct connection *connection)
+{
+    PROBE(connection->server->shard, true, "connection waits for memory");
+    if (!link_is_linked(&connection->starved))
+        list_push(&connection->server->starved, &connection->starved);
+    keep_patrolling(connection->server);
+}
+
+static void feed(struct task *task)
+{
+    struct server *server = CONTAINER_OF(task, struct server, feed);
+    while (server_has_memory(server, 0, 0) && !list_is_empty(&server->starved))
+        connection_wake(LIST_POP(&server->starved, struct connection, starved));
+}
+
+/* While memory is short, a client that sits on some of it loses its connection. */
+static void patrol(struct timer *timer)
+{
+    struct server *server = CONTAINER_OF(timer, struct server, patrol);
+    if (!is_under_pressure(server))
+        return;
+    LIST_FOR_EACH (connection, &server->connections, struct connection, link) {
+        if (connection_is_stalled(connection)) {
+            server_warn(server, &connection->peer,
+                        "it stopped reading or sending while the broker is short of memory");
+            connection_close(connection);
+        }
+    }
+    keep_patrolling(server);
+    feed(&server->feed);
+}
+
+void server_warn(struct server *server, const struct io_address *peer, const char *cause)
+{
+    const bool due = server->shard->now >= server->next_warning;
+    if (due)
+        server->next_warning = server->shard->now + WARNING_INTERVAL;
+    shard_log(server->shard, due ? LOG_WARN : LOG_DEBUG, "kafka",
+              "closing the connection from %s: %s", address_format(peer).text, cause);
+}
+
+struct server *server_create(const struct services *services)
+{
+    struct server *server = NEW(struct server);
+    server->services = services;
+    server->shard = services->shard;
+    server->pool.limit = shard_memory_budget(server->shard) / 4;
+    server->feed.run = feed;
+    server->patrol.fire = patrol;
+    server->workers = fiber_scope_make(server->shard, PRIORITY_FOREGROUND);
+    fetch_sessions_init(&server->sessions, server->shard);
+    return server;
+}
+
+static void receive_connection(struct shard *shard, struct message *message)
+{
+    struct connection *connection = CONTAINER_OF(message, struct connection, arrival);
+    struct server *server = connection->server;
+    list_push(&server->connections, &connection->link);
+    connection_open(connection);
+    if (server->stopping)
+        connection_close(connection);
+    else if (server->connections.count > shard_memory_budget(shard) / 16 / CONNECTION_COST)
+        connection_reject(connection, "there are as many connections as --memory allows");
+}
+
+void server_hand_over(struct shard *shard, struct server *server, int handle,
+                      const struct io_address *peer, const char *listener)
+{
+    struct connection *connection = NEW(struct connection);
+    connection->server = server;
+    connection->handle = handle;
+    connection->peer = *peer;
+    connection->listener = listener;
+    connection->arrival.receive = receive_connection;
+    shard_send(shard, server->shard->index, &connection->arrival);
+}
+
+void server_stop(struct server *server)
+{
+    server->stopping = true;
+    LIST_FOR_EACH (connection, &server->connections, struct connection, link)
+        connection_close(connection);
+}
+
+void server_destroy(struct fiber *fiber, struct server *server)
+{
+    while (!list_is_empty(&server->connections))
+        condition_wait(fiber, &server->emptied);
+    fiber_scope_join(fiber, &server->workers);
+    CHECK(server->pool.used == 0);
+    task_cancel(&server->feed);
+    timer_cancel(server->shard, &server->patrol);
+    requests_free_spares(server);
+    fetch_sessions_free(&server->sessions);
+    memory_free(server);
+}

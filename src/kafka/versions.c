@@ -1,0 +1,56 @@
+/* The APIs that the server offers, and ApiVersions, which lists them. */
+#include "src/kafka/internal.h"
+
+static void handle_api_versions(struct request *request);
+
+static const struct handler api_versions = {API_API_VERSIONS, 0, 4, handle_api_versions};
+static const struct handlers own_handlers = {&api_versions, 1};
+static const struct handlers *const families[] = {&data_handlers, &admin_handlers, &group_handlers,
+                                                  &own_handlers};
+
+const struct handler *handler_find(int key, int version)
+{
+    for (size_t family = 0; family < ARRAY_COUNT(families); family++)
+        VECTOR_FOR_EACH (handler, families[family])
+            if ((int)handler->key == key)
+                return version >= handler->min_version && version <= handler->max_version ? handler
+                                                                                          : NULL;
+    return NULL;
+}
+
+static void list(struct api_versions_response *response, const struct handler *handler)
+{
+    struct api_versions_response_api *items = response->api_keys.items;
+    size_t place = response->api_keys.count++;
+    for (; place > 0 && items[place - 1].api_key > (int16_t)handler->key; place--)
+        items[place] = items[place - 1];
+    items[place] = (struct api_versions_response_api){(int16_t)handler->key, handler->min_version,
+                                                      handler->max_version};
+}
+
+static void answer(struct request *request, enum kafka_error error)
+{
+    struct api_versions_response *response = request->response;
+    size_t count = 0;
+    for (size_t family = 0; family < ARRAY_COUNT(families); family++)
+        count += families[family]->count;
+    PROTOCOL_ARRAY(&request->arena, &response->api_keys, count);
+    response->api_keys.count = 0;
+    for (size_t family = 0; family < ARRAY_COUNT(families); family++)
+        VECTOR_FOR_EACH (handler, families[family])
+            list(response, handler);
+    response->error_code = (int16_t)error;
+    request_finish(request);
+}
+
+static void handle_api_versions(struct request *request)
+{
+    answer(request, KAFKA_NONE);
+}
+
+static void refuse_api_versions(struct request *request)
+{
+    answer(request, KAFKA_UNSUPPORTED_VERSION);
+}
+
+const struct handler too_new_api_versions = {API_API_VERSIONS, 0, 0, refuse_api_versions};

@@ -1,0 +1,67 @@
+/* The Kafka listeners. Shard 0 accepts, and deals the connections out to the shards in turn. */
+#include <stdio.h>
+
+#include "src/node/internal.h"
+
+enum status listeners_open(struct fiber *fiber, struct node *node, struct error *error)
+{
+    const struct endpoints endpoints = config_endpoints(node->config, PROPERTY_KAFKA_API);
+    VECTOR_FOR_EACH (endpoint, &endpoints) {
+        struct listener *listener = NULL;
+        TRY(listener_open(fiber, endpoint, "--kafka-addr", &listener, error));
+        VECTOR_PUSH(&node->listeners, (struct kafka_listener){node, endpoint, listener});
+    }
+    return STATUS_OK;
+}
+
+static bool is_any_address(const struct io_address *address)
+{
+    static const uint8_t zeros[sizeof address->bytes] = {0};
+    return memcmp(address->bytes, zeros, address->is_ipv6 ? sizeof zeros : 4) == 0;
+}
+
+void listeners_advertise(const struct node *node, struct broker *broker)
+{
+    VECTOR_FOR_EACH (own, &node->listeners) {
+        const struct endpoint *chosen = config_advertised_listener(node->config, own->endpoint);
+        const struct io_address *bound = listener_address(own->listener);
+        struct endpoint advertised = chosen != NULL ? *chosen : *own->endpoint;
+        memcpy(advertised.name, own->endpoint->name, sizeof advertised.name);
+        if (chosen == NULL || advertised.port == 0)
+            advertised.port = bound->port;
+        if (chosen == NULL && is_any_address(bound)) {
+            (void)snprintf(advertised.host, sizeof advertised.host, "%s",
+                           bound->is_ipv6 ? "::1" : "127.0.0.1");
+            shard_log(
+                node->shard, LOG_WARN, "kafka",
+                "clients of %s are sent to %s; for other machines, set --advertise-kafka-addr",
+                address_format(bound).text, advertised.host);
+        }
+        VECTOR_PUSH(&broker->listeners, advertised);
+    }
+}
+
+static void on_accepted(struct fiber *fiber, void *context, int handle,
+                        const struct io_address *peer)
+{
+    const struct kafka_listener *own = context;
+    struct node *node = own->node;
+    struct server *server = node->servers[node->next_server++ % node->shard->count];
+    server_hand_over(fiber_shard(fiber), server, handle, peer, own->endpoint->name);
+}
+
+void listeners_start(struct node *node)
+{
+    VECTOR_FOR_EACH (own, &node->listeners) {
+        listener_start(own->listener, on_accepted, own);
+        shard_log(node->shard, LOG_INFO, "kafka", "listening on %s",
+                  address_format(listener_address(own->listener)).text);
+    }
+}
+
+void listeners_close(struct fiber *fiber, struct node *node)
+{
+    VECTOR_FOR_EACH (own, &node->listeners)
+        listener_close(fiber, own->listener);
+    VECTOR_FREE(&node->listeners);
+}

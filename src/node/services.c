@@ -1,0 +1,51 @@
+/* What each shard runs, and the steps in which it comes down. A step ends on every shard before
+ * the next begins, because a request in progress may be anywhere. */
+#include "src/groups/groups.h"
+#include "src/node/internal.h"
+#include "src/topics/topics.h"
+
+void services_create(struct fiber *fiber, void *argument)
+{
+    struct node *node = argument;
+    struct shard *shard = fiber_shard(fiber);
+    struct services *services = node->services[shard->index] = NEW(struct services);
+    services->shard = shard;
+    services->node_config = node->config;
+    services->cluster = cluster_create(shard, &node->identity, node->stores[shard->index]);
+    services->topics = topics_create(services->cluster, node->topics);
+    services->groups = groups_create(services->cluster);
+    node->clusters[shard->index] = services->cluster;
+    node->topics[shard->index] = services->topics;
+    node->servers[shard->index] = server_create(services);
+}
+
+void services_stop_serving(struct fiber *fiber, void *argument)
+{
+    const struct node *node = argument;
+    server_stop(node->servers[fiber_shard(fiber)->index]);
+}
+
+void services_stop(struct fiber *fiber, void *argument)
+{
+    const struct node *node = argument;
+    const struct services *services = node->services[fiber_shard(fiber)->index];
+    cluster_stop(fiber, services->cluster);
+    topics_stop(services->topics);
+    groups_stop(fiber, services->groups);
+}
+
+void services_drain(struct fiber *fiber, void *argument)
+{
+    const struct node *node = argument;
+    server_destroy(fiber, node->servers[fiber_shard(fiber)->index]);
+}
+
+void services_destroy(struct fiber *fiber, void *argument)
+{
+    const struct node *node = argument;
+    struct services *services = node->services[fiber_shard(fiber)->index];
+    groups_destroy(services->groups);
+    topics_destroy(fiber, services->topics);
+    cluster_destroy(fiber, services->cluster);
+    memory_free(services);
+}

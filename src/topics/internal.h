@@ -1,0 +1,34 @@
+/* A shard's topics service from the inside. */
+#pragma once
+
+#include "src/topics/topics.h"
+
+struct topics {
+    struct shard *shard;
+    struct cluster *cluster;
+    struct topics *const *shards;
+    struct list held_produces; /* in the order they came, while the store is congested */
+    struct task admit;
+    struct semaphore decompressions;
+    struct fiber_scope readers;
+    bool stopping;
+};
+
+static inline uint64_t address_group(const struct partition_address *address)
+{
+    return address->topic->groups[address->index];
+}
+
+static inline uint32_t address_shard(const struct topics *topics,
+                                     const struct partition_address *address)
+{
+    return cluster_shard_of(topics->cluster, address_group(address));
+}
+
+/* On the partition's shard. Gives NULL, and sets the error, unless it leads in the client's epoch.
+ */
+struct partition *topics_find_leader(const struct topics *topics,
+                                     struct partition_address *address);
+
+/* produce.c */
+void produce_admit(struct task *admit);

@@ -1,0 +1,272 @@
+#include "src/topics/produce.h"
+
+#include "src/reactor/probe.h"
+#include "src/record/validate.h"
+#include "src/topics/internal.h"
+
+/* A larger compressed batch seldom fits in what is left of a turn, so it is not tried there. */
+#define INLINE_COMPRESSED_MAX_SIZE (64 * KIB)
+
+/* The items of one call that lie on one shard. That shard owns it between the two messages. */
+struct produce_part {
+    struct message message;
+    struct produce *produce;
+    struct topics *topics;
+    uint32_t origin;
+    struct produce_item *first;
+    struct produce_item **last;
+    size_t uncommitted_count;
+    struct link held;
+    struct timer deadline;
+};
+
+struct produce_item produce_item_make(struct partition_address address, struct slice records)
+{
+    return (struct produce_item){.address = address,
+                                 .records = records,
+                                 .bad_record = -1,
+                                 .base_offset = -1,
+                                 .append_time_ms = -1,
+                                 .start_offset = -1};
+}
+
+static bool fits_in_turn(void *shard)
+{
+    return !shard_should_yield(shard);
+}
+
+static bool yield_if_due(void *fiber)
+{
+    fiber_yield_if_due(fiber);
+    return true;
+}
+
+static struct batch_rules rules_for(const struct produce *produce, const struct topic *topic,
+                                    const struct shard *shard)
+{
+    const struct image *image = produce->image;
+    return (struct batch_rules){
+        .max_size = (size_t)topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES),
+        .now_ms = shard_wall_time_ms(shard),
+        .max_before_ms = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
+        .max_after_ms = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_AFTER_MAX_MS),
+        .log_append_time = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_TYPE) ==
+                           TIMESTAMP_CHOICE_LOG_APPEND_TIME,
+        .key_required = topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT,
+        .refuse_zstd = produce->refuse_zstd,
+        .limits.decompressed_size =
+            (size_t)config_integer(image->config, PROPERTY_WEIR_BATCH_MAX_DECOMPRESSED_BYTES),
+    };
+}
+
+static void refuse(struct produce_item *item, enum kafka_error error, struct slice message)
+{
+    item->address.error = error;
+    item->message = message;
+}
+
+static void check_producer(const struct produce *produce, struct produce_item *item,
+                           const struct batch_header *header)
+{
+    if (header->attributes & BATCH_TRANSACTIONAL)
+        refuse(item, KAFKA_INVALID_TXN_STATE,
+               SLICE_LITERAL("This version of weir has no transactions."));
+    else if (header->producer_id >= 0 &&
+             !config_boolean(produce->image->config, PROPERTY_ENABLE_IDEMPOTENCE))
+        refuse(item, KAFKA_INVALID_RECORD, SLICE_LITERAL("enable_idempotence is false."));
+}
+
+/* False when the rules' pause cut it short. */
+static bool validate_item(const struct produce *produce, struct produce_item *item,
+                          const struct batch_rules *rules)
+{
+    static const enum kafka_error errors[] = {
+        [BATCH_CORRUPT_MESSAGE] = KAFKA_CORRUPT_MESSAGE,
+        [BATCH_INVALID_RECORD] = KAFKA_INVALID_RECORD,
+        [BATCH_INVALID_TIMESTAMP] = KAFKA_INVALID_TIMESTAMP,
+        [BATCH_MESSAGE_TOO_LARGE] = KAFKA_MESSAGE_TOO_LARGE,
+        [BATCH_UNSUPPORTED_COMPRESSION_TYPE] = KAFKA_UNSUPPORTED_COMPRESSION_TYPE,
+    };
+    struct batch_validation result;
+    struct error error;
+    const enum batch_verdict verdict = batch_validate(item->records, rules, &result, &error);
+    if (verdict == BATCH_VALID) {
+        memcpy(item->header, result.header_bytes, sizeof item->header);
+        check_producer(produce, item, &result.header);
+    } else if (verdict != BATCH_CANCELLED) {
+        item->bad_record = result.bad_record;
+        refuse(item, errors[verdict], arena_copy(produce->arena, slice_from_string(error.message)));
+    }
+    return verdict != BATCH_CANCELLED;
+}
+
+static bool is_slow_to_check(struct slice records)
+{
+    if (records.size <= INLINE_COMPRESSED_MAX_SIZE)
+        return false;
+    const struct batch_header header = batch_header_load(records.data);
+    return batch_compression(&header) != COMPRESSION_NONE;
+}
+
+static bool validate_rest(struct fiber *fiber, struct shard *shard, struct produce *produce)
+{
+    const struct topic *topic = NULL;
+    struct batch_rules rules = {0};
+    for (; produce->validated_count < produce->count; produce->validated_count++) {
+        struct produce_item *item = &produce->items[produce->validated_count];
+        if (item->address.error != KAFKA_NONE)
+            continue;
+        if (topic_name_is_internal(item->address.topic->name)) {
+            refuse(item, KAFKA_INVALID_TOPIC_EXCEPTION,
+                   SLICE_LITERAL("Clients cannot write to an internal topic."));
+            continue;
+        }
+        if (item->address.topic != topic) {
+            topic = item->address.topic;
+            rules = rules_for(produce, topic, shard);
+            rules.limits.pause = fiber != NULL ? yield_if_due : fits_in_turn;
+            rules.limits.context = fiber != NULL ? (void *)fiber : shard;
+        }
+        if (produce->validated_count % 16 == 15 && !rules.limits.pause(rules.limits.context))
+            return false;
+        if ((fiber == NULL && is_slow_to_check(item->records)) ||
+            !validate_item(produce, item, &rules))
+            return false;
+    }
+    return true;
+}
+
+bool produce_validate(struct fiber *fiber, struct topics *topics, struct produce *produce)
+{
+    if (fiber == NULL)
+        return !FAULT_SITE(topics->shard, "batch validated in a fiber") &&
+               validate_rest(NULL, topics->shard, produce);
+    semaphore_acquire(fiber, &topics->decompressions);
+    const bool finished = validate_rest(fiber, topics->shard, produce);
+    semaphore_release(&topics->decompressions);
+    return finished;
+}
+
+static void receive_outcome(struct shard *shard, struct message *message)
+{
+    (void)shard;
+    struct produce *produce = CONTAINER_OF(message, struct produce_part, message)->produce;
+    if (--produce->unfinished_parts == 0)
+        produce->done(produce);
+}
+
+static void send_outcome(struct produce_part *part)
+{
+    timer_cancel(part->topics->shard, &part->deadline);
+    part->message.receive = receive_outcome;
+    shard_send(part->topics->shard, part->origin, &part->message);
+}
+
+static void mark_unknown(struct produce_item *item)
+{
+    item->address.error = KAFKA_REQUEST_TIMED_OUT;
+    item->base_offset = item->append_time_ms = -1;
+}
+
+static void on_commit(struct commit_waiter *waiter, enum status status)
+{
+    struct produce_item *item = CONTAINER_OF(waiter, struct produce_item, waiter);
+    if (status != STATUS_OK)
+        mark_unknown(item);
+    if (--item->part->uncommitted_count == 0)
+        send_outcome(item->part);
+}
+
+static void on_deadline(struct timer *timer)
+{
+    struct produce_part *part = CONTAINER_OF(timer, struct produce_part, deadline);
+    PROBE(part->topics->shard, true, "produce timed out");
+    for (struct produce_item *item = part->first; item != NULL; item = item->next) {
+        if (link_is_linked(&part->held) || link_is_linked(&item->waiter.link))
+            mark_unknown(item);
+        commit_waiter_cancel(&item->waiter);
+    }
+    link_remove(&part->held);
+    send_outcome(part);
+}
+
+static void append_item(struct produce_part *part, struct produce_item *item, bool is_full)
+{
+    struct partition *partition = topics_find_leader(part->topics, &item->address);
+    if (partition == NULL)
+        return;
+    item->start_offset = partition_start_offset(partition);
+    if (is_full) {
+        refuse(item, KAFKA_KAFKA_STORAGE_ERROR,
+               SLICE_LITERAL("The broker's disk is full. Free space, or lower retention."));
+        return;
+    }
+    struct appended_batch appended;
+    item->address.error =
+        partition_append(partition, item->header, batch_body(item->records), &appended);
+    if (item->address.error != KAFKA_NONE)
+        return;
+    item->base_offset = appended.base_offset;
+    if (batch_header_load(item->header).attributes & BATCH_LOG_APPEND_TIME)
+        item->append_time_ms = appended.max_timestamp;
+    if (!part->produce->awaits_commit || replica_is_committed(&partition->replica, appended.index))
+        return;
+    item->waiter = (struct commit_waiter){on_commit, appended.index};
+    replica_await(&partition->replica, &item->waiter);
+    part->uncommitted_count++;
+}
+
+void produce_admit(struct task *admit)
+{
+    struct topics *topics = CONTAINER_OF(admit, struct topics, admit);
+    while (!list_is_empty(&topics->held_produces)) {
+        const enum store_admission admission = store_admission(topics->cluster->store);
+        if (admission == STORE_CONGESTED && !topics->stopping) {
+            store_wait_for_room(topics->cluster->store, admit);
+            return;
+        }
+        struct produce_part *part = LIST_POP(&topics->held_produces, struct produce_part, held);
+        for (struct produce_item *item = part->first; item != NULL; item = item->next)
+            append_item(part, item, admission == STORE_FULL);
+        if (part->uncommitted_count == 0)
+            send_outcome(part);
+        if (!list_is_empty(&topics->held_produces) && !topics->stopping &&
+            shard_should_yield(topics->shard)) {
+            task_schedule(topics->shard, admit, PRIORITY_FOREGROUND);
+            return;
+        }
+    }
+}
+
+static void receive_part(struct shard *shard, struct message *message)
+{
+    struct produce_part *part = CONTAINER_OF(message, struct produce_part, message);
+    list_push(&part->topics->held_produces, &part->held);
+    part->deadline.fire = on_deadline;
+    timer_set(shard, &part->deadline, shard->now + part->produce->timeout);
+    task_schedule(shard, &part->topics->admit, PRIORITY_FOREGROUND);
+}
+
+void produce_start(struct topics *topics, struct produce *produce)
+{
+    struct shard *shard = topics->shard;
+    struct produce_part **parts = ARENA_ARRAY(produce->arena, struct produce_part *, shard->count);
+    VECTOR_FOR_EACH (item, produce) {
+        if (item->address.error != KAFKA_NONE)
+            continue;
+        const uint32_t home = address_shard(topics, &item->address);
+        if (parts[home] == NULL) {
+            parts[home] = ARENA_NEW(produce->arena, struct produce_part);
+            *parts[home] = (struct produce_part){{receive_part}, produce, topics->shards[home],
+                                                 shard->index,   NULL,    &parts[home]->first};
+            produce->unfinished_parts++;
+            /* It leaves at the end of the turn, with all its items. */
+            shard_send(shard, home, &parts[home]->message);
+        }
+        item->part = parts[home];
+        *item->part->last = item;
+        item->part->last = &item->next;
+    }
+    if (produce->unfinished_parts == 0)
+        produce->done(produce);
+}
