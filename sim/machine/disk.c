@@ -64,7 +64,7 @@ static int64_t act_read(struct request *request)
     size = MIN(size, left);
     if (chance(disk->world, disk->settings.short_odds))
         size = shorten(request, size);
-    file_read(inode, operation->position, &(struct cursor){operation->vectors}, size);
+    inode_read(inode, operation->position, &(struct cursor){operation->vectors}, size);
     request->checksum = vectors_checksum(operation, size);
     disk->counters.bytes_read += size;
     return (int64_t)size;
@@ -84,7 +84,7 @@ static size_t size_that_fits(const struct inode *inode, uint64_t position, size_
     uint64_t room = free_bytes(inode->disk);
     for (uint64_t block = align_down(position, IO_BLOCK_SIZE); block < position + size;
          block += IO_BLOCK_SIZE) {
-        const uint64_t needed = file_missing_bytes(inode, block, block + IO_BLOCK_SIZE);
+        const uint64_t needed = inode_missing_bytes(inode, block, block + IO_BLOCK_SIZE);
         if (needed > room)
             return block - MIN(block, position);
         room -= needed;
@@ -111,7 +111,10 @@ static int64_t act_write(struct request *request, bool cut_short)
     const bool fails = inject_error(disk, disk->settings.write_error_odds);
     if (fails && chance(disk->world, 2))
         return -EIO;
-    file_write(inode, operation->position, &(struct cursor){operation->vectors}, size);
+    inode_write(inode, operation->position, &(struct cursor){operation->vectors}, size);
+    if (disk->settings.watch_write != NULL)
+        disk->settings.watch_write(disk->settings.watcher, (const char *)request->handle->path.data,
+                                   operation->position, size);
     disk->counters.bytes_written += size;
     disk->counters.writes++;
     disk->counters.durable_writes += operation->durable;
@@ -124,9 +127,9 @@ static int64_t act_resize(struct inode *inode, enum change_kind kind, uint64_t s
         return -EFBIG;
     if (kind == CHANGE_ALLOCATE && size == 0)
         return -EINVAL;
-    if (kind == CHANGE_ALLOCATE && file_missing_bytes(inode, 0, size) > free_bytes(inode->disk))
+    if (kind == CHANGE_ALLOCATE && inode_missing_bytes(inode, 0, size) > free_bytes(inode->disk))
         return -ENOSPC;
-    file_resize(inode, kind, size);
+    inode_resize(inode, kind, size);
     return 0;
 }
 
@@ -179,12 +182,14 @@ static int64_t act_open(struct request *request, struct location *location)
     if (direct && inode->disk->settings.refuses_direct)
         return -EINVAL;
     if ((flags & IO_OPEN_TRUNCATE) != 0 && inode->visible.size > 0) {
-        file_resize(inode, CHANGE_TRUNCATE, 0);
+        inode_resize(inode, CHANGE_TRUNCATE, 0);
         request->first_change = LIST_LAST(&inode->changes, struct change, member);
         request->change_count = 1;
     }
     inode_retain(inode, true);
-    return handle_open(request->shard->machine, (struct handle){.inode = inode, .direct = direct});
+    const struct slice path = slice_clone(slice_from_string(request->operation->path));
+    return handle_open(request->shard->machine,
+                       (struct handle){.inode = inode, .path = path, .direct = direct});
 }
 
 static int64_t act_rename(const struct request *request, const struct location *from)
@@ -253,7 +258,7 @@ static void flush_file(struct inode *inode, uint64_t submitted)
 {
     LIST_FOR_EACH (change, &inode->changes, struct change, member)
         change->flushed |= change->completed < submitted;
-    file_fold(inode);
+    inode_fold(inode);
 }
 
 static void complete_sync(const struct request *request)
@@ -286,7 +291,7 @@ static void complete_changes(const struct request *request)
         change = LIST_NEXT(change, struct change, member);
     }
     if (flushes)
-        file_fold(request->handle->inode);
+        inode_fold(request->handle->inode);
 }
 
 static void run_completion(struct event *event)
@@ -374,6 +379,7 @@ void disk_close(struct handle *handle)
     if (handle->inode->lock_holder == handle)
         handle->inode->lock_holder = NULL;
     inode_release(handle->inode, true);
+    slice_free(&handle->path);
 }
 
 void disk_settle(struct disk *disk)
@@ -389,5 +395,5 @@ void disk_lose_power(struct disk *disk)
     names_lose_power(disk);
     LIST_FOR_EACH (inode, &disk->inodes, struct inode, member)
         if (!inode->is_directory)
-            file_lose_power(inode);
+            inode_lose_power(inode);
 }

@@ -25,6 +25,10 @@ struct sim_disk_settings {
     uint32_t read_error_odds;
     uint32_t write_error_odds;
     uint32_t sync_error_odds;
+
+    /* Told of each write as it takes effect, with the path that its file was opened by. */
+    void (*watch_write)(void *watcher, const char *path, uint64_t position, size_t size);
+    void *watcher;
 };
 
 /* Totals over the machine's life, but for `used_bytes`. */

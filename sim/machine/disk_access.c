@@ -57,7 +57,7 @@ bool sim_disk_read(struct sim_machine *machine, const char *path, struct writer 
     if (inode == NULL)
         return false;
     const struct iovec vector = {writer_extend(bytes, inode->visible.size), inode->visible.size};
-    file_read(inode, 0, &(struct cursor){&vector}, vector.iov_len);
+    inode_read(inode, 0, &(struct cursor){&vector}, vector.iov_len);
     return true;
 }
 
@@ -74,7 +74,7 @@ static void flush_changes_after(struct inode *inode, const struct link *last_kep
         change->completed = 0;
         change->flushed = true;
     }
-    file_fold(inode);
+    inode_fold(inode);
 }
 
 static void write_durably(struct inode *inode, uint64_t position, struct slice bytes)
@@ -82,7 +82,7 @@ static void write_durably(struct inode *inode, uint64_t position, struct slice b
     CHECK(position <= FILE_SIZE_MAX && bytes.size <= FILE_SIZE_MAX - position);
     const struct link *last = inode->changes.last;
     const struct iovec vector = {(void *)bytes.data, bytes.size};
-    file_write(inode, position, &(struct cursor){&vector}, bytes.size);
+    inode_write(inode, position, &(struct cursor){&vector}, bytes.size);
     flush_changes_after(inode, last);
 }
 
@@ -97,7 +97,7 @@ bool sim_disk_flip_bit(struct sim_machine *machine, const char *path, uint64_t p
     sim_trace(machine->world, "%s: damage to %s", sim_machine_name(machine), path);
     record(machine, "has a bit flipped", (int64_t)position);
     uint8_t byte = 0;
-    file_read(inode, position, &(struct cursor){&(struct iovec){&byte, 1}}, 1);
+    inode_read(inode, position, &(struct cursor){&(struct iovec){&byte, 1}}, 1);
     byte ^= (uint8_t)(1U << bit);
     write_durably(inode, position, SLICE_OF(byte));
     return true;
@@ -136,7 +136,7 @@ bool sim_disk_truncate(struct sim_machine *machine, const char *path, uint64_t s
         return false;
     record(machine, "has a file truncated", (int64_t)size);
     const struct link *last = inode->changes.last;
-    file_resize(inode, CHANGE_TRUNCATE, size);
+    inode_resize(inode, CHANGE_TRUNCATE, size);
     flush_changes_after(inode, last);
     return true;
 }

@@ -82,16 +82,16 @@ void inode_release(struct inode *inode, bool is_user);
 /* Whatever refers to it. */
 void inode_free(struct inode *inode);
 /* The space that writing or allocating this range would add. */
-uint64_t file_missing_bytes(const struct inode *inode, uint64_t start, uint64_t end);
-void file_read(const struct inode *inode, uint64_t position, struct cursor *target, size_t size);
+uint64_t inode_missing_bytes(const struct inode *inode, uint64_t start, uint64_t end);
+void inode_read(const struct inode *inode, uint64_t position, struct cursor *target, size_t size);
 /* These two append changes that are in flight. */
-void file_write(struct inode *inode, uint64_t position, struct cursor *source, size_t size);
-void file_resize(struct inode *inode, enum change_kind kind, uint64_t size);
+void inode_write(struct inode *inode, uint64_t position, struct cursor *source, size_t size);
+void inode_resize(struct inode *inode, enum change_kind kind, uint64_t size);
 /* A write's bytes stay visible, and can never become durable. */
 void change_lose(struct change *change);
 /* Moves flushed changes into the durable form. */
-void file_fold(struct inode *inode);
-void file_lose_power(struct inode *inode);
+void inode_fold(struct inode *inode);
+void inode_lose_power(struct inode *inode);
 
 /* names.c. Results are 0 or a negated errno value. A change stays in flight until names_complete
  * gets its `owner`. */

@@ -168,7 +168,7 @@ void inode_release(struct inode *inode, bool is_user)
     inode_free(inode);
 }
 
-uint64_t file_missing_bytes(const struct inode *inode, uint64_t start, uint64_t end)
+uint64_t inode_missing_bytes(const struct inode *inode, uint64_t start, uint64_t end)
 {
     uint64_t missing = 0;
     for (size_t index = start / PAGE_BYTES; index < pages_for(end); index++)
@@ -176,7 +176,7 @@ uint64_t file_missing_bytes(const struct inode *inode, uint64_t start, uint64_t 
     return missing;
 }
 
-void file_read(const struct inode *inode, uint64_t position, struct cursor *target, size_t size)
+void inode_read(const struct inode *inode, uint64_t position, struct cursor *target, size_t size)
 {
     for (const uint64_t end = position + size; position < end;) {
         const uint64_t next = part_end(position, end, PAGE_BYTES);
@@ -196,7 +196,7 @@ static struct change *add_change(struct inode *inode, enum change_kind kind, uin
     return change;
 }
 
-void file_write(struct inode *inode, uint64_t position, struct cursor *source, size_t size)
+void inode_write(struct inode *inode, uint64_t position, struct cursor *source, size_t size)
 {
     for (const uint64_t end = position + size; position < end;) {
         const uint64_t next = part_end(position, end, PAGE_BYTES);
@@ -208,7 +208,7 @@ void file_write(struct inode *inode, uint64_t position, struct cursor *source, s
     recharge(inode);
 }
 
-void file_resize(struct inode *inode, enum change_kind kind, uint64_t size)
+void inode_resize(struct inode *inode, enum change_kind kind, uint64_t size)
 {
     apply(&inode->visible, add_change(inode, kind, 0, size));
     recharge(inode);
@@ -220,7 +220,7 @@ void change_lose(struct change *change)
         change->kind = CHANGE_GROW;
 }
 
-void file_fold(struct inode *inode)
+void inode_fold(struct inode *inode)
 {
     /* The bytes that the changes left in the list could overwrite. */
     uint64_t low = UINT64_MAX;
@@ -280,7 +280,7 @@ static void land_sectors(struct inode *inode, const struct change *change, const
         inode->durable.size = MAX(inode->durable.size, change->end);
 }
 
-void file_lose_power(struct inode *inode)
+void inode_lose_power(struct inode *inode)
 {
     struct sim_world *world = inode->disk->world;
     /* A fair coin for each sector would almost never keep or lose a whole write. */

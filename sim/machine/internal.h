@@ -93,6 +93,7 @@ struct handle {
     struct inode *inode;
     struct listener *listener;
     struct socket *socket;
+    struct slice path; /* of an inode */
     bool direct;
     bool closing;
     size_t in_flight;

@@ -221,6 +221,9 @@ static bool apply_truncate(struct log *log, const struct change *change)
     }
     log->terms.count = VECTOR_COUNT_WHILE(&log->terms, term, term->start.index < end.index);
     log->resume_segment = NULL;
+    /* A checkpoint may have padded the tail while the place to cut was sought. */
+    VECTOR_FOR_EACH (step, &log->steps)
+        step->last_index = MIN(step->last_index, end.index - 1);
     log->durable_index = MIN(log->durable_index, end.index - 1);
     log->saved_index = MIN(log->saved_index, end.index - 1);
     log->captured_index = MIN(log->captured_index, end.index - 1);
@@ -284,6 +287,7 @@ enum status log_truncate(struct fiber *fiber, struct log *log, uint64_t index, s
         return STATUS_OK;
     CHECK(index >= log->start.index);
     /* Replay can check a range only as a whole, so none may be unconfirmed when it is cut. */
+    log_journal_appends(log);
     while (log->steps.count > 0) {
         TRY(store_health(log->store, error));
         condition_wait(fiber, &log->store->progress);

@@ -305,7 +305,7 @@ static bool is_wanted(const struct log_reader *reader, struct target target)
            reader->entry.max_timestamp >= target.timestamp;
 }
 
-static enum status seek(struct log_reader *reader, struct target target, struct error *error)
+static enum status seek_once(struct log_reader *reader, struct target target, struct error *error)
 {
     const struct log *log = reader->log;
     size_t number = VECTOR_COUNT_WHILE(&log->segments, segment,
@@ -324,6 +324,17 @@ static enum status seek(struct log_reader *reader, struct target target, struct 
             return status;
         if (reader->fiber != NULL && reader->at.index % 1024 == 0)
             fiber_yield_if_due(reader->fiber);
+    }
+}
+
+/* The search may start in a segment that is trimmed meanwhile, while the wanted entry stays. */
+static enum status seek(struct log_reader *reader, struct target target, struct error *error)
+{
+    for (;;) {
+        leave_segment(reader);
+        const enum status status = seek_once(reader, target, error);
+        if (status != STATUS_NOT_FOUND || reader->segment == NULL || reader->segment->log != NULL)
+            return status;
     }
 }
 
