@@ -29,6 +29,8 @@ struct leader_update {
 struct cluster_observer {
     /* For a replica on this shard. It is called when one stops leading before it closes, too. */
     void (*leadership_changed)(struct cluster_observer *observer, struct partition *partition);
+    /* May be NULL. The shard has a new image, and its replicas have yet to follow. */
+    void (*image_changed)(struct cluster_observer *observer, const struct image *old);
     struct link link;
 };
 

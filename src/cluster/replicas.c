@@ -139,6 +139,9 @@ void replicas_adopt_image(struct fiber *fiber, struct cluster *cluster, const st
     semaphore_acquire(fiber, &cluster->tending);
     const struct image *old = cluster->image;
     cluster->image = image_retain(image);
+    LIST_FOR_EACH (observer, &cluster->observers, struct cluster_observer, link)
+        if (observer->image_changed != NULL)
+            observer->image_changed(observer, old);
     struct error error;
     if (follow(fiber, cluster, old, &error) != STATUS_OK)
         cluster_fail(cluster, &error);

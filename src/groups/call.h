@@ -1,0 +1,53 @@
+/* One question for a group's coordinator, and its answer.
+ *
+ * Its maker keeps it alive until `done` runs. Until then the coordinator's shard owns it, with its
+ * request, its response and its arena. */
+#pragma once
+
+#include "src/protocol/protocol.h"
+#include "src/reactor/shard.h"
+
+/* Each line names the types of `request` and `response`. */
+enum group_call_kind {
+    GROUP_CALL_JOIN,      /* join_group_request, join_group_response */
+    GROUP_CALL_SYNC,      /* sync_group_request, sync_group_response */
+    GROUP_CALL_HEARTBEAT, /* heartbeat_request, none */
+    GROUP_CALL_LEAVE,     /* leave_group_request, leave_group_response with as many members */
+    GROUP_CALL_COMMIT,    /* offset_commit_request, offset_commit_response of the same shape */
+    GROUP_CALL_FETCH,     /* offset_fetch_request_group, offset_fetch_response_group */
+    GROUP_CALL_DESCRIBE,  /* none, describe_groups_response_group */
+    GROUP_CALL_DELETE,    /* none, none */
+    GROUP_CALL_LIST,      /* none, list_groups_response with the groups of one shard */
+};
+
+struct group_call {
+    enum group_call_kind kind;
+    struct slice group_id;
+    uint32_t listed_shard;
+    int16_t version; /* of the Kafka API */
+    struct slice client_id;
+    struct slice client_host;
+    const void *request;
+    void *response;
+    struct arena *arena;
+    /* A fetch, a description or a list that needs more of the arena than `allowed_size` builds
+     * nothing, and tells its `needed_size`. */
+    size_t allowed_size;
+    size_t needed_size;
+    /* With any error but MEMBER_ID_REQUIRED, ignore what the coordinator put in the response. */
+    enum kafka_error error;
+    void (*done)(struct group_call *call);
+    void *context; /* the maker's */
+
+    /* The rest is this package's. */
+    const struct cluster_node *node;
+    uint32_t origin;
+    uint32_t target;
+    uint64_t raft_group;
+    struct message message;
+    struct message abandonment;
+    unsigned messages_away; /* the origin's */
+    bool is_abandoned;      /* the origin's */
+    struct member *parked_at;
+    struct link link;
+};

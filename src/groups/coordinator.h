@@ -1,0 +1,120 @@
+/* What the files of this package share. All of it is used on one shard.
+ *
+ * Offsets change only when a committed record is replayed, at a load and afterwards alike.
+ * Membership runs ahead of the log, and holds its answers back until its last record is committed.
+ * A write fails only when leadership ends, and then the whole coordinator goes. */
+#pragma once
+
+#include "src/groups/group.h"
+#include "src/groups/groups.h"
+#include "src/groups/offsets.h"
+#include "src/record/builder.h"
+
+struct groups {
+    struct cluster *cluster;
+    struct shard *shard;
+    struct cluster_observer observer;
+    struct list coordinators;
+    struct map coordinators_by_raft_group;
+    size_t held_size;         /* of all groups, with their members and offsets */
+    size_t writing_size;      /* of the batches that are not yet committed */
+    size_t written_when_full; /* since the disk last had room */
+    int64_t next_warning;
+    struct fiber_scope loaders;
+    bool stopping;
+};
+
+enum coordinator_state {
+    COORDINATOR_LOADING,
+    COORDINATOR_READY,
+    COORDINATOR_UNREADABLE,
+    COORDINATOR_RESIGNED, /* while loading; the loader frees it */
+};
+
+struct coordinator {
+    struct groups *groups;
+    struct partition *partition; /* pinned */
+    enum coordinator_state state;
+    struct list hosted;
+    struct map hosted_by_id;
+    struct list writes;
+    struct link link;
+};
+
+/* A group, with all that its coordinator keeps for it. */
+struct hosted_group {
+    struct coordinator *coordinator;
+    struct slice id;
+    struct group group;
+    struct offsets offsets;
+    bool has_record; /* counting those that are not yet committed */
+    bool may_have_stale_offsets;
+    size_t write_count;
+    struct write *membership_write; /* the last one, until it is committed */
+    int64_t drop_time;
+    size_t charged_size;
+    struct timer timer;
+    struct link link;
+};
+
+/* One batch on its way to being committed. */
+struct write {
+    struct hosted_group *hosted;
+    struct writer batch;
+    struct list calls; /* sent back once it is */
+    struct commit_waiter waiter;
+    struct link link;
+};
+
+/* groups.c */
+/* Sends the call back with the error that it holds. */
+void call_return(struct shard *shard, struct group_call *call);
+
+/* coordinator.c */
+struct coordinator *coordinator_start(struct groups *groups, struct partition *partition);
+/* Answers all its calls, and frees it, now or when its loader notices. */
+void coordinator_resign(struct coordinator *coordinator);
+void coordinator_note_deleted_topic(struct coordinator *coordinator);
+/* Finds the group, or makes an empty one. */
+struct hosted_group *coordinator_host(struct coordinator *coordinator, struct slice id);
+/* Acts on what a step or a call left to do. It may free the group. */
+void hosted_settle(struct hosted_group *hosted);
+/* Appends the builder's records as one batch. */
+struct write *hosted_write(struct hosted_group *hosted, struct batch_builder *builder);
+/* Appends tombstones for the group and its offsets, and gives the write of the last. */
+struct write *hosted_erase(struct hosted_group *hosted);
+
+/* records.c. Each of the first three adds one record. A NULL value makes it a tombstone. */
+void record_offset(struct hosted_group *hosted, struct batch_builder *builder, struct slice topic,
+                   int32_t partition, const struct offset_value *value);
+void record_membership(struct hosted_group *hosted, struct batch_builder *builder);
+void record_no_membership(struct hosted_group *hosted, struct batch_builder *builder);
+/* Applies a committed batch. Once the coordinator is ready, that is one which it wrote itself. */
+MUST_USE enum status records_replay(struct coordinator *coordinator, struct slice batch,
+                                    struct error *error);
+
+/* serve.c */
+void serve_call(struct groups *groups, struct group_call *call);
+/* How much more memory the group may take. */
+size_t hosted_room(const struct hosted_group *hosted);
+/* Each gives the error for a call that cannot be taken now, and logs why, now and then. */
+enum kafka_error refuse_for_memory(struct groups *groups);
+enum kafka_error check_room_to_write(struct groups *groups);
+
+/* Whether the answer may take `size` bytes of the arena. */
+static inline bool call_may_use(struct group_call *call, size_t size)
+{
+    call->needed_size = size;
+    return size <= call->allowed_size;
+}
+
+/* offset_calls.c */
+/* Gives the write that the answer must wait for, or NULL. */
+struct write *serve_commit(struct hosted_group *hosted, struct group_call *call);
+void serve_fetch(const struct hosted_group *hosted, struct group_call *call);
+
+/* An offset belongs to the topic that it was committed for, not to a later one of that name. */
+static inline bool offset_applies(const struct offset_value *value, const struct topic *topic)
+{
+    return topic != NULL && uuid_equal(value->topic_id, topic->id);
+}

@@ -1,0 +1,26 @@
+/* The coordinators of classic consumer groups: one for each partition of __consumer_offsets that
+ * this shard leads. Each shard has its own `struct groups`, used on that shard alone. */
+#pragma once
+
+#include "src/cluster/cluster.h"
+#include "src/groups/call.h"
+
+/* Call it on every shard before cluster_start. */
+struct groups *groups_create(struct cluster *cluster);
+/* Call it after cluster_stop. It answers every parked call; later ones get NOT_COORDINATOR. */
+void groups_stop(struct fiber *fiber, struct groups *groups);
+/* No call is left on any shard, and the cluster is not yet destroyed. */
+void groups_destroy(struct groups *groups);
+
+/* The partition of __consumer_offsets that holds a group, as Kafka chooses it. */
+int32_t groups_partition_of(struct slice group_id, int32_t partition_count);
+/* Creates __consumer_offsets unless it exists. */
+MUST_USE enum kafka_error groups_create_topic(struct fiber *fiber, struct groups *groups,
+                                              struct error *error);
+
+/* `done` runs once, on this shard, and never inside this call. */
+void groups_call(struct groups *groups, struct group_call *call);
+/* Has a parked call answered soon. Call it on the same shard, before `done` has run. */
+void groups_abandon(struct groups *groups, struct group_call *call);
+/* Sets `done` and `context`, and waits for the answer, even when cancelled. */
+void groups_call_and_wait(struct fiber *fiber, struct groups *groups, struct group_call *call);

@@ -1,0 +1,265 @@
+/* Takes each call to its group, within the shard's limits.
+ *
+ * A call that writes is answered only when its batch is committed, and the batches on their way are
+ * bounded, so a congested store slows callers down without being asked. */
+#include "src/groups/coordinator.h"
+#include "src/reactor/probe.h"
+
+#define WARNING_INTERVAL (10 * SECOND)
+/* Lets consumers carry on for a while, out of the free space that the store keeps. */
+#define FULL_DISK_ALLOWANCE (4 * MIB)
+
+enum {
+    HELD_SHARE = 8, /* one part in so many of the shard's memory */
+    WRITING_SHARE = 32,
+    FIRST_COMMIT_VERSION_WITH_GROUP_NOT_FOUND = 9,
+    ARENA_OVERHEAD = 16,
+};
+
+static enum kafka_error refuse(struct groups *groups, const char *cause)
+{
+    if (groups->shard->now >= groups->next_warning) {
+        groups->next_warning = groups->shard->now + WARNING_INTERVAL;
+        shard_log(groups->shard, LOG_WARN, "groups", "refusing joins and commits: %s", cause);
+    }
+    return KAFKA_COORDINATOR_NOT_AVAILABLE;
+}
+
+enum kafka_error refuse_for_memory(struct groups *groups)
+{
+    PROBE(groups->shard, true, "groups used their share of memory");
+    return refuse(groups, "groups have used their share of this shard's memory; delete unused "
+                          "groups or raise --memory");
+}
+
+static enum kafka_error check_backlog(struct groups *groups)
+{
+    if (groups->writing_size <= shard_memory_budget(groups->shard) / WRITING_SHARE)
+        return KAFKA_NONE;
+    PROBE(groups->shard, true, "group writes backed up");
+    return refuse(groups, "the disk is behind with the earlier ones");
+}
+
+enum kafka_error check_room_to_write(struct groups *groups)
+{
+    if (store_admission(groups->cluster->store) != STORE_FULL)
+        groups->written_when_full = 0;
+    PROBE(groups->shard, groups->written_when_full > 0, "group wrote to a full disk");
+    if (groups->written_when_full > FULL_DISK_ALLOWANCE)
+        return refuse(groups, "the disk is full");
+    return check_backlog(groups);
+}
+
+/* A group that the coordinator made for the call in hand. */
+static bool is_new(const struct hosted_group *hosted)
+{
+    return hosted->charged_size == 0;
+}
+
+/* New groups are refused first, so that those at work can still rebalance. */
+size_t hosted_room(const struct hosted_group *hosted)
+{
+    const struct groups *groups = hosted->coordinator->groups;
+    size_t limit = shard_memory_budget(groups->shard) / HELD_SHARE;
+    if (is_new(hosted))
+        limit -= limit / 4;
+    return limit - MIN(limit, groups->held_size);
+}
+
+static enum kafka_error check_join(const struct hosted_group *hosted,
+                                   const struct join_group_request *request)
+{
+    struct groups *groups = hosted->coordinator->groups;
+    const struct config *config = groups->cluster->image->config;
+    if (request->session_timeout_ms <
+            config_integer(config, PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS) ||
+        request->session_timeout_ms > config_integer(config, PROPERTY_GROUP_MAX_SESSION_TIMEOUT_MS))
+        return KAFKA_INVALID_SESSION_TIMEOUT;
+    if (is_new(hosted) && request->member_id.size > 0)
+        return KAFKA_UNKNOWN_MEMBER_ID;
+    return check_room_to_write(groups);
+}
+
+static void join(struct hosted_group *hosted, struct group_call *call)
+{
+    struct groups *groups = hosted->coordinator->groups;
+    const struct join_terms terms = {
+        (int32_t)config_integer(groups->cluster->image->config,
+                                PROPERTY_GROUP_INITIAL_REBALANCE_DELAY),
+        hosted_room(hosted),
+    };
+    call->error = check_join(hosted, call->request);
+    if (call->error != KAFKA_NONE)
+        call_return(groups->shard, call);
+    else if (!group_join(&hosted->group, call, terms))
+        refuse_for_memory(groups);
+}
+
+static void synchronize(struct hosted_group *hosted, struct group_call *call)
+{
+    struct groups *groups = hosted->coordinator->groups;
+    call->error = check_room_to_write(groups);
+    if (call->error != KAFKA_NONE)
+        call_return(groups->shard, call);
+    else if (!group_sync(&hosted->group, call, hosted_room(hosted)))
+        refuse_for_memory(groups);
+}
+
+static enum kafka_error heartbeat(struct group *group, const struct heartbeat_request *request)
+{
+    return group_heartbeat(group,
+                           (struct member_claim){request->member_id, request->group_instance_id,
+                                                 request->generation_id});
+}
+
+static struct write *commit(struct hosted_group *hosted, struct group_call *call)
+{
+    const struct offset_commit_request *request = call->request;
+    if (!is_new(hosted) || request->generation_id_or_member_epoch < 0)
+        return serve_commit(hosted, call);
+    call->error = call->version >= FIRST_COMMIT_VERSION_WITH_GROUP_NOT_FOUND
+                      ? KAFKA_GROUP_ID_NOT_FOUND
+                      : KAFKA_ILLEGAL_GENERATION;
+    return NULL;
+}
+
+static struct write *delete_group(struct hosted_group *hosted, struct group_call *call)
+{
+    if (is_new(hosted))
+        call->error = KAFKA_GROUP_ID_NOT_FOUND;
+    else if (hosted->group.state != GROUP_EMPTY)
+        call->error = KAFKA_NON_EMPTY_GROUP;
+    else
+        call->error = check_backlog(hosted->coordinator->groups);
+    if (call->error != KAFKA_NONE)
+        return NULL;
+    PROBE(hosted->group.shard, hosted->write_count > 0, "group deleted during a write");
+    return hosted_erase(hosted);
+}
+
+/* Subscriptions and assignments mean something only while the group is stable. */
+static enum kafka_error describe(const struct hosted_group *hosted, struct group_call *call)
+{
+    const struct group *group = &hosted->group;
+    struct describe_groups_response_group *response = call->response;
+    struct arena *arena = call->arena;
+    if (is_new(hosted))
+        return KAFKA_GROUP_ID_NOT_FOUND;
+    if (!call_may_use(call, group->size))
+        return KAFKA_NONE;
+    const bool is_stable = group->state == GROUP_STABLE;
+    response->group_state = slice_from_string(group_state_name(group->state));
+    response->protocol_type = arena_copy(arena, group->protocol_type);
+    response->protocol_data = is_stable ? arena_copy(arena, group->protocol) : SLICE_NULL;
+    struct describe_groups_response_member *listed =
+        PROTOCOL_ARRAY(arena, &response->members, group->members.count);
+    LIST_FOR_EACH (member, &group->members, struct member, link)
+        *listed++ = (struct describe_groups_response_member){
+            .member_id = arena_copy(arena, member->id),
+            .group_instance_id = arena_copy(arena, member->instance_id),
+            .client_id = arena_copy(arena, member->client_id),
+            .client_host = arena_copy(arena, member->client_host),
+            .member_metadata = is_stable ? arena_copy(arena, member_metadata(member)) : SLICE_NULL,
+            .member_assignment = is_stable ? arena_copy(arena, member->assignment) : SLICE_NULL,
+        };
+    return KAFKA_NONE;
+}
+
+static void serve_group(struct hosted_group *hosted, struct group_call *call)
+{
+    struct write *write = NULL;
+    switch (call->kind) {
+    case GROUP_CALL_JOIN:
+        join(hosted, call);
+        return;
+    case GROUP_CALL_SYNC:
+        synchronize(hosted, call);
+        return;
+    case GROUP_CALL_LEAVE:
+        group_leave(&hosted->group, call);
+        return;
+    case GROUP_CALL_HEARTBEAT:
+        call->error = heartbeat(&hosted->group, call->request);
+        break;
+    case GROUP_CALL_COMMIT:
+        write = commit(hosted, call);
+        break;
+    case GROUP_CALL_FETCH:
+        serve_fetch(hosted, call);
+        break;
+    case GROUP_CALL_DESCRIBE:
+        call->error = describe(hosted, call);
+        break;
+    case GROUP_CALL_DELETE:
+        write = delete_group(hosted, call);
+        break;
+    case GROUP_CALL_LIST:
+        UNREACHABLE();
+    }
+    if (write != NULL)
+        list_push(&write->calls, &call->link);
+    else
+        call_return(hosted->group.shard, call);
+}
+
+static enum kafka_error check_coordinator(const struct coordinator *coordinator)
+{
+    if (coordinator == NULL)
+        return KAFKA_NOT_COORDINATOR;
+    PROBE(coordinator->groups->shard, coordinator->state == COORDINATOR_LOADING,
+          "group call met a loading coordinator");
+    if (coordinator->state == COORDINATOR_LOADING)
+        return KAFKA_COORDINATOR_LOAD_IN_PROGRESS;
+    return coordinator->state == COORDINATOR_READY ? KAFKA_NONE : KAFKA_COORDINATOR_NOT_AVAILABLE;
+}
+
+static enum kafka_error list_groups(const struct groups *groups, struct group_call *call)
+{
+    struct list_groups_response *response = call->response;
+    size_t count = 0;
+    size_t size = 0;
+    if (groups->stopping)
+        return KAFKA_COORDINATOR_NOT_AVAILABLE;
+    LIST_FOR_EACH (coordinator, &groups->coordinators, struct coordinator, link) {
+        const enum kafka_error error = check_coordinator(coordinator);
+        if (error != KAFKA_NONE)
+            return error;
+        count += coordinator->hosted.count;
+        LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link)
+            size += sizeof(struct list_groups_response_group) + hosted->id.size +
+                    hosted->group.protocol_type.size + 2 * ARENA_OVERHEAD;
+    }
+    if (!call_may_use(call, size))
+        return KAFKA_NONE;
+    struct list_groups_response_group *listed =
+        PROTOCOL_ARRAY(call->arena, &response->groups, count);
+    LIST_FOR_EACH (coordinator, &groups->coordinators, struct coordinator, link)
+        LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link)
+            *listed++ = (struct list_groups_response_group){
+                .group_id = arena_copy(call->arena, hosted->id),
+                .protocol_type = arena_copy(call->arena, hosted->group.protocol_type),
+                .group_state = slice_from_string(group_state_name(hosted->group.state)),
+                .group_type = SLICE_LITERAL("classic"),
+            };
+    return KAFKA_NONE;
+}
+
+void serve_call(struct groups *groups, struct group_call *call)
+{
+    if (call->kind == GROUP_CALL_LIST) {
+        call->error = list_groups(groups, call);
+        call_return(groups->shard, call);
+        return;
+    }
+    struct coordinator *coordinator =
+        map_get(&groups->coordinators_by_raft_group, SLICE_OF(call->raft_group));
+    call->error = check_coordinator(coordinator);
+    if (call->error != KAFKA_NONE) {
+        call_return(groups->shard, call);
+        return;
+    }
+    /* An unknown group answers as an empty one, and goes again unless the call gave it state. */
+    struct hosted_group *hosted = coordinator_host(coordinator, call->group_id);
+    serve_group(hosted, call);
+    hosted_settle(hosted);
+}

@@ -1,0 +1,200 @@
+/* AlterConfigs and IncrementalAlterConfigs. A broker's resource changes cluster properties. */
+#include "src/kafka/admin_apis.h"
+
+enum operation {
+    CONFIG_SET,
+    CONFIG_DELETE,
+    CONFIG_APPEND,
+    CONFIG_SUBTRACT,
+};
+
+/* One resource's changes, from either API. */
+struct alteration {
+    struct request *request;
+    struct arena arena;
+    struct command command;
+    struct setting settings[PROPERTY_COUNT];
+    bool is_named[PROPERTY_COUNT];
+    enum kafka_error outcome; /* once it is an error, later steps do nothing */
+    struct error error;
+};
+
+/* Takes the first item off a list with commas, without the spaces around it. */
+static struct slice next_item(struct slice *list)
+{
+    size_t size = 0;
+    while (size < list->size && list->data[size] != ',')
+        size++;
+    struct slice item = slice_make(list->data, size);
+    size += size < list->size;
+    *list = slice_make(list->data + size, list->size - size);
+    while (item.size > 0 && item.data[0] == ' ')
+        item = slice_make(item.data + 1, item.size - 1);
+    while (item.size > 0 && item.data[item.size - 1] == ' ')
+        item.size--;
+    return item;
+}
+
+static bool list_has(struct slice list, struct slice item)
+{
+    while (list.size > 0)
+        if (slice_equal(next_item(&list), item))
+            return true;
+    return false;
+}
+
+static void add_item(struct writer *list, struct slice item)
+{
+    if (list->size > 0 && item.size > 0)
+        write_u8(list, ',');
+    write_bytes(list, item);
+}
+
+static struct slice edit_list(struct alteration *alteration, enum property_id id,
+                              enum operation operation, struct slice items)
+{
+    const struct topic *topic =
+        alteration->command.kind == COMMAND_CONFIGURE_TOPIC
+            ? image_find_topic(alteration->request->image, alteration->command.name)
+            : NULL;
+    struct slice old =
+        describe_property(alteration->request, topic != NULL ? topic->config : NULL, id).value;
+    AUTO(writer_free) struct writer list = {0};
+    while (old.size > 0) {
+        const struct slice item = next_item(&old);
+        if (!list_has(items, item))
+            add_item(&list, item);
+    }
+    if (operation == CONFIG_APPEND)
+        add_item(&list, items);
+    return arena_copy(&alteration->arena, writer_slice(&list));
+}
+
+static enum kafka_error find_property(struct alteration *alteration, struct slice name,
+                                      enum property_id *id)
+{
+    const bool is_topic = alteration->command.kind == COMMAND_CONFIGURE_TOPIC;
+    *id = property_find(is_topic ? SCOPE_TOPIC : SCOPE_CLUSTER, name);
+    if (!is_topic && property_find(SCOPE_NODE, name) != PROPERTY_NONE)
+        return FAIL(&alteration->error, KAFKA_INVALID_REQUEST,
+                    "%.*s is a node property, which is read when the broker starts.",
+                    SLICE_PRINT(name));
+    if (*id == PROPERTY_NONE)
+        return FAIL(&alteration->error, KAFKA_INVALID_CONFIG, "There is no %s property '%.*s'.",
+                    is_topic ? "topic" : "cluster", SLICE_PRINT(name));
+    if (alteration->is_named[*id])
+        return FAIL(&alteration->error, KAFKA_INVALID_REQUEST,
+                    "The request names %.*s more than once.", SLICE_PRINT(name));
+    alteration->is_named[*id] = true;
+    return KAFKA_NONE;
+}
+
+static enum kafka_error check_operation(enum property_id id, int operation, struct slice value,
+                                        struct error *error)
+{
+    const char *name = property_get(id)->name;
+    if (operation < CONFIG_SET || operation > CONFIG_SUBTRACT)
+        return FAIL(error, KAFKA_INVALID_REQUEST, "Operation %d on %s is unknown.", operation,
+                    name);
+    if (operation != CONFIG_DELETE && slice_is_null(value))
+        return FAIL(error, KAFKA_INVALID_REQUEST, "%s has a null value.", name);
+    if (operation >= CONFIG_APPEND && property_wire_type(id) != WIRE_TYPE_LIST)
+        return FAIL(error, KAFKA_INVALID_CONFIG,
+                    "%s is not a list, so nothing can be appended or subtracted.", name);
+    return KAFKA_NONE;
+}
+
+static void alteration_begin(struct alteration *alteration, struct request *request, int8_t type,
+                             struct slice name, enum repetition repetition)
+{
+    request_refresh_image(request);
+    *alteration = (struct alteration){
+        .request = request,
+        .command = {type == RESOURCE_TOPIC ? COMMAND_CONFIGURE_TOPIC : COMMAND_CONFIGURE_CLUSTER,
+                    .name = name, .settings = {alteration->settings}},
+    };
+    alteration->outcome = repetition == NAMED_ONCE
+                              ? check_resource(request, type, name, &alteration->error)
+                              : FAIL(&alteration->error, KAFKA_INVALID_REQUEST,
+                                     "The request names this resource more than once.");
+}
+
+static void alteration_add(struct alteration *alteration, struct slice name, int operation,
+                           struct slice value)
+{
+    enum property_id id = PROPERTY_NONE;
+    if (alteration->outcome == KAFKA_NONE)
+        alteration->outcome = find_property(alteration, name, &id);
+    if (alteration->outcome == KAFKA_NONE)
+        alteration->outcome = check_operation(id, operation, value, &alteration->error);
+    if (alteration->outcome != KAFKA_NONE)
+        return;
+    if (operation == CONFIG_DELETE)
+        value = SLICE_NULL;
+    else if (operation != CONFIG_SET)
+        value = edit_list(alteration, id, operation, value);
+    alteration->settings[alteration->command.settings.count++] = (struct setting){name, value};
+}
+
+/* Gives the message for the client. */
+static struct slice alteration_end(struct fiber *fiber, struct alteration *alteration,
+                                   bool validate_only)
+{
+    alteration->command.validate_only = validate_only;
+    if (alteration->outcome == KAFKA_NONE)
+        alteration->outcome =
+            cluster_submit(fiber, alteration->request->services->cluster, &alteration->command,
+                           &alteration->arena, &alteration->error);
+    arena_free(&alteration->arena);
+    fiber_yield_if_due(fiber);
+    return request_message(alteration->request, alteration->outcome, &alteration->error);
+}
+
+void serve_alter_configs(struct fiber *fiber, struct request *request)
+{
+    const struct alter_configs_request *body = request->body;
+    struct alter_configs_response *response = request->response;
+    if (!request_may_use(request, body->resources.count * VERDICT_SIZE))
+        return;
+    const enum repetition *repetitions =
+        REPETITIONS(request, &body->resources, item,
+                    name_of_kind(request, (uint8_t)item->resource_type, item->resource_name));
+    struct alter_configs_response_resource *answer =
+        PROTOCOL_ARRAY(&request->arena, &response->responses, body->resources.count);
+    VECTOR_FOR_EACH (asked, &body->resources) {
+        struct alteration alteration;
+        alteration_begin(&alteration, request, asked->resource_type, asked->resource_name,
+                         *repetitions++);
+        /* Replacing one broker's settings must not wipe those of the whole cluster. */
+        alteration.command.replaces_settings =
+            asked->resource_type == RESOURCE_TOPIC || asked->resource_name.size == 0;
+        VECTOR_FOR_EACH (config, &asked->configs)
+            alteration_add(&alteration, config->name, CONFIG_SET, config->value);
+        const struct slice message = alteration_end(fiber, &alteration, body->validate_only);
+        *answer++ = (struct alter_configs_response_resource){
+            alteration.outcome, message, asked->resource_type, asked->resource_name};
+    }
+}
+
+void serve_incremental_alter_configs(struct fiber *fiber, struct request *request)
+{
+    const struct incremental_alter_configs_request *body = request->body;
+    struct incremental_alter_configs_response *response = request->response;
+    if (!request_may_use(request, body->resources.count * VERDICT_SIZE))
+        return;
+    const enum repetition *repetitions =
+        REPETITIONS(request, &body->resources, item,
+                    name_of_kind(request, (uint8_t)item->resource_type, item->resource_name));
+    struct incremental_alter_configs_response_resource *answer =
+        PROTOCOL_ARRAY(&request->arena, &response->responses, body->resources.count);
+    VECTOR_FOR_EACH (asked, &body->resources) {
+        struct alteration alteration;
+        alteration_begin(&alteration, request, asked->resource_type, asked->resource_name,
+                         *repetitions++);
+        VECTOR_FOR_EACH (config, &asked->configs)
+            alteration_add(&alteration, config->name, config->config_operation, config->value);
+        const struct slice message = alteration_end(fiber, &alteration, body->validate_only);
+        *answer++ = (struct incremental_alter_configs_response_resource){
+            alteration.outcome, message, asked->resource_type, asked->resource_name};
+    }
+}

@@ -1,0 +1,79 @@
+/* The handlers of the APIs that describe and change the cluster, and what they share. */
+#pragma once
+
+#include "src/kafka/request.h"
+
+/* Kafka's ACL operations, as bits. Nothing is restricted, so all that apply are authorized. */
+enum {
+    OPERATION_READ = 1 << 3,
+    OPERATION_WRITE = 1 << 4,
+    OPERATION_CREATE = 1 << 5,
+    OPERATION_DELETE = 1 << 6,
+    OPERATION_ALTER = 1 << 7,
+    OPERATION_DESCRIBE = 1 << 8,
+    OPERATION_CLUSTER_ACTION = 1 << 9,
+    OPERATION_DESCRIBE_CONFIGS = 1 << 10,
+    OPERATION_ALTER_CONFIGS = 1 << 11,
+    OPERATION_IDEMPOTENT_WRITE = 1 << 12,
+
+    COMMON_OPERATIONS = OPERATION_DESCRIBE | OPERATION_DESCRIBE_CONFIGS | OPERATION_ALTER_CONFIGS,
+    GROUP_OPERATIONS = COMMON_OPERATIONS | OPERATION_READ | OPERATION_DELETE,
+    TOPIC_OPERATIONS = GROUP_OPERATIONS | OPERATION_WRITE | OPERATION_CREATE | OPERATION_ALTER,
+    CLUSTER_OPERATIONS = COMMON_OPERATIONS | OPERATION_CREATE | OPERATION_ALTER |
+                         OPERATION_CLUSTER_ACTION | OPERATION_IDEMPOTENT_WRITE,
+};
+
+enum resource_type {
+    RESOURCE_TOPIC = 2,
+    RESOURCE_BROKER = 4,
+};
+
+enum repetition {
+    NAMED_ONCE,
+    NAMED_AGAIN_LATER,
+    NAMED_BEFORE,
+};
+
+enum {
+    REPEAT_CHECK_SIZE = 128, /* what a name's key and its place in the search take */
+    /* What to ask request_may_use for, for each entry that may get a message. */
+    VERDICT_SIZE = REPEAT_CHECK_SIZE + sizeof(struct error) + 128,
+};
+
+/* admin_apis.c */
+/* One for each name, in the arena. It takes linear time. */
+const enum repetition *find_repetitions(struct request *request, const struct slice *names,
+                                        size_t count);
+/* A name for find_repetitions that equals only those of its own kind. */
+struct slice name_of_kind(struct request *request, uint8_t kind, struct slice name);
+
+/* find_repetitions for the names that `name`, an expression of the pointer `item`, gives. */
+#define REPETITIONS(request, array, item, name)                                                    \
+    ({                                                                                             \
+        struct slice *names = ARENA_ARRAY(&(request)->arena, struct slice, (array)->count);        \
+        VECTOR_FOR_EACH (item, array)                                                              \
+            names[(item) - (array)->items] = (name);                                               \
+        find_repetitions(request, names, (array)->count);                                          \
+    })
+
+/* admin_metadata.c */
+void start_metadata(struct request *request);
+void start_describe_cluster(struct request *request);
+
+/* admin_topics.c */
+void serve_create_topics(struct fiber *fiber, struct request *request);
+void serve_delete_topics(struct fiber *fiber, struct request *request);
+void serve_create_partitions(struct fiber *fiber, struct request *request);
+
+/* admin_describe_configs.c */
+void serve_describe_configs(struct fiber *fiber, struct request *request);
+/* Whether the resource is a topic, the cluster (a broker without a name) or this broker. */
+MUST_USE enum kafka_error check_resource(const struct request *request, int8_t type,
+                                         struct slice name, struct error *error);
+/* A property's name, value and source. `topic` holds a topic's own values, and may be NULL. */
+struct describe_configs_response_synonym
+describe_property(struct request *request, const struct config *topic, enum property_id id);
+
+/* admin_alter_configs.c */
+void serve_alter_configs(struct fiber *fiber, struct request *request);
+void serve_incremental_alter_configs(struct fiber *fiber, struct request *request);

@@ -1,0 +1,166 @@
+/* DescribeConfigs. The broker without a name stands for the cluster, and shows the cluster
+ * properties that are set. A broker's id shows all of them, and its node properties too. */
+#include "src/kafka/admin_apis.h"
+
+enum wire_source {
+    WIRE_SOURCE_TOPIC = 1,
+    WIRE_SOURCE_CLUSTER = 3,
+    WIRE_SOURCE_NODE = 4,
+    WIRE_SOURCE_DEFAULT = 5,
+};
+
+enum {
+    SYNONYMS_MAX = 3,
+    DESCRIPTION_SIZE = 768, /* of one property, with its synonyms and its documentation */
+};
+
+enum kafka_error check_resource(const struct request *request, int8_t type, struct slice name,
+                                struct error *error)
+{
+    if (type == RESOURCE_TOPIC) {
+        if (topic_name_check(name, error) != STATUS_OK)
+            return KAFKA_INVALID_TOPIC_EXCEPTION;
+        if (image_find_topic(request->image, name) == NULL)
+            return FAIL(error, KAFKA_UNKNOWN_TOPIC_OR_PARTITION, "Topic '%.*s' does not exist.",
+                        SLICE_PRINT(name));
+        return KAFKA_NONE;
+    }
+    if (type != RESOURCE_BROKER)
+        return FAIL(error, KAFKA_INVALID_REQUEST,
+                    "Only topics and brokers have configurations, not resources of type %d.", type);
+    AUTO(writer_free) struct writer id = {0};
+    write_format(&id, "%d", request->services->cluster->node->id);
+    if (name.size > 0 && !slice_equal(name, writer_slice(&id)))
+        return FAIL(error, KAFKA_INVALID_REQUEST, "This is broker %.*s, not '%.*s'.",
+                    SLICE_PRINT(writer_slice(&id)), SLICE_PRINT(name));
+    return KAFKA_NONE;
+}
+
+static struct describe_configs_response_synonym synonym(struct request *request,
+                                                        const struct config *config,
+                                                        enum property_id id,
+                                                        enum wire_source source)
+{
+    AUTO(writer_free) struct writer text = {0};
+    config_format(config, id, &text);
+    return (struct describe_configs_response_synonym){
+        slice_from_string(property_get(id)->name),
+        config_has_value(config, id) ? arena_copy(&request->arena, writer_slice(&text))
+                                     : SLICE_NULL,
+        (int8_t)source,
+    };
+}
+
+/* The values that a property could take, starting with the one that it has. Gives their number. */
+static size_t find_synonyms(struct request *request, const struct config *topic,
+                            enum property_id id,
+                            struct describe_configs_response_synonym found[static SYNONYMS_MAX])
+{
+    const struct config *node = request->services->node_config;
+    size_t count = 0;
+    if (config_is_set(topic, id))
+        found[count++] = synonym(request, topic, id, WIRE_SOURCE_TOPIC);
+    if (property_get(id)->fallback != PROPERTY_NONE)
+        id = property_get(id)->fallback;
+    if (config_is_set(request->image->config, id))
+        found[count++] = synonym(request, request->image->config, id, WIRE_SOURCE_CLUSTER);
+    else if (property_get(id)->scope == SCOPE_NODE && config_is_set(node, id))
+        found[count++] = synonym(request, node, id, WIRE_SOURCE_NODE);
+    found[count++] = synonym(request, NULL, id, WIRE_SOURCE_DEFAULT);
+    return count;
+}
+
+struct describe_configs_response_synonym
+describe_property(struct request *request, const struct config *topic, enum property_id id)
+{
+    struct describe_configs_response_synonym found[SYNONYMS_MAX];
+    find_synonyms(request, topic, id, found);
+    found[0].name = slice_from_string(property_get(id)->name);
+    return found[0];
+}
+
+static void describe_config(struct request *request, const struct config *topic,
+                            enum property_id id, struct describe_configs_response_config *answer)
+{
+    const struct describe_configs_request *body = request->body;
+    const struct property *property = property_get(id);
+    struct describe_configs_response_synonym *found =
+        PROTOCOL_ARRAY(&request->arena, &answer->synonyms, SYNONYMS_MAX);
+    const size_t count = find_synonyms(request, topic, id, found);
+    answer->synonyms.count = body->include_synonyms ? count : 0;
+    answer->name = slice_from_string(property->name);
+    answer->value = found[0].value;
+    answer->read_only = property->scope == SCOPE_NODE;
+    answer->config_source = found[0].source;
+    answer->is_default = found[0].source != WIRE_SOURCE_TOPIC &&
+                         (property->scope == SCOPE_TOPIC || found[0].source == WIRE_SOURCE_DEFAULT);
+    answer->config_type = (int8_t)property_wire_type(id);
+    answer->documentation =
+        body->include_documentation ? slice_from_string(property->help) : SLICE_NULL;
+}
+
+static bool resource_has(const struct request *request,
+                         const struct describe_configs_request_resource *asked, enum property_id id)
+{
+    if (asked->resource_type == RESOURCE_TOPIC)
+        return property_get(id)->scope == SCOPE_TOPIC;
+    if (asked->resource_name.size == 0)
+        return config_is_set(request->image->config, id);
+    return property_get(id)->scope != SCOPE_TOPIC;
+}
+
+/* Unknown keys are passed over, and no keys at all ask for every one. */
+static bool is_asked_for(const struct describe_configs_request_resource *asked, enum property_id id)
+{
+    const struct slice name = slice_from_string(property_get(id)->name);
+    VECTOR_FOR_EACH (key, &asked->configuration_keys)
+        if (slice_equal(*key, name))
+            return true;
+    return asked->configuration_keys.count == 0;
+}
+
+static bool describe_resource(struct fiber *fiber, struct request *request,
+                              const struct describe_configs_request_resource *asked,
+                              struct describe_configs_response_resource *answer)
+{
+    enum property_id ids[PROPERTY_COUNT];
+    size_t count = 0;
+    for (enum property_id id = PROPERTY_NONE + 1; id < PROPERTY_COUNT; id++) {
+        if (resource_has(request, asked, id) && is_asked_for(asked, id))
+            ids[count++] = id;
+        if (asked->configuration_keys.count > PROPERTY_COUNT)
+            fiber_yield_if_due(fiber);
+    }
+    if (!request_may_use(request, count * DESCRIPTION_SIZE))
+        return false;
+    const struct config *topic =
+        asked->resource_type == RESOURCE_TOPIC
+            ? image_find_topic(request->image, asked->resource_name)->config
+            : NULL;
+    PROTOCOL_ARRAY(&request->arena, &answer->configs, count);
+    for (size_t index = 0; index < count; index++)
+        describe_config(request, topic, ids[index], &answer->configs.items[index]);
+    return true;
+}
+
+void serve_describe_configs(struct fiber *fiber, struct request *request)
+{
+    const struct describe_configs_request *body = request->body;
+    struct describe_configs_response *response = request->response;
+    if (!request_may_use(request, body->resources.count * VERDICT_SIZE))
+        return;
+    struct describe_configs_response_resource *answer =
+        PROTOCOL_ARRAY(&request->arena, &response->results, body->resources.count);
+    VECTOR_FOR_EACH (asked, &body->resources) {
+        struct error error;
+        answer->resource_type = asked->resource_type;
+        answer->resource_name = asked->resource_name;
+        answer->error_code =
+            check_resource(request, asked->resource_type, asked->resource_name, &error);
+        answer->error_message = request_message(request, answer->error_code, &error);
+        if (answer->error_code == KAFKA_NONE && !describe_resource(fiber, request, asked, answer))
+            return;
+        answer++;
+        fiber_yield_if_due(fiber);
+    }
+}

@@ -1,0 +1,219 @@
+/* Metadata and DescribeCluster. */
+#include "src/groups/groups.h"
+#include "src/kafka/admin_apis.h"
+
+enum {
+    ENDPOINT_TYPE_BROKER = 1,
+    ENDPOINT_TYPE_CONTROLLER = 2,
+};
+
+static struct slice cluster_id(struct request *request)
+{
+    AUTO(writer_free) struct writer text = {0};
+    image_format_cluster_id(request->image, &text);
+    return arena_copy(&request->arena, writer_slice(&text));
+}
+
+/* Those that clients of the request's listener can reach. */
+static void list_brokers(struct request *request, struct metadata_response *response)
+{
+    PROTOCOL_ARRAY(&request->arena, &response->brokers, request->image->brokers.count);
+    response->brokers.count = 0;
+    VECTOR_FOR_EACH (broker, &request->image->brokers) {
+        const struct endpoint *endpoint = request_broker_endpoint(request, broker);
+        if (endpoint != NULL)
+            response->brokers.items[response->brokers.count++] = (struct metadata_response_broker){
+                broker->id, slice_from_string(endpoint->host), endpoint->port,
+                broker->rack[0] != '\0' ? slice_from_string(broker->rack) : SLICE_NULL};
+    }
+}
+
+static void describe_topic(struct request *request, const struct topic *topic,
+                           struct metadata_response_topic *answer)
+{
+    const struct metadata_request *body = request->body;
+    answer->name = topic->name;
+    answer->topic_id = topic->id;
+    answer->is_internal = topic_name_is_internal(topic->name);
+    if (body->include_topic_authorized_operations)
+        answer->topic_authorized_operations = TOPIC_OPERATIONS;
+    const size_t count = (size_t)topic->partition_count;
+    if (!request_may_use(request, count * sizeof *answer->partitions.items))
+        return;
+    PROTOCOL_ARRAY(&request->arena, &answer->partitions, count);
+    for (int32_t index = 0; index < topic->partition_count; index++) {
+        const struct leader leader =
+            cluster_leader(request->services->cluster, topic->groups[index]);
+        const struct int32_array replicas = {(int32_t *)topic_replicas(topic, index),
+                                             (size_t)topic->replication_factor};
+        answer->partitions.items[index] = (struct metadata_response_partition){
+            .error_code = leader.node < 0 ? KAFKA_LEADER_NOT_AVAILABLE : KAFKA_NONE,
+            .partition_index = index,
+            .leader_id = leader.node,
+            .leader_epoch = leader.epoch,
+            .replica_nodes = replicas,
+            .isr_nodes = replicas,
+        };
+    }
+}
+
+static bool is_by_id(const struct metadata_request_topic *asked)
+{
+    return !uuid_is_zero(asked->topic_id) || slice_is_null(asked->name);
+}
+
+static const struct topic *find_asked(const struct image *image,
+                                      const struct metadata_request_topic *asked)
+{
+    return is_by_id(asked) ? image_find_topic_by_id(image, asked->topic_id)
+                           : image_find_topic(image, asked->name);
+}
+
+/* Gives each topic that is asked for one entry in the response, and leaves the request's list in
+ * step with it. An entry's error is the one to give if the topic turns out not to exist. */
+static void list_asked(struct request *request)
+{
+    struct metadata_request *body = request->body;
+    struct metadata_response *response = request->response;
+    const enum repetition *repetitions = REPETITIONS(
+        request, &body->topics, item, is_by_id(item) ? SLICE_OF(item->topic_id) : item->name);
+    PROTOCOL_ARRAY(&request->arena, &response->topics, body->topics.count);
+    size_t count = 0;
+    for (size_t index = 0; index < body->topics.count; index++) {
+        if (repetitions[index] == NAMED_BEFORE)
+            continue;
+        const struct metadata_request_topic asked = body->topics.items[index];
+        struct metadata_response_topic *answer = &response->topics.items[count];
+        answer->name = is_by_id(&asked) ? SLICE_NULL : asked.name;
+        answer->topic_id = asked.topic_id;
+        if (is_by_id(&asked))
+            answer->error_code = KAFKA_UNKNOWN_TOPIC_ID;
+        else if (topic_name_check(asked.name, NULL) != STATUS_OK)
+            answer->error_code = KAFKA_INVALID_TOPIC_EXCEPTION;
+        else
+            answer->error_code = KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
+        body->topics.items[count++] = asked;
+    }
+    body->topics.count = response->topics.count = count;
+}
+
+static void finish_metadata(struct request *request)
+{
+    const struct metadata_request *body = request->body;
+    struct metadata_response *response = request->response;
+    for (size_t index = 0; index < body->topics.count; index++) {
+        const struct topic *topic = find_asked(request->image, &body->topics.items[index]);
+        if (topic == NULL)
+            continue;
+        response->topics.items[index].error_code = KAFKA_NONE;
+        describe_topic(request, topic, &response->topics.items[index]);
+    }
+    list_brokers(request, response);
+    response->cluster_id = cluster_id(request);
+    /* Any broker passes a command on to the controller. */
+    response->controller_id = request->services->cluster->node->id;
+    if (body->include_cluster_authorized_operations)
+        response->cluster_authorized_operations = CLUSTER_OPERATIONS;
+    request_finish(request);
+}
+
+static bool should_create(const struct request *request,
+                          const struct metadata_response_topic *answer)
+{
+    const struct metadata_request *body = request->body;
+    return answer->error_code == KAFKA_UNKNOWN_TOPIC_OR_PARTITION &&
+           body->allow_auto_topic_creation &&
+           config_boolean(request->image->config, PROPERTY_AUTO_CREATE_TOPICS_ENABLED) &&
+           image_find_topic(request->image, answer->name) == NULL;
+}
+
+static enum kafka_error create(struct fiber *fiber, const struct services *services,
+                               struct slice name, struct error *error)
+{
+    if (topic_name_is_internal(name))
+        return groups_create_topic(fiber, services->groups, error);
+    AUTO(arena_free) struct arena arena = {0};
+    struct command command = {COMMAND_CREATE_TOPIC, .name = name, .partition_count = -1,
+                              .replication_factor = -1};
+    const enum kafka_error outcome =
+        cluster_submit(fiber, services->cluster, &command, &arena, error);
+    return outcome == KAFKA_TOPIC_ALREADY_EXISTS ? KAFKA_NONE : outcome;
+}
+
+static void create_and_finish(struct fiber *fiber, struct request *request)
+{
+    struct metadata_response *response = request->response;
+    bool has_warned = false;
+    VECTOR_FOR_EACH (answer, &response->topics) {
+        if (!should_create(request, answer))
+            continue;
+        struct error error;
+        const enum kafka_error outcome = create(fiber, request->services, answer->name, &error);
+        if (outcome == KAFKA_NONE)
+            continue;
+        answer->error_code =
+            kafka_error_is_retriable(outcome) ? KAFKA_LEADER_NOT_AVAILABLE : outcome;
+        /* The response has no place for the reason. */
+        if (!has_warned)
+            shard_log(request->services->shard, LOG_WARN, "kafka",
+                      "cannot create topic %.*s on first use: %s", SLICE_PRINT(answer->name),
+                      error.message);
+        has_warned = true;
+    }
+    request_refresh_image(request);
+    finish_metadata(request);
+}
+
+void start_metadata(struct request *request)
+{
+    const struct metadata_request *body = request->body;
+    struct metadata_response *response = request->response;
+    const bool wants_all =
+        body->topics.is_null || (request->version == 0 && body->topics.count == 0);
+    const size_t count = wants_all ? request->image->topics.count : body->topics.count;
+    if (!request_may_use(request, count * (sizeof *response->topics.items + REPEAT_CHECK_SIZE))) {
+        request_finish(request);
+        return;
+    }
+    if (wants_all) {
+        PROTOCOL_ARRAY(&request->arena, &response->topics, count);
+        for (size_t index = 0; index < count; index++)
+            describe_topic(request, request->image->topics.items[index],
+                           &response->topics.items[index]);
+    } else {
+        list_asked(request);
+    }
+    VECTOR_FOR_EACH (answer, &response->topics) {
+        if (should_create(request, answer)) {
+            request_continue(request, create_and_finish);
+            return;
+        }
+    }
+    finish_metadata(request);
+}
+
+void start_describe_cluster(struct request *request)
+{
+    const struct describe_cluster_request *body = request->body;
+    struct describe_cluster_response *response = request->response;
+    if (body->endpoint_type != ENDPOINT_TYPE_BROKER) {
+        response->error_code = body->endpoint_type == ENDPOINT_TYPE_CONTROLLER
+                                   ? KAFKA_MISMATCHED_ENDPOINT_TYPE
+                                   : KAFKA_UNSUPPORTED_ENDPOINT_TYPE;
+        response->error_message = SLICE_LITERAL("weir has only endpoints of type BROKER.");
+        request_finish(request);
+        return;
+    }
+    struct metadata_response metadata = metadata_response_defaults;
+    list_brokers(request, &metadata);
+    struct describe_cluster_response_broker *listed =
+        PROTOCOL_ARRAY(&request->arena, &response->brokers, metadata.brokers.count);
+    VECTOR_FOR_EACH (broker, &metadata.brokers)
+        *listed++ = (struct describe_cluster_response_broker){broker->node_id, broker->host,
+                                                              broker->port, broker->rack};
+    response->cluster_id = cluster_id(request);
+    response->controller_id = request->services->cluster->node->id;
+    if (body->include_cluster_authorized_operations)
+        response->cluster_authorized_operations = CLUSTER_OPERATIONS;
+    request_finish(request);
+}

@@ -1,0 +1,114 @@
+/* FindCoordinator, and the table of the consumer group APIs. */
+#include "src/kafka/group_apis.h"
+
+enum {
+    KEY_TYPE_GROUP = 0,
+    KEY_TYPE_TRANSACTION = 1,
+    FIRST_BATCHED_VERSION = 4,
+};
+
+static const struct topic *offsets_topic(const struct request *request)
+{
+    return image_find_topic(request->image, SLICE_LITERAL(OFFSETS_TOPIC));
+}
+
+static struct find_coordinator_response_coordinator refusal(enum kafka_error code,
+                                                            struct slice message)
+{
+    return (struct find_coordinator_response_coordinator){
+        .node_id = -1, .port = -1, .error_code = code, .error_message = message};
+}
+
+/* librdkafka asks unbatched, and gives up only when it is not authorized. Java's client asks in
+ * batches, and shows the message for any error but that one. */
+static enum kafka_error no_transactions_error(const struct request *request)
+{
+    return request->version >= FIRST_BATCHED_VERSION ? KAFKA_UNSUPPORTED_VERSION
+                                                     : KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+}
+
+static struct find_coordinator_response_coordinator
+find(const struct request *request, struct slice key, struct slice why_no_topic)
+{
+    const struct find_coordinator_request *body = request->body;
+    if (body->key_type == KEY_TYPE_TRANSACTION)
+        return refusal(no_transactions_error(request),
+                       SLICE_LITERAL("This version of weir has no transactions."));
+    if (body->key_type != KEY_TYPE_GROUP)
+        return refusal(KAFKA_INVALID_REQUEST,
+                       SLICE_LITERAL("This version of weir coordinates only consumer groups."));
+    const struct topic *topic = offsets_topic(request);
+    if (topic == NULL)
+        return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE, why_no_topic);
+    const struct leader leader =
+        cluster_leader(request->services->cluster,
+                       topic->groups[groups_partition_of(key, topic->partition_count)]);
+    const struct broker *broker = image_find_broker(request->image, leader.node);
+    const struct endpoint *endpoint =
+        broker != NULL ? request_broker_endpoint(request, broker) : NULL;
+    if (endpoint == NULL)
+        return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
+                       SLICE_LITERAL("The group's partition has no leader on this listener."));
+    return (struct find_coordinator_response_coordinator){
+        .node_id = broker->id, .host = slice_from_string(endpoint->host), .port = endpoint->port};
+}
+
+static void answer(struct request *request, struct slice why_no_topic)
+{
+    const struct find_coordinator_request *body = request->body;
+    struct find_coordinator_response *response = request->response;
+    const size_t count = body->coordinator_keys.count;
+    struct find_coordinator_response_coordinator found;
+    if (request->version < FIRST_BATCHED_VERSION) {
+        found = find(request, body->key, why_no_topic);
+        response->error_code = found.error_code;
+        response->error_message = found.error_message;
+        response->node_id = found.node_id;
+        response->host = found.host;
+        response->port = found.port;
+    } else if (request_may_use(request, count * (sizeof found + sizeof(struct error)))) {
+        PROTOCOL_ARRAY(&request->arena, &response->coordinators, count);
+        for (size_t index = 0; index < count; index++) {
+            found = find(request, body->coordinator_keys.items[index], why_no_topic);
+            found.key = body->coordinator_keys.items[index];
+            response->coordinators.items[index] = found;
+        }
+    }
+    request_finish(request);
+}
+
+static void create_topic_and_answer(struct fiber *fiber, struct request *request)
+{
+    struct error error;
+    const enum kafka_error outcome = groups_create_topic(fiber, request->services->groups, &error);
+    if (outcome != KAFKA_NONE) {
+        error_prefix(&error, "Cannot create %s", OFFSETS_TOPIC);
+        shard_log(request->services->shard, LOG_WARN, "groups", "%s", error.message);
+    }
+    request_refresh_image(request);
+    answer(request, request_message(request, outcome, &error));
+}
+
+static void start_find_coordinator(struct request *request)
+{
+    const struct find_coordinator_request *body = request->body;
+    if (body->key_type == KEY_TYPE_GROUP && offsets_topic(request) == NULL)
+        request_continue(request, create_topic_and_answer);
+    else
+        answer(request, SLICE_NULL);
+}
+
+static const struct handler handlers[] = {
+    {API_FIND_COORDINATOR, 0, 5, .start = start_find_coordinator},
+    {API_JOIN_GROUP, 0, 9, .start = start_join_group},
+    {API_SYNC_GROUP, 0, 5, .start = start_sync_group},
+    {API_HEARTBEAT, 0, 4, .start = start_heartbeat},
+    {API_LEAVE_GROUP, 0, 5, .start = start_leave_group},
+    {API_OFFSET_COMMIT, 0, 9, .start = start_offset_commit},
+    {API_OFFSET_FETCH, 0, 9, .work = serve_offset_fetch},
+    {API_DESCRIBE_GROUPS, 0, 6, .work = serve_describe_groups},
+    {API_LIST_GROUPS, 0, 5, .work = serve_list_groups},
+    {API_DELETE_GROUPS, 0, 2, .work = serve_delete_groups},
+};
+
+const struct handlers group_handlers = {handlers, ARRAY_COUNT(handlers)};

@@ -1,0 +1,154 @@
+/* What a group's members send: JoinGroup, SyncGroup, Heartbeat, LeaveGroup and OffsetCommit. */
+#include "src/kafka/group_apis.h"
+
+enum {
+    FIRST_BATCHED_LEAVE_VERSION = 3
+};
+
+static void abandon(struct request *request)
+{
+    groups_abandon(request->services->groups, request->state);
+}
+
+static struct group_call *new_call(struct request *request, enum group_call_kind kind,
+                                   struct slice group_id, void (*done)(struct group_call *))
+{
+    struct group_call *call = ARENA_NEW(&request->arena, struct group_call);
+    *call = (struct group_call){
+        .kind = kind,
+        .group_id = group_id,
+        .version = request->version,
+        .request = request->body,
+        .response = request->response,
+        .arena = &request->arena,
+        .done = done,
+        .context = request,
+    };
+    request->state = call;
+    return call;
+}
+
+/* Only offsets may belong to the group without a name. */
+static void send_call(struct request *request, struct group_call *call)
+{
+    if (call->group_id.size == 0 && call->kind != GROUP_CALL_COMMIT) {
+        call->error = KAFKA_INVALID_GROUP_ID;
+        call->done(call);
+        return;
+    }
+    if (call->kind == GROUP_CALL_JOIN || call->kind == GROUP_CALL_SYNC)
+        request->abandon = abandon;
+    groups_call(request->services->groups, call);
+}
+
+static void finish(struct group_call *call)
+{
+    struct request *request = call->context;
+    request->abandon = NULL;
+    request_finish(request);
+}
+
+static void on_joined(struct group_call *call)
+{
+    const struct join_group_request *body = call->request;
+    struct join_group_response *response = call->response;
+    if (call->error != KAFKA_NONE) {
+        const struct slice member_id =
+            call->error == KAFKA_MEMBER_ID_REQUIRED ? response->member_id : body->member_id;
+        PROTOCOL_INIT(response);
+        response->error_code = call->error;
+        response->protocol_name = SLICE_NULL;
+        response->member_id = member_id;
+    }
+    finish(call);
+}
+
+void start_join_group(struct request *request)
+{
+    const struct join_group_request *body = request->body;
+    struct group_call *call = new_call(request, GROUP_CALL_JOIN, body->group_id, on_joined);
+    call->client_id = request->client_id;
+    /* Java prints an address with a slash in front, and tools expect it. */
+    call->client_host =
+        arena_format(&request->arena, "/%s", address_format_host(request->peer).text);
+    send_call(request, call);
+}
+
+static void on_synced(struct group_call *call)
+{
+    struct sync_group_response *response = call->response;
+    if (call->error != KAFKA_NONE)
+        PROTOCOL_INIT(response);
+    response->error_code = call->error;
+    finish(call);
+}
+
+void start_sync_group(struct request *request)
+{
+    const struct sync_group_request *body = request->body;
+    send_call(request, new_call(request, GROUP_CALL_SYNC, body->group_id, on_synced));
+}
+
+static void on_heartbeat(struct group_call *call)
+{
+    ((struct heartbeat_response *)call->response)->error_code = call->error;
+    finish(call);
+}
+
+void start_heartbeat(struct request *request)
+{
+    const struct heartbeat_request *body = request->body;
+    send_call(request, new_call(request, GROUP_CALL_HEARTBEAT, body->group_id, on_heartbeat));
+}
+
+static void on_left(struct group_call *call)
+{
+    struct leave_group_response *response = call->response;
+    response->error_code = call->error;
+    if (call->error != KAFKA_NONE)
+        response->members.count = 0;
+    else if (call->version < FIRST_BATCHED_LEAVE_VERSION)
+        response->error_code = response->members.items[0].error_code;
+    finish(call);
+}
+
+void start_leave_group(struct request *request)
+{
+    struct leave_group_request *body = request->body;
+    struct leave_group_response *response = request->response;
+    if (request->version < FIRST_BATCHED_LEAVE_VERSION)
+        PROTOCOL_ARRAY(&request->arena, &body->members, 1)->member_id = body->member_id;
+    struct leave_group_response_member *answer =
+        PROTOCOL_ARRAY(&request->arena, &response->members, body->members.count);
+    VECTOR_FOR_EACH (member, &body->members)
+        *answer++ =
+            (struct leave_group_response_member){member->member_id, member->group_instance_id};
+    send_call(request, new_call(request, GROUP_CALL_LEAVE, body->group_id, on_left));
+}
+
+static void on_committed(struct group_call *call)
+{
+    struct offset_commit_response *response = call->response;
+    if (call->error != KAFKA_NONE)
+        VECTOR_FOR_EACH (topic, &response->topics)
+            VECTOR_FOR_EACH (partition, &topic->partitions)
+                partition->error_code = call->error;
+    finish(call);
+}
+
+void start_offset_commit(struct request *request)
+{
+    const struct offset_commit_request *body = request->body;
+    struct offset_commit_response *response = request->response;
+    struct offset_commit_response_topic *answer =
+        PROTOCOL_ARRAY(&request->arena, &response->topics, body->topics.count);
+    VECTOR_FOR_EACH (topic, &body->topics) {
+        answer->name = topic->name;
+        struct offset_commit_response_partition *verdict =
+            PROTOCOL_ARRAY(&request->arena, &answer->partitions, topic->partitions.count);
+        VECTOR_FOR_EACH (partition, &topic->partitions)
+            verdict++->partition_index = partition->partition_index;
+        answer++;
+    }
+    send_call(request, new_call(request, GROUP_CALL_COMMIT, body->group_id, on_committed));
+}
