@@ -111,3 +111,15 @@ static inline size_t read_count(struct reader *reader)
     reader_fail(reader);
     return 0;
 }
+
+/* A sized string into `text`, with a zero byte after it. */
+static inline void read_text(struct reader *reader, char *text, size_t capacity)
+{
+    struct slice bytes = read_sized(reader);
+    if (bytes.size >= capacity)
+        reader_fail(reader);
+    if (reader->failed)
+        bytes = SLICE_LITERAL("");
+    memcpy(text, bytes.data, bytes.size);
+    text[bytes.size] = '\0';
+}

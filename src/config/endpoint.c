@@ -91,3 +91,24 @@ bool endpoint_is_wildcard(const struct endpoint *endpoint)
 {
     return strcmp(endpoint->host, "0.0.0.0") == 0 || strcmp(endpoint->host, "::") == 0;
 }
+
+void write_endpoint(struct writer *writer, const struct endpoint *endpoint)
+{
+    write_sized(writer, slice_from_string(endpoint->name));
+    write_sized(writer, slice_from_string(endpoint->host));
+    write_varint(writer, endpoint->port);
+}
+
+struct endpoint read_endpoint(struct reader *reader)
+{
+    struct endpoint endpoint = {0};
+    read_text(reader, endpoint.name, sizeof endpoint.name);
+    read_text(reader, endpoint.host, sizeof endpoint.host);
+    endpoint.port = (uint16_t)read_varint(reader);
+    return endpoint;
+}
+
+bool endpoint_is_same_address(const struct endpoint *a, const struct endpoint *b)
+{
+    return a->port == b->port && strcmp(a->host, b->host) == 0;
+}

@@ -1,6 +1,7 @@
 /* Addresses as text: [NAME://]HOST[:PORT], with an IPv6 literal in brackets. */
 #pragma once
 
+#include "src/base/reader.h"
 #include "src/base/error.h"
 #include "src/base/vector.h"
 #include "src/config/property.h"
@@ -18,3 +19,9 @@ MUST_USE enum status endpoints_parse(const struct property *property, struct sli
 void endpoint_format(const struct endpoint *endpoint, struct writer *text);
 /* True for 0.0.0.0 and ::, which can be listened on but not connected to. */
 bool endpoint_is_wildcard(const struct endpoint *endpoint);
+
+/* As nodes store and send an endpoint: its name and host, each sized, and its port. */
+void write_endpoint(struct writer *writer, const struct endpoint *endpoint);
+struct endpoint read_endpoint(struct reader *reader);
+/* By host and port, as they are spelled. */
+bool endpoint_is_same_address(const struct endpoint *a, const struct endpoint *b);

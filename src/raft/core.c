@@ -1,90 +1,222 @@
-#include "src/raft/core.h"
+/* Terms, roles and members, and which part of the core each event goes to. */
+#include "src/raft/step.h"
 
-#include "src/base/check.h"
+/* How long a leader that has stepped down, or one that may be gone, is given. */
+#define LEADER_GRACE (200 * MILLISECOND)
+#define RESTART_GRACE (500 * MILLISECOND)
 
-struct raft_core raft_core_make(struct uuid self, const struct raft_configuration *configuration)
+void raft_core_free(struct raft_core *core)
 {
-    struct raft_core core = {.self = self, .member_count = configuration->count};
-    for (uint32_t number = 0; number < configuration->count; number++)
-        core.members[number].id = configuration->voters[number];
-    return core;
+    VECTOR_FREE(&core->members);
 }
 
-static struct raft_member *find_member(struct raft_core *core, struct uuid id)
+uint64_t raft_term_at(const struct raft_view *view, uint64_t index)
 {
-    for (uint32_t number = 0; number < core->member_count; number++)
-        if (uuid_equal(core->members[number].id, id))
-            return &core->members[number];
+    if (index > view->last_index || view->terms.count == 0)
+        return 0;
+    if (index >= VECTOR_LAST(&view->terms).start.index)
+        return VECTOR_LAST(&view->terms).term;
+    const size_t begun = VECTOR_COUNT_WHILE(&view->terms, term, term->start.index <= index);
+    return begun > 0 ? view->terms.items[begun - 1].term : 0;
+}
+
+struct raft_progress *raft_find(const struct raft_core *core, struct raft_id id)
+{
+    VECTOR_FOR_EACH (progress, &core->members)
+        if (raft_id_equal(progress->member.id, id))
+            return progress;
     return NULL;
 }
 
-static bool is_majority(const struct raft_core *core, uint32_t count)
+bool is_self(const struct raft_core *core, const struct raft_progress *member)
 {
-    return 2 * count > core->member_count;
+    return raft_id_equal(member->member.id, core->self);
 }
 
-static unsigned campaign(struct raft_core *core)
+bool is_majority(const struct raft_core *core, size_t count)
 {
-    if (core->role == RAFT_LEADER || find_member(core, core->self) == NULL)
-        return 0;
-    core->role = RAFT_CANDIDATE;
-    core->term++;
-    core->voted_for = core->self;
-    for (uint32_t number = 0; number < core->member_count; number++)
-        core->members[number] = (struct raft_member){core->members[number].id};
-    return RAFT_SAVE_VOTE;
+    size_t voters = 0;
+    VECTOR_FOR_EACH (progress, &core->members)
+        voters += progress->member.votes;
+    return 2 * count > voters;
 }
 
-static unsigned count_vote(struct raft_core *core, struct raft_member *voter)
+bool raft_is_sole_voter(const struct raft_core *core)
 {
-    voter->granted = true;
-    uint32_t votes = 0;
-    for (uint32_t number = 0; number < core->member_count; number++)
-        votes += core->members[number].granted;
-    /* Without its own vote on disk, it could lead this term again after a crash. */
-    if (!is_majority(core, votes) || !find_member(core, core->self)->granted)
-        return 0;
-    core->role = RAFT_LEADER;
-    core->term_start_index = core->last_index + 1;
-    return RAFT_OPEN_TERM;
+    const struct raft_progress *self = raft_find(core, core->self);
+    return self != NULL && self->member.votes && is_majority(core, 1);
 }
 
-static unsigned note_flushed(struct raft_core *core, struct raft_member *member, uint64_t index)
+bool reaches_majority(const struct raft_core *core)
 {
-    CHECK(index <= core->last_index);
-    member->flushed_index = MAX(member->flushed_index, index);
-    uint64_t committed = core->commit_index;
-    for (uint32_t number = 0; number < core->member_count; number++) {
-        const uint64_t candidate = core->members[number].flushed_index;
-        uint32_t holders = 0;
-        for (uint32_t other = 0; other < core->member_count; other++)
-            holders += core->members[other].flushed_index >= candidate;
-        /* Counting copies commits only entries of the leader's own term. */
-        if (is_majority(core, holders) && candidate >= core->term_start_index)
-            committed = MAX(committed, candidate);
+    size_t count = 0;
+    VECTOR_FOR_EACH (progress, &core->members)
+        count += progress->member.votes && (progress->reachable || is_self(core, progress));
+    return is_majority(core, count);
+}
+
+void raft_configure(struct raft_core *core, const struct raft_view *view,
+                    const struct raft_configuration *configuration)
+{
+    const struct raft_core old = *core;
+    memset(&core->members, 0, sizeof core->members);
+    VECTOR_RESERVE(&core->members, configuration->members.count);
+    VECTOR_FOR_EACH (member, &configuration->members) {
+        const struct raft_progress *known = raft_find(&old, member->id);
+        struct raft_progress progress = {.state = PROGRESS_PROBING, .next_index = view->last_index + 1};
+        if (known != NULL)
+            progress = *known;
+        progress.member = *member;
+        VECTOR_PUSH(&core->members, progress);
     }
-    const bool advanced = committed > core->commit_index;
-    core->commit_index = committed;
-    return advanced ? RAFT_COMMITTED : 0;
+    memory_free(old.members.items);
 }
 
-unsigned raft_step(struct raft_core *core, struct raft_event event)
+void step_send(struct step step, struct raft_message message)
 {
-    struct raft_member *member = event.term == core->term ? find_member(core, event.member) : NULL;
-    const enum raft_role role = core->role;
-    switch (event.kind) {
-    case RAFT_CAMPAIGN:
-        return campaign(core);
-    case RAFT_VOTE_GRANTED:
-        return member != NULL && role == RAFT_CANDIDATE ? count_vote(core, member) : 0;
+    if (message.term == 0)
+        message.term = step.core->term;
+    VECTOR_PUSH(&step.output->messages, message);
+}
+
+void become_follower(struct step step, uint64_t term)
+{
+    struct raft_core *core = step.core;
+    if (term > core->term) {
+        core->term = term;
+        core->voted_for = (struct raft_id){0};
+        core->matched_index = core->reported_index = 0;
+        core->owes_vote = false;
+        step.output->work |= RAFT_SAVE_VOTE;
+    }
+    core->role = RAFT_FOLLOWER;
+    core->has_leader = core->owes_accept = core->is_transferring = false;
+    core->deadline = TIME_NEVER;
+}
+
+/* Sleeping followers would trust it for good. Where this message is lost, their link changes. */
+static void step_down(struct step step, uint64_t term)
+{
+    if (step.core->role == RAFT_LEADER)
+        VECTOR_FOR_EACH (follower, &step.core->members)
+            if (!is_self(step.core, follower))
+                step_send(step, (struct raft_message){RAFT_RESIGNED, follower->member.id});
+    become_follower(step, term);
+    election_schedule(step, LEADER_GRACE);
+}
+
+static void receive(struct step step, const struct raft_message *message)
+{
+    struct raft_core *core = step.core;
+    /* These two carry a term that nobody is in yet. */
+    if (message->kind == RAFT_PRE_VOTE || message->kind == RAFT_PRE_VOTE_GRANT) {
+        election_receive(step, message);
+        return;
+    }
+    if (message->term < core->term) {
+        if (message->kind == RAFT_VOTE || message->kind == RAFT_APPEND || message->kind == RAFT_SNAPSHOT)
+            step_send(step, (struct raft_message){RAFT_REFUSAL, message->peer});
+        return;
+    }
+    if (message->term > core->term)
+        step_down(step, message->term);
+    switch (message->kind) {
+    case RAFT_VOTE:
+    case RAFT_VOTE_GRANT:
+        election_receive(step, message);
+        break;
+    case RAFT_APPEND:
+    case RAFT_SNAPSHOT:
+    case RAFT_TAKE_OVER:
+    case RAFT_RESIGNED:
+        if (core->role != RAFT_LEADER)
+            follower_receive(step, message);
+        break;
+    case RAFT_ACCEPT:
+    case RAFT_REJECT:
+    case RAFT_RESYNC:
+        if (core->role == RAFT_LEADER)
+            leader_receive(step, message);
+        break;
+    default:
+        break;
+    }
+}
+
+static void change_link(struct step step, struct uuid directory, bool reachable)
+{
+    struct raft_core *core = step.core;
+    VECTOR_FOR_EACH (progress, &core->members) {
+        if (!uuid_equal(progress->member.id.directory, directory) || is_self(core, progress))
+            continue;
+        progress->reachable = reachable;
+        if (core->role == RAFT_LEADER)
+            leader_probe(step, progress, step.view->last_index);
+    }
+    if (core->role == RAFT_LEADER) {
+        if (reaches_majority(core))
+            leader_review(step);
+        else
+            step_down(step, core->term);
+    } else if (!core->has_leader || uuid_equal(core->leader.directory, directory)) {
+        /* A leader that is still there speaks up by itself, as it sees the same change. */
+        core->has_leader = false;
+        core->attempts = 0;
+        election_schedule(step, reachable ? LEADER_GRACE : 0);
+    }
+}
+
+static void note_durable(struct step step)
+{
+    struct raft_core *core = step.core;
+    if (step.view->vote_is_durable)
+        election_vote_is_durable(step);
+    if (core->role == RAFT_LEADER)
+        leader_review(step);
+    else if (core->has_leader)
+        core->owes_accept |= MIN(core->matched_index, step.view->durable_index) > core->reported_index;
+}
+
+void raft_step(struct raft_core *core, const struct raft_view *view, const struct raft_event *event,
+               struct raft_output *output)
+{
+    const struct step step = {core, view, output};
+    const bool leads = core->role == RAFT_LEADER;
+    switch (event->kind) {
+    case RAFT_STARTED:
+        election_schedule(step, core->term == 0 ? 0 : RESTART_GRACE);
+        break;
+    case RAFT_TIMEOUT:
+        core->deadline = TIME_NEVER;
+        (leads ? leader_timeout : election_timeout)(step);
+        break;
+    case RAFT_RECEIVED:
+        receive(step, &event->message);
+        break;
     case RAFT_APPENDED:
-        core->last_index = event.index;
-        return 0;
-    case RAFT_FLUSHED:
-        return member != NULL && role == RAFT_LEADER ? note_flushed(core, member, event.index) : 0;
+        leader_review(step);
+        break;
+    case RAFT_DURABLE:
+        note_durable(step);
+        break;
+    case RAFT_SPEAK:
+        follower_speak(step);
+        break;
+    case RAFT_LINK_CHANGED:
+        change_link(step, event->directory, event->reachable);
+        break;
+    case RAFT_WORK_DONE:
+        if (core->has_leader)
+            follower_resync(step);
+        else if (!leads)
+            election_schedule(step, 0);
+        break;
+    case RAFT_TRANSFER:
+        leader_transfer(step, event->message.peer);
+        break;
     case RAFT_RESIGN:
-        core->role = RAFT_FOLLOWER;
-        return role == RAFT_LEADER ? RAFT_STEPPED_DOWN : 0;
+        if (core->role != RAFT_FOLLOWER)
+            step_down(step, core->term);
+        break;
     }
-    UNREACHABLE();
 }

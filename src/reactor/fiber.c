@@ -248,3 +248,14 @@ int64_t fiber_io(struct fiber *fiber, struct io_operation operation)
     }
     return awaited.operation.result;
 }
+
+void fiber_run_for(struct fiber *fiber, int64_t duration, fiber_function *function, void *argument)
+{
+    struct fiber_scope scope = fiber_scope_make(fiber->shard, fiber->scope->priority);
+    const int64_t deadline = fiber->shard->now + duration;
+    fiber_spawn(&scope, function, argument);
+    while (!list_is_empty(&scope.fibers) && !fiber_is_cancelled(fiber) &&
+           fiber->shard->now < deadline)
+        condition_wait_until(fiber, &scope.emptied, deadline);
+    fiber_scope_close(fiber, &scope);
+}

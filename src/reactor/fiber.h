@@ -72,6 +72,10 @@ void semaphore_release(struct semaphore *semaphore);
  * receive or send; file operations always run to their end. */
 int64_t fiber_io(struct fiber *fiber, struct io_operation operation);
 
+/* Runs `function` in a child fiber, which is cancelled after `duration` or with its parent, and
+ * waits for it to end. */
+void fiber_run_for(struct fiber *fiber, int64_t duration, fiber_function *function, void *argument);
+
 /* Runs `function` in a fiber on shard `target` and waits for it, even when cancelled. Meanwhile
  * the target owns `argument`, which may lie on the caller's stack. */
 void fiber_call(struct fiber *fiber, uint32_t target, fiber_function *function, void *argument);

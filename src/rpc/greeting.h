@@ -1,0 +1,52 @@
+/* How a connection between nodes begins. Both ways it is one frame with the same fields:
+ *
+ *   version (1), purpose or verdict (1), cluster (16), sender (16), receiver (16), shard,
+ *   the sender's address, and a count of other nodes, each with its directory and address
+ *
+ * Numbers are varints. */
+#pragma once
+
+#include "src/base/uuid.h"
+#include "src/base/vector.h"
+#include "src/config/endpoint.h"
+#include "src/reactor/fiber.h"
+
+enum greeting_kind {
+    GREETING_INQUIRY = 1, /* who are you? The connection ends after the answer. */
+    GREETING_BEATS = 2,
+    GREETING_MESSAGES = 3,
+
+    ANSWER_WELCOME = 16,
+    ANSWER_OTHER_CLUSTER = 17,
+    ANSWER_OTHER_NODE = 18,
+    ANSWER_NOT_READY = 19,
+    ANSWER_RETIRED = 20,
+};
+
+struct acquaintance {
+    struct uuid directory;
+    struct endpoint address;
+};
+
+struct greeting {
+    enum greeting_kind kind;
+    struct uuid cluster; /* zero for a node that is in none yet */
+    struct acquaintance sender;
+    struct uuid receiver;
+    uint32_t shard;
+    VECTOR(struct acquaintance) others; /* in the answer to an inquiry */
+};
+
+static inline void greeting_free(struct greeting *greeting)
+{
+    VECTOR_FREE(&greeting->others);
+}
+
+MUST_USE bool greeting_send(struct fiber *fiber, int handle, const struct greeting *greeting);
+/* Gives up after `timeout`. The caller frees `greeting` in any case. */
+MUST_USE enum status greeting_receive(struct fiber *fiber, int handle, int64_t timeout,
+                                      struct greeting *greeting, struct error *error);
+/* Connects, greets and reads the answer, all within `timeout`. The caller closes the handle. */
+MUST_USE enum status greeting_exchange(struct fiber *fiber, const struct endpoint *address,
+                                       const struct greeting *greeting, int64_t timeout, int *handle,
+                                       struct greeting *answer, struct error *error);
