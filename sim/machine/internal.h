@@ -9,17 +9,6 @@ enum {
     LOG_LINES_KEPT = 256,
 };
 
-static inline void restore_allocator(struct allocator **before)
-{
-    memory_use(*before);
-}
-
-/* Until the end of the scope. The simulator's own memory never belongs to a process. */
-#define USE_ALLOCATOR(wanted)                                                                      \
-    AUTO(restore_allocator)                                                                        \
-    __attribute__((unused)) struct allocator *allocator_before = memory_use(wanted)
-#define USE_HOST_MEMORY() USE_ALLOCATOR(plain_allocator())
-
 struct event {
     void (*fire)(struct event *event);
     int64_t time;
@@ -183,7 +172,7 @@ void request_schedule(struct request *request, void (*fire)(struct event *event)
 /* Hands `request->result` to the shard at once. */
 void request_complete(struct request *request);
 /* Decides the result, which reaches the shard a little later. */
-void request_finish(struct request *request, int64_t result);
+void request_decide(struct request *request, int64_t result);
 void request_free(struct request *request);
 PRINTF_LIKE(2) _Noreturn void request_fail(const struct request *request, const char *format, ...);
 bool handle_is_available(const struct sim_machine *machine);

@@ -55,6 +55,8 @@ void sim_power_loss(struct sim_machine *machine);
  * timers, tasks, fibers or memory behind. With no `error` to fill, it prints that. */
 MUST_USE enum status sim_process_exit(struct sim_machine *machine, struct error *error);
 
+/* Of shard 0, for work that is done on it between its turns. */
+struct allocator *sim_process_allocator(const struct sim_machine *machine);
 /* Bytes, for the running process. */
 size_t sim_memory_used(const struct sim_machine *machine, uint32_t shard);
 size_t sim_memory_peak(const struct sim_machine *machine, uint32_t shard);

@@ -116,7 +116,7 @@ static void run_resolve(struct event *event)
     found.port = request->operation->address->port;
     if (exists)
         *request->operation->address = found;
-    request_finish(request, exists ? 0 : -ENOENT);
+    request_decide(request, exists ? 0 : -ENOENT);
 }
 
 static int64_t listen_on(struct sim_machine *machine, struct io_address *address)
@@ -141,7 +141,7 @@ static int64_t listen_on(struct sim_machine *machine, struct io_address *address
 static void run_listen(struct event *event)
 {
     struct request *request = CONTAINER_OF(event, struct request, event);
-    request_finish(request, listen_on(request->shard->machine, request->operation->address));
+    request_decide(request, listen_on(request->shard->machine, request->operation->address));
 }
 
 static void try_accept(struct event *event)
@@ -152,13 +152,13 @@ static void try_accept(struct event *event)
     if (list_is_empty(backlog))
         return;
     if (!handle_is_available(machine)) {
-        request_finish(request, -EMFILE);
+        request_decide(request, -EMFILE);
         return;
     }
     struct socket *socket = LIST_POP(backlog, struct socket, backlog);
     if (request->operation->address != NULL)
         *request->operation->address = socket->peer->address;
-    request_finish(request, handle_open(machine, (struct handle){.socket = socket}));
+    request_decide(request, handle_open(machine, (struct handle){.socket = socket}));
 }
 
 static int64_t connect_to(struct sim_machine *client, struct sim_machine *server,
@@ -188,9 +188,9 @@ static void try_connect(struct event *event)
     const int64_t now = client->world->now;
     if (server != NULL && server->powered && stalled_until(client, server) <= now &&
         stalled_until(server, client) <= now)
-        request_finish(request, connect_to(client, server, request->operation->address));
+        request_decide(request, connect_to(client, server, request->operation->address));
     else if (now >= request->deadline)
-        request_finish(request, -ETIMEDOUT);
+        request_decide(request, -ETIMEDOUT);
     else
         request_schedule(request, try_connect, now + CONNECT_RETRY);
 }

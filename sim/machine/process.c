@@ -267,6 +267,11 @@ static const struct heap *heap_of(const struct sim_machine *machine, uint32_t sh
     return &machine->process->shards[shard].heap;
 }
 
+struct allocator *sim_process_allocator(const struct sim_machine *machine)
+{
+    return process_of(machine)->shards[0].io.allocator;
+}
+
 size_t sim_memory_used(const struct sim_machine *machine, uint32_t shard)
 {
     return heap_of(machine, shard)->used;

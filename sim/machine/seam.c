@@ -213,7 +213,7 @@ static void finish_within(struct request *request, int64_t result, int64_t laten
     request_schedule(request, complete, time_after(world, draw_latency(world, latency, LATE_ODDS)));
 }
 
-void request_finish(struct request *request, int64_t result)
+void request_decide(struct request *request, int64_t result)
 {
     finish_within(request, result, FINISH_LATENCY);
 }
@@ -234,7 +234,7 @@ static void run_close(struct event *event)
     struct request *request = CONTAINER_OF(event, struct request, event);
     request->handle = NULL;
     handle_close(request->shard->machine, request->operation->handle);
-    request_finish(request, 0);
+    request_decide(request, 0);
 }
 
 static void submit_close(struct request *request)
@@ -253,7 +253,7 @@ static void run_job(struct event *event)
     struct allocator *before = memory_use(NULL);
     const int64_t result = request->operation->job(request->operation);
     memory_use(before);
-    request_finish(request, result);
+    request_decide(request, result);
 }
 
 static void submit_job(struct request *request)

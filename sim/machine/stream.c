@@ -141,7 +141,7 @@ static void receive_bytes(struct request *request, struct socket *socket)
     }
     socket->unread_bytes -= size;
     requests_retry(&socket->peer->senders);
-    request_finish(request, (int64_t)size);
+    request_decide(request, (int64_t)size);
 }
 
 static void try_receive(struct event *event)
@@ -157,7 +157,7 @@ static void try_receive(struct event *event)
     else if (segment != NULL)
         receive_bytes(request, socket);
     else
-        request_finish(request, ends ? 0 : -ECONNRESET);
+        request_decide(request, ends ? 0 : -ECONNRESET);
 }
 
 static void deliver(const struct request *request, struct socket *target, size_t size)
@@ -180,7 +180,7 @@ static void try_send(struct event *event)
     struct socket *peer = socket->peer;
     const int64_t reset_time = seen_at(socket, socket->reset_time);
     if (reset_time <= world->now) {
-        request_finish(request, socket->end_time != TIME_NEVER ? -EPIPE : -ECONNRESET);
+        request_decide(request, socket->end_time != TIME_NEVER ? -EPIPE : -ECONNRESET);
         return;
     }
     if (peer->unread_bytes >= world->network.buffer_size) {
@@ -191,7 +191,7 @@ static void try_send(struct event *event)
     size = maybe_shorten(world, MIN(size, world->network.buffer_size - peer->unread_bytes));
     request->checksum = vectors_checksum(request->operation, size);
     peer->unread_bytes += size;
-    request_finish(request, (int64_t)size);
+    request_decide(request, (int64_t)size);
     if (!peer->closed)
         deliver(request, peer, size);
     else if (!peer->vanished)
@@ -208,7 +208,7 @@ void stream_submit(struct request *request)
     if (!sends && request->operation->vector_count != 1)
         request_fail(request, "it takes exactly one vector");
     if (vectors_size(request->operation) == 0) {
-        request_finish(request, 0);
+        request_decide(request, 0);
         return;
     }
     list_push(sends ? &socket->senders : &socket->receivers, &request->waiting);

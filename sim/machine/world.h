@@ -7,8 +7,21 @@
 
 #include <stdio.h>
 
+#include "src/base/plain_allocator.h"
 #include "src/base/random.h"
 #include "src/io/io.h"
+
+static inline void restore_allocator(struct allocator **before)
+{
+    memory_use(*before);
+}
+
+/* Until the end of the scope, in which no fiber waits. The simulator's own memory never belongs to
+ * a process. */
+#define USE_ALLOCATOR(wanted)                                                                      \
+    AUTO(restore_allocator)                                                                        \
+    __attribute__((unused)) struct allocator *allocator_before = memory_use(wanted)
+#define USE_HOST_MEMORY() USE_ALLOCATOR(plain_allocator())
 
 struct sim_world;
 

@@ -1,0 +1,120 @@
+/* The model's life, and the rules for topics, producer ids and groups. */
+#include "sim/checkers/model.h"
+
+#include <inttypes.h>
+
+struct model *model_create(struct sim_world *world)
+{
+    struct model *model = NEW(struct model);
+    model->world = world;
+    for (size_t number = 0; number < GROUPS_MAX; number++) {
+        struct model_group *group = &model->groups[number];
+        (void)snprintf(group->name, sizeof group->name, "group%zu", number);
+        for (size_t index = 0; index < PARTITIONS_MAX; index++)
+            history_init(&group->offsets[index], -1);
+    }
+    return model;
+}
+
+static void topic_free(struct model_topic *topic)
+{
+    history_free(&topic->partition_count);
+    for (size_t setting = 0; setting < SETTING_COUNT; setting++)
+        history_free(&topic->settings[setting]);
+    for (size_t index = 0; index < PARTITIONS_MAX; index++) {
+        VECTOR_FREE(&topic->partitions[index].sent);
+        VECTOR_FREE(&topic->partitions[index].placed);
+    }
+}
+
+void model_destroy(struct model *model)
+{
+    for (size_t number = 0; number < model->topic_count; number++)
+        topic_free(&model->topics[number]);
+    for (size_t number = 0; number < GROUPS_MAX; number++) {
+        VECTOR_FREE(&model->groups[number].generations);
+        for (size_t index = 0; index < PARTITIONS_MAX; index++)
+            history_free(&model->groups[number].offsets[index]);
+    }
+    map_free(&model->batches);
+    map_free(&model->producer_ids);
+    arena_free(&model->arena);
+    memory_free(model);
+}
+
+struct model_topic *model_add_topic(struct model *model)
+{
+    CHECK(model->topic_count < TOPICS_MAX);
+    struct model_topic *topic = &model->topics[model->topic_count];
+    topic->number = model->topic_count++;
+    (void)snprintf(topic->name, sizeof topic->name, "topic%zu", topic->number);
+    history_init(&topic->partition_count, 0);
+    for (int32_t index = 0; index < PARTITIONS_MAX; index++) {
+        struct model_partition *partition = &topic->partitions[index];
+        *partition = (struct model_partition){.topic = topic, .index = index};
+        (void)snprintf(partition->name, sizeof partition->name, "%s/%d", topic->name, index);
+    }
+    return topic;
+}
+
+struct model_topic *model_find_topic(struct model *model, struct slice name, struct uuid id)
+{
+    for (size_t number = 0; number < model->topic_count; number++) {
+        struct model_topic *topic = &model->topics[number];
+        if (name.size > 0 ? slice_equal_string(name, topic->name) : uuid_equal(id, topic->id))
+            return topic;
+    }
+    return NULL;
+}
+
+void check_topic(struct model *model, struct model_topic *topic, int64_t count, struct uuid id,
+                 int64_t asked)
+{
+    REQUIRE(model, history_allows(&topic->partition_count, count, asked),
+            "%s has %" PRId64 " partitions, after a change to %" PRId64 " was acknowledged",
+            topic->name, count, history_latest(&topic->partition_count));
+    if (uuid_is_zero(topic->id))
+        topic->id = id;
+    REQUIRE(model, uuid_is_zero(id) || uuid_equal(id, topic->id), "%s changed its id", topic->name);
+}
+
+void check_producer_id(struct model *model, int64_t id)
+{
+    USE_HOST_MEMORY();
+    REQUIRE(model, id >= 0 && map_get(&model->producer_ids, SLICE_OF(id)) == NULL,
+            "producer id %" PRId64 " was given twice", id);
+    map_insert(&model->producer_ids, arena_copy(&model->arena, SLICE_OF(id)), model);
+}
+
+void check_assignment(struct model *model, struct model_group *group, int32_t generation,
+                      uint64_t assignment)
+{
+    USE_HOST_MEMORY();
+    VECTOR_FOR_EACH (known, &group->generations) {
+        REQUIRE(model, known->number != generation || known->assignment == assignment,
+                "generation %d of %s has two assignments", generation, group->name);
+        if (known->number == generation)
+            return;
+    }
+    VECTOR_PUSH(&group->generations,
+                (struct model_generation){generation, assignment, sim_now(model->world)});
+}
+
+void check_commit_generation(const struct model *model, const struct model_group *group,
+                             int32_t generation, int64_t asked)
+{
+    VECTOR_FOR_EACH (known, &group->generations)
+        REQUIRE(model, known->number <= generation || known->first_seen >= asked,
+                "%s took a commit from generation %d during generation %d", group->name, generation,
+                known->number);
+}
+
+void check_committed_offset(struct model *model, struct model_group *group, int32_t partition,
+                            int64_t offset, int64_t asked)
+{
+    struct history *history = &group->offsets[partition];
+    REQUIRE(model, history_allows(history, offset, asked),
+            "%s has offset %" PRId64 " for partition %d, after %" PRId64 " was committed",
+            group->name, offset, partition, history_latest(history));
+    history_witness(history, offset, sim_now(model->world));
+}

@@ -1,0 +1,275 @@
+/* Creates the topics and, where the workload has retention, keeps changing them.
+ * A name is never used twice, since a late request for the old topic would reach the new one. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "sim/clients/client.h"
+
+#define KEEP_FOR_GOOD ((int64_t)-1)
+
+enum {
+    TOPIC_RESOURCE = 2,
+    TIMEOUT_MS = 2000,
+    NO_ANSWER = KAFKA_REQUEST_TIMED_OUT,
+};
+
+static const char *const setting_names[SETTING_COUNT] = {"retention.ms", "retention.bytes"};
+
+static int64_t draw_setting(struct client *client, enum topic_setting setting)
+{
+    struct random *random = &client->random;
+    if (!client->workload->kind->has_retention || random_one_in(random, 2))
+        return KEEP_FOR_GOOD;
+    return setting == SETTING_RETENTION_MS ? random_between(random, 200, 4000)
+                                           : random_between(random, 10000, 400000);
+}
+
+static struct slice number_text(struct client *client, int64_t number)
+{
+    return arena_format(&client->arena, "%" PRId64, number);
+}
+
+/* True when the change was made. */
+static bool conclude(struct client *client, struct history *history, size_t write, int error)
+{
+    if (error == KAFKA_NONE) {
+        history_settle(history, write, client_now(client));
+        client_count_durable(client, OPERATION_TOPIC_CHANGE);
+    } else if (error_is_refusal(error)) {
+        history_refuse(history, write);
+    }
+    return client_accepts(client, "a change to a topic", error);
+}
+
+static int try_create(struct client *client, const struct model_topic *topic, int32_t count,
+                      int32_t node)
+{
+    struct create_topics_request request = create_topics_request_defaults;
+    request.timeout_ms = TIMEOUT_MS;
+    struct create_topics_request_topic *wanted = PROTOCOL_ARRAY(&client->arena, &request.topics, 1);
+    wanted->name = slice_from_string(topic->name);
+    wanted->num_partitions = count;
+    wanted->replication_factor = (int16_t)MIN(client->workload->node_count, 3);
+    struct create_topics_request_config *configs =
+        PROTOCOL_ARRAY(&client->arena, &wanted->configs, SETTING_COUNT + topic->has_append_time);
+    for (size_t setting = 0; setting < SETTING_COUNT; setting++)
+        configs[setting] = (struct create_topics_request_config){
+            slice_from_string(setting_names[setting]),
+            number_text(client, history_latest(&topic->settings[setting]))};
+    if (topic->has_append_time)
+        configs[SETTING_COUNT] = (struct create_topics_request_config){
+            SLICE_LITERAL("message.timestamp.type"), SLICE_LITERAL("LogAppendTime")};
+    struct create_topics_response response;
+    if (!client_call(client, node, API_CREATE_TOPICS, 0, &request, &response))
+        return NO_ANSWER;
+    EXPECT(client, response.topics.count == 1, "CreateTopics answered another question");
+    return response.topics.items->error_code;
+}
+
+/* Only the newest versions tell a topic's id. */
+static bool refresh_with_ids(struct client *client)
+{
+    const bool used_newest_versions = client->uses_newest_versions;
+    client->uses_newest_versions = true;
+    const bool refreshed = client_refresh(client);
+    client->uses_newest_versions = used_newest_versions;
+    return refreshed;
+}
+
+static void create_topic(struct client *client)
+{
+    struct model_topic *topic = model_add_topic(client->model);
+    struct history *history = &topic->partition_count;
+    const int32_t count = (int32_t)PICK(&client->random, 1, 2, 3, PARTITIONS_MAX);
+    topic->has_append_time = random_one_in(&client->random, 5);
+    for (size_t setting = 0; setting < SETTING_COUNT; setting++)
+        history_init(&topic->settings[setting], draw_setting(client, setting));
+    for (int error = NO_ANSWER; error != KAFKA_NONE; client_rest(client, 0)) {
+        const int32_t node = client_controller(client);
+        if (node == NO_NODE)
+            continue;
+        const size_t write = history_begin(history, count, client_now(client));
+        error = try_create(client, topic, count, node);
+        if (error == KAFKA_TOPIC_ALREADY_EXISTS && topic->may_be_created_again)
+            error = KAFKA_NONE;
+        topic->may_be_created_again |= error != KAFKA_NONE && !error_is_refusal(error);
+        conclude(client, history, write, error);
+    }
+    while (!refresh_with_ids(client) || uuid_is_zero(topic->id))
+        client_rest(client, 10 * MILLISECOND);
+    topic->usable_count = count;
+}
+
+static bool grow_topic(struct client *client, struct model_topic *topic, int32_t node)
+{
+    const int32_t count = topic->usable_count + 1;
+    struct create_partitions_request request = create_partitions_request_defaults;
+    request.timeout_ms = TIMEOUT_MS;
+    struct create_partitions_request_topic *wanted =
+        PROTOCOL_ARRAY(&client->arena, &request.topics, 1);
+    wanted->name = slice_from_string(topic->name);
+    wanted->count = count;
+    wanted->assignments.is_null = true;
+    const bool may_have_grown = history_allows(&topic->partition_count, count, client_now(client));
+    const size_t write = history_begin(&topic->partition_count, count, client_now(client));
+    struct create_partitions_response response;
+    int error = NO_ANSWER;
+    if (client_call(client, node, API_CREATE_PARTITIONS, 0, &request, &response)) {
+        EXPECT(client, response.results.count == 1, "CreatePartitions answered another question");
+        error = response.results.items->error_code;
+    }
+    if (error == KAFKA_INVALID_PARTITIONS && may_have_grown)
+        error = KAFKA_NONE;
+    if (!conclude(client, &topic->partition_count, write, error))
+        return false;
+    topic->usable_count = count;
+    return true;
+}
+
+static bool delete_topic(struct client *client, struct model_topic *topic, int32_t node)
+{
+    struct delete_topics_request request = delete_topics_request_defaults;
+    request.timeout_ms = TIMEOUT_MS;
+    *PROTOCOL_ARRAY(&client->arena, &request.topic_names, 1) = slice_from_string(topic->name);
+    PROTOCOL_ARRAY(&client->arena, &request.topics, 1)->topic_id = topic->id;
+    topic->usable_count = 0;
+    const size_t write = history_begin(&topic->partition_count, 0, client_now(client));
+    struct delete_topics_response response;
+    if (!client_call(client, node, API_DELETE_TOPICS, 0, &request, &response))
+        return false;
+    EXPECT(client, response.responses.count == 1, "DeleteTopics answered another question");
+    return conclude(client, &topic->partition_count, write, response.responses.items->error_code);
+}
+
+static bool reconfigure_topic(struct client *client, struct model_topic *topic, int32_t node)
+{
+    const enum topic_setting setting = random_below(&client->random, SETTING_COUNT);
+    const int64_t value = draw_setting(client, setting);
+    struct incremental_alter_configs_request request = incremental_alter_configs_request_defaults;
+    struct incremental_alter_configs_request_resource *resource =
+        PROTOCOL_ARRAY(&client->arena, &request.resources, 1);
+    resource->resource_type = TOPIC_RESOURCE;
+    resource->resource_name = slice_from_string(topic->name);
+    *PROTOCOL_ARRAY(&client->arena, &resource->configs, 1) =
+        (struct incremental_alter_configs_request_config){
+            .name = slice_from_string(setting_names[setting]), .value = number_text(client, value)};
+    const size_t write = history_begin(&topic->settings[setting], value, client_now(client));
+    struct incremental_alter_configs_response response;
+    if (!client_call(client, node, API_INCREMENTAL_ALTER_CONFIGS, 0, &request, &response))
+        return false;
+    EXPECT(client, response.responses.count == 1, "AlterConfigs answered another question");
+    return conclude(client, &topic->settings[setting], write, response.responses.items->error_code);
+}
+
+static bool compare_settings(struct client *client, const struct model_topic *topic, int32_t node)
+{
+    struct describe_configs_request request = describe_configs_request_defaults;
+    struct describe_configs_request_resource *resource =
+        PROTOCOL_ARRAY(&client->arena, &request.resources, 1);
+    resource->resource_type = TOPIC_RESOURCE;
+    resource->resource_name = slice_from_string(topic->name);
+    PROTOCOL_ARRAY(&client->arena, &resource->configuration_keys, SETTING_COUNT);
+    for (size_t setting = 0; setting < SETTING_COUNT; setting++)
+        resource->configuration_keys.items[setting] = slice_from_string(setting_names[setting]);
+    const int64_t asked = client_now(client);
+    struct describe_configs_response response;
+    if (!client_call(client, node, API_DESCRIBE_CONFIGS, 0, &request, &response))
+        return false;
+    EXPECT(client, response.results.count == 1, "DescribeConfigs answered another question");
+    if (!client_accepts(client, "DescribeConfigs", response.results.items->error_code))
+        return false;
+    EXPECT(client, response.results.items->configs.count == SETTING_COUNT,
+           "DescribeConfigs answered another question");
+    VECTOR_FOR_EACH (config, &response.results.items->configs) {
+        const size_t setting = slice_equal_string(config->name, setting_names[0]) ? 0 : 1;
+        const char *text =
+            (const char *)arena_format(&client->arena, "%.*s", SLICE_PRINT(config->value)).data;
+        EXPECT(client, history_allows(&topic->settings[setting], strtoll(text, NULL, 10), asked),
+               "%s has %s=%s, after %" PRId64 " was acknowledged", topic->name,
+               setting_names[setting], text, history_latest(&topic->settings[setting]));
+    }
+    return true;
+}
+
+static bool delete_records(struct client *client, struct model_partition *partition)
+{
+    const struct bounds before = partition->bounds;
+    const int32_t node = client_leader(client, partition);
+    if (node == NO_NODE)
+        return false;
+    const bool wants_all = random_one_in(&client->random, 10);
+    const int64_t offset = random_between(&client->random, before.start / 2, before.end);
+    struct delete_records_request request = delete_records_request_defaults;
+    request.timeout_ms = TIMEOUT_MS;
+    struct delete_records_request_topic *topic = PROTOCOL_ARRAY(&client->arena, &request.topics, 1);
+    topic->name = slice_from_string(partition->topic->name);
+    *PROTOCOL_ARRAY(&client->arena, &topic->partitions, 1) =
+        (struct delete_records_request_partition){partition->index, wants_all ? -1 : offset};
+    partition->open_deletions_of_all += wants_all;
+    partition->deletable_end = MAX(partition->deletable_end, offset);
+    partition->start_changes++;
+    struct delete_records_response response;
+    if (!client_call(client, node, API_DELETE_RECORDS, 0, &request, &response))
+        return false;
+    EXPECT(client, response.topics.count == 1 && response.topics.items->partitions.count == 1,
+           "DeleteRecords answered another question");
+    const struct delete_records_response_partition *answer =
+        response.topics.items->partitions.items;
+    const bool deleted = client_accepts(client, "DeleteRecords", answer->error_code);
+    if (deleted) {
+        EXPECT(client, answer->low_watermark >= (wants_all ? before.end : offset),
+               "DeleteRecords left %s with records from %" PRId64, partition->name,
+               answer->low_watermark);
+        check_log_start(client->model, partition, before, answer->low_watermark);
+        client_count_durable(client, OPERATION_DELETE_RECORDS);
+    }
+    partition->open_deletions_of_all -=
+        wants_all && (deleted || error_is_refusal(answer->error_code));
+    return deleted;
+}
+
+static bool change_something(struct client *client)
+{
+    const int32_t node = client_controller(client);
+    if (node == NO_NODE)
+        return false;
+    struct model_partition *partition = client_pick_partition(client);
+    struct model_topic *topic = partition->topic;
+    const uint64_t action = random_below(&client->random, 12);
+    if (action < 2 && client->model->topic_count < TOPICS_MAX) {
+        create_topic(client);
+        return true;
+    }
+    if (action < 4 && topic->number > 0 && !topic->may_be_created_again)
+        return delete_topic(client, topic, node);
+    if (action == 4 && topic->usable_count < PARTITIONS_MAX)
+        return grow_topic(client, topic, node);
+    if (action < 7)
+        return reconfigure_topic(client, topic, node);
+    return action < 9 ? compare_settings(client, topic, node) : delete_records(client, partition);
+}
+
+void run_administrator(struct client *client)
+{
+    for (int64_t count = PICK(&client->random, 1, 1, 2, 3); count > 0; count--)
+        create_topic(client);
+    client->workload->has_topics = true;
+    const int64_t pace = client_pace(client, PICK(&client->random, 10, 40));
+    for (bool has_recovered = !client->workload->kind->has_retention; !has_recovered;) {
+        client_rest(client, pace);
+        const bool was_healed = client->workload->is_healed;
+        has_recovered = change_something(client) && was_healed;
+    }
+}
+
+void run_topic_read_back(struct client *client)
+{
+    while (!refresh_with_ids(client))
+        client_rest(client, 0);
+    for (size_t number = 0; number < client->model->topic_count; number++) {
+        const struct model_topic *topic = &client->model->topics[number];
+        while (topic->usable_count > 0 &&
+               !compare_settings(client, topic, client_controller(client)))
+            client_rest(client, 0);
+    }
+}

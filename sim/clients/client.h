@@ -1,0 +1,141 @@
+/* A Kafka client that does one thing at a time, with versions that the seed picks. */
+#pragma once
+
+#include "sim/clients/workload.h"
+#include "src/protocol/protocol.h"
+
+enum {
+    NO_NODE = -1
+};
+
+struct client_connection {
+    struct io_address address; /* no port until the node is known */
+    int handle;                /* -1 when closed */
+    int32_t sent_count;
+    int32_t received_count;
+    size_t stream; /* the model's, for batches that only the connection keeps in order */
+};
+
+struct client_route {
+    int32_t leader;
+    int32_t epoch;
+};
+
+struct client {
+    struct workload *workload;
+    struct model *model;
+    struct fiber *fiber;
+    struct link link;
+    void (*work)(struct client *client);
+    size_t variant; /* what it means is up to `work` */
+    bool is_writer;
+    char name[32];
+    char last_trouble[96];
+    struct random random;
+    /* Holds requests and responses until client_rest. */
+    struct arena arena;
+
+    bool uses_newest_versions;
+    uint64_t version_seed;
+    struct {
+        int16_t min;
+        int16_t max;
+    } versions[API_KEY_LIMIT];
+
+    /* By node id, and after those the one to a bootstrap host. */
+    struct client_connection connections[NODES_MAX + 1];
+    bool has_metadata;
+    int32_t controller;
+    int32_t coordinator;
+    struct client_route routes[TOPICS_MAX][PARTITIONS_MAX];
+};
+
+#define EXPECT(client, condition, ...) REQUIRE((client)->model, condition, __VA_ARGS__)
+
+static inline int64_t client_now(const struct client *client)
+{
+    return sim_now(client->model->world);
+}
+
+/* connection.c: after a false, the connection is closed and the outcome is unknown. */
+/* The same each time for one API and `minimum`. It needs the metadata. */
+int client_version(const struct client *client, enum api_key key, int minimum);
+bool client_connect(struct client *client, int32_t node);
+void client_disconnect(struct client *client, int32_t node);
+bool client_send(struct client *client, int32_t node, enum api_key key, int version,
+                 const void *request);
+bool client_receive(struct client *client, int32_t node, enum api_key key, int version,
+                    void *response);
+/* Connects, sends and receives. `node` may be NO_NODE, which fails. */
+bool client_call(struct client *client, int32_t node, enum api_key key, int minimum_version,
+                 const void *request, void *response);
+
+/* routing.c */
+/* Ends a step: frees the arena and sleeps for up to `longest`, or longer after trouble. */
+void client_rest(struct client *client, int64_t longest);
+/* Makes the client back off and look everything up again. */
+void client_note_trouble(struct client *client, const char *what, const char *cause);
+/* True for no error, false for one that clients retry. Any other is a violation. */
+bool client_accepts(struct client *client, const char *what, int error);
+/* False for the errors after which a write may still land. */
+bool error_is_refusal(int error);
+/* Asks for all topics, and checks them against the model. */
+bool client_refresh(struct client *client);
+/* Each gives NO_NODE when it cannot tell just now. */
+int32_t client_leader(struct client *client, const struct model_partition *partition);
+int32_t client_controller(struct client *client);
+int32_t client_coordinator(struct client *client, const struct model_group *group);
+/* What to send as the current leader epoch: some clients send none. */
+int32_t client_epoch(const struct client *client, const struct model_partition *partition);
+
+static inline bool partition_is_usable(const struct model_partition *partition)
+{
+    return partition->index < partition->topic->usable_count;
+}
+
+/* workload.c */
+void client_count(struct client *client, enum operation operation);
+/* Counts an operation that the cluster promised to keep. */
+void client_count_durable(struct client *client, enum operation operation);
+/* The first topic is never deleted, so there is always one. */
+struct model_partition *client_pick_partition(struct client *client);
+/* The pause that spreads `step_count` steps over the run. */
+int64_t client_pace(const struct client *client, int64_t step_count);
+
+/* The kinds of client. */
+enum producer_variant {
+    PRODUCER_IDEMPOTENT,
+    PRODUCER_ACKS_ALL,
+    PRODUCER_ACKS_ONE,
+    PRODUCER_ACKS_NONE,
+};
+
+enum consumer_variant {
+    CONSUMER_TAIL,
+    CONSUMER_REWINDING,
+    CONSUMER_READ_BACK,
+};
+
+void run_producer(struct client *client);
+void run_consumer(struct client *client);
+void run_inspector(struct client *client);
+void run_administrator(struct client *client);
+void run_topic_read_back(struct client *client);
+/* For these three, the variant is the group's number. */
+void run_member(struct client *client);
+void run_lone_committer(struct client *client);
+void run_offset_read_back(struct client *client);
+
+/* inspector.c: asks for the start, and gives it to the model. */
+bool client_learn_start(struct client *client, struct model_partition *partition);
+
+/* offsets.c */
+struct membership {
+    struct slice member;
+    struct slice instance;
+    int32_t generation;
+};
+
+/* Commits to a few partitions, and gives the error; -1 when no answer came. */
+int client_commit(struct client *client, struct membership membership);
+bool client_fetch_offsets(struct client *client);

@@ -1,0 +1,211 @@
+/* A member of a classic consumer group. It joins, stays a while, and leaves or falls silent. */
+#include "sim/clients/client.h"
+#include "src/base/crc32c.h"
+
+/* What a leader gives to each member, in place of partitions. */
+struct share {
+    uint64_t assignment;
+    uint64_t recipient; /* the checksum of its subscription */
+};
+
+struct member {
+    struct client *client;
+    struct model_group *group;
+    struct membership membership;
+    int32_t session_timeout_ms;
+    bool is_assigned;
+    bool has_recovered;
+};
+
+static void set_id(struct member *member, struct slice id)
+{
+    const struct slice copy = slice_clone(id);
+    slice_free(&member->membership.member);
+    member->membership.member = copy;
+}
+
+static bool accepts(struct member *member, const char *what, int error)
+{
+    const bool is_forgotten =
+        error == KAFKA_UNKNOWN_MEMBER_ID ||
+        (error == KAFKA_FENCED_INSTANCE_ID && !slice_is_null(member->membership.instance));
+    if (!is_forgotten && error != KAFKA_ILLEGAL_GENERATION && error != KAFKA_REBALANCE_IN_PROGRESS)
+        return client_accepts(member->client, what, error);
+    sim_trace(member->client->model->world, "%s: %s: %s", member->client->name, what,
+              kafka_error_name(error));
+    if (is_forgotten)
+        set_id(member, SLICE_LITERAL(""));
+    member->is_assigned = false;
+    return false;
+}
+
+static struct slice subscription_of(struct client *client)
+{
+    struct consumer_protocol_subscription subscription = consumer_protocol_subscription_defaults;
+    *PROTOCOL_ARRAY(&client->arena, &subscription.topics, 1) =
+        slice_from_string(client->model->topics[0].name);
+    subscription.user_data = slice_from_string(client->name);
+    AUTO(chain_free) struct chain bytes = {0};
+    PROTOCOL_ENCODE_VERSIONED(&subscription, 0, &bytes);
+    return arena_copy(&client->arena, chain_flatten(&bytes));
+}
+
+static bool join(struct member *member, struct join_group_response *response)
+{
+    struct client *client = member->client;
+    struct join_group_request request = join_group_request_defaults;
+    request.group_id = slice_from_string(member->group->name);
+    request.session_timeout_ms = member->session_timeout_ms;
+    request.rebalance_timeout_ms = 1500;
+    request.member_id = member->membership.member;
+    request.group_instance_id = member->membership.instance;
+    request.protocol_type = SLICE_LITERAL("consumer");
+    *PROTOCOL_ARRAY(&client->arena, &request.protocols, 1) =
+        (struct join_group_request_protocol){SLICE_LITERAL("shares"), subscription_of(client)};
+    if (!client_call(client, client_coordinator(client, member->group), API_JOIN_GROUP, 0, &request,
+                     response))
+        return false;
+    if (response->error_code != KAFKA_MEMBER_ID_REQUIRED &&
+        !accepts(member, "JoinGroup", response->error_code))
+        return false;
+    set_id(member, response->member_id);
+    member->membership.generation = response->generation_id;
+    return response->error_code == KAFKA_NONE;
+}
+
+static void assign(struct client *client, const struct join_group_response *joined,
+                   struct sync_group_request *request)
+{
+    const uint64_t assignment = (uint64_t)client->workload->next_unique++;
+    struct sync_group_request_assignment *next =
+        PROTOCOL_ARRAY(&client->arena, &request->assignments, joined->members.count);
+    VECTOR_FOR_EACH (other, &joined->members) {
+        const struct share share = {assignment, crc32c(other->metadata)};
+        *next++ = (struct sync_group_request_assignment){
+            other->member_id, arena_copy(&client->arena, SLICE_OF(share))};
+    }
+}
+
+static void join_and_sync(struct member *member)
+{
+    struct client *client = member->client;
+    struct join_group_response joined;
+    if (!join(member, &joined))
+        return;
+    struct sync_group_request request = sync_group_request_defaults;
+    request.group_id = slice_from_string(member->group->name);
+    request.generation_id = joined.generation_id;
+    request.member_id = joined.member_id;
+    request.group_instance_id = member->membership.instance;
+    request.protocol_type = SLICE_LITERAL("consumer");
+    request.protocol_name = joined.protocol_name;
+    if (slice_equal(joined.leader, joined.member_id) && !joined.skip_assignment)
+        assign(client, &joined, &request);
+    struct sync_group_response response;
+    if (!client_call(client, client->coordinator, API_SYNC_GROUP, 0, &request, &response) ||
+        !accepts(member, "SyncGroup", response.error_code))
+        return;
+    struct share share = {0};
+    if (response.assignment.size == sizeof share)
+        memcpy(&share, response.assignment.data, sizeof share);
+    EXPECT(client, share.recipient == crc32c(subscription_of(client)),
+           "%s got an assignment that is not its own", client->name);
+    check_assignment(client->model, member->group, joined.generation_id, share.assignment);
+    client_count_durable(client, OPERATION_ASSIGNMENT);
+    member->is_assigned = true;
+}
+
+static void beat(struct member *member)
+{
+    struct client *client = member->client;
+    const struct heartbeat_request request = {
+        slice_from_string(member->group->name), member->membership.generation,
+        member->membership.member, member->membership.instance};
+    struct heartbeat_response response;
+    if (client_call(client, client_coordinator(client, member->group), API_HEARTBEAT, 0, &request,
+                    &response))
+        accepts(member, "Heartbeat", response.error_code);
+}
+
+static void leave(struct member *member)
+{
+    struct client *client = member->client;
+    struct leave_group_request request = leave_group_request_defaults;
+    request.group_id = slice_from_string(member->group->name);
+    request.member_id = member->membership.member;
+    struct leave_group_request_member *leaving =
+        PROTOCOL_ARRAY(&client->arena, &request.members, 1);
+    leaving->member_id = member->membership.member;
+    leaving->group_instance_id = member->membership.instance;
+    struct leave_group_response response;
+    if (client_call(client, client_coordinator(client, member->group), API_LEAVE_GROUP, 0, &request,
+                    &response))
+        accepts(member, "LeaveGroup", response.error_code);
+}
+
+static void commit(struct member *member)
+{
+    const bool was_healed = member->client->workload->is_healed;
+    const int error = client_commit(member->client, member->membership);
+    member->has_recovered = error != -1 && accepts(member, "OffsetCommit", error) && was_healed;
+}
+
+static void act(struct member *member)
+{
+    struct client *client = member->client;
+    const uint64_t action = random_below(&client->random, 60);
+    if (action == 0)
+        leave(member);
+    if (action < 2) {
+        set_id(member, SLICE_LITERAL(""));
+        member->is_assigned = false;
+    } else if (action < 4) {
+        client_rest(client, 3 * MILLISECOND * member->session_timeout_ms);
+        commit(member);
+    } else if (action < 5) {
+        member->is_assigned = false;
+    } else if (action < 25) {
+        commit(member);
+    } else if (action < 35) {
+        client_fetch_offsets(client);
+    } else {
+        beat(member);
+    }
+}
+
+static bool has_offsets(const struct model_group *group)
+{
+    for (size_t index = 0; index < PARTITIONS_MAX; index++)
+        if (history_latest(&group->offsets[index]) >= 0)
+            return true;
+    return false;
+}
+
+/* A group with neither members nor offsets may be forgotten, and count generations anew. */
+static void make_group_last(struct member *member)
+{
+    for (; !has_offsets(member->group); client_rest(member->client, 0)) {
+        const int error = client_commit(member->client, (struct membership){.generation = -1});
+        if (error != -1)
+            accepts(member, "OffsetCommit", error);
+    }
+}
+
+void run_member(struct client *client)
+{
+    struct member member = {client, &client->model->groups[client->variant]};
+    member.session_timeout_ms = (int32_t)PICK(&client->random, 300, 1000);
+    set_id(&member, SLICE_LITERAL(""));
+    if (client->uses_newest_versions && random_one_in(&client->random, 2))
+        member.membership.instance = slice_from_string(client->name);
+    make_group_last(&member);
+    while (!member.has_recovered) {
+        if (member.is_assigned)
+            act(&member);
+        else
+            join_and_sync(&member);
+        client_rest(client, member.is_assigned ? 100 * MILLISECOND : 5 * MILLISECOND);
+    }
+    leave(&member);
+    slice_free(&member.membership.member);
+}

@@ -1,0 +1,191 @@
+/* Commits and fetches a group's offsets. Every commit has a value of its own. */
+#include <inttypes.h>
+
+#include "sim/clients/client.h"
+
+static struct model_group *group_of(const struct client *client)
+{
+    return &client->model->groups[client->variant];
+}
+
+static struct slice metadata_for(struct client *client, int64_t offset)
+{
+    return offset < 0 ? SLICE_LITERAL("")
+                      : arena_format(&client->arena, "%0*" PRId64, (int)(offset % 7 * 100), offset);
+}
+
+/* A coordinator that resigns cannot tell whether a write of its own will land. */
+static void conclude(struct client *client, struct history *history, size_t write, int error)
+{
+    if (error == KAFKA_NONE)
+        history_settle(history, write, client_now(client));
+    else if (error_is_refusal(error) && error != KAFKA_NOT_COORDINATOR &&
+             error != KAFKA_COORDINATOR_NOT_AVAILABLE)
+        history_refuse(history, write);
+}
+
+int client_commit(struct client *client, struct membership membership)
+{
+    struct model_group *group = group_of(client);
+    const int32_t node = client_coordinator(client, group);
+    if (node == NO_NODE)
+        return -1;
+    const struct model_topic *topic = &client->model->topics[0];
+    const int32_t first = (int32_t)random_below(&client->random, topic->usable_count);
+    const size_t count = 1 + random_below(&client->random, topic->usable_count - first);
+    const int64_t asked = client_now(client);
+    struct offset_commit_request request = offset_commit_request_defaults;
+    request.group_id = slice_from_string(group->name);
+    request.generation_id_or_member_epoch = membership.generation;
+    request.member_id = membership.member;
+    request.group_instance_id = membership.instance;
+    struct offset_commit_request_topic *wanted = PROTOCOL_ARRAY(&client->arena, &request.topics, 1);
+    wanted->name = slice_from_string(topic->name);
+    wanted->topic_id = topic->id;
+    PROTOCOL_ARRAY(&client->arena, &wanted->partitions, count);
+    size_t writes[PARTITIONS_MAX] = {0};
+    int32_t index = first;
+    VECTOR_FOR_EACH (partition, &wanted->partitions) {
+        partition->partition_index = index;
+        partition->committed_offset = client->workload->next_unique++;
+        partition->committed_metadata = metadata_for(client, partition->committed_offset);
+        writes[index] = history_begin(&group->offsets[index], partition->committed_offset, asked);
+        index++;
+    }
+    struct offset_commit_response response;
+    if (!client_call(client, node, API_OFFSET_COMMIT, 2, &request, &response))
+        return -1;
+    EXPECT(client, response.topics.count == 1 && response.topics.items->partitions.count == count,
+           "OffsetCommit answered another question");
+    int error = KAFKA_NONE;
+    VECTOR_FOR_EACH (answer, &response.topics.items->partitions) {
+        index = answer->partition_index;
+        EXPECT(client, (size_t)(index - first) < count, "OffsetCommit answered another question");
+        conclude(client, &group->offsets[index], writes[index], answer->error_code);
+        error = answer->error_code != KAFKA_NONE ? answer->error_code : error;
+    }
+    if (error == KAFKA_NONE && membership.generation >= 0)
+        check_commit_generation(client->model, group, membership.generation, asked);
+    if (error == KAFKA_NONE)
+        client_count_durable(client, OPERATION_COMMIT);
+    return error;
+}
+
+struct fetched_offsets {
+    int64_t offsets[PARTITIONS_MAX];
+    int error;
+};
+
+static void note_offset(struct client *client, struct fetched_offsets *fetched, int32_t index,
+                        int64_t offset, struct slice metadata, int error)
+{
+    EXPECT(client, (size_t)index < PARTITIONS_MAX, "OffsetFetch answered another question");
+    EXPECT(client, slice_equal(metadata, metadata_for(client, offset)),
+           "offset %" PRId64 " has the metadata of another commit", offset);
+    fetched->offsets[index] = offset;
+    fetched->error = error != KAFKA_NONE ? error : fetched->error;
+}
+
+static struct fetched_offsets gather(struct client *client,
+                                     const struct offset_fetch_response *response)
+{
+    struct fetched_offsets fetched = {.error = response->error_code};
+    memset(fetched.offsets, -1, sizeof fetched.offsets);
+    VECTOR_FOR_EACH (topic, &response->topics)
+        VECTOR_FOR_EACH (answer, &topic->partitions)
+            note_offset(client, &fetched, answer->partition_index, answer->committed_offset,
+                        answer->metadata, answer->error_code);
+    VECTOR_FOR_EACH (group, &response->groups) {
+        fetched.error = group->error_code;
+        VECTOR_FOR_EACH (topic, &group->topics)
+            VECTOR_FOR_EACH (answer, &topic->partitions)
+                note_offset(client, &fetched, answer->partition_index, answer->committed_offset,
+                            answer->metadata, answer->error_code);
+    }
+    return fetched;
+}
+
+static struct offset_fetch_request ask_for_offsets(struct client *client, int32_t count)
+{
+    const struct model_topic *topic = &client->model->topics[0];
+    struct int32_array indexes = {0};
+    PROTOCOL_ARRAY(&client->arena, &indexes, count);
+    for (int32_t index = 0; index < count; index++)
+        indexes.items[index] = index;
+    struct offset_fetch_request request = offset_fetch_request_defaults;
+    struct offset_fetch_request_group *group = PROTOCOL_ARRAY(&client->arena, &request.groups, 1);
+    request.group_id = group->group_id = slice_from_string(group_of(client)->name);
+    if (client_version(client, API_OFFSET_FETCH, 1) >= 2 && random_one_in(&client->random, 2)) {
+        request.topics.is_null = group->topics.is_null = true;
+        return request;
+    }
+    *PROTOCOL_ARRAY(&client->arena, &request.topics, 1) =
+        (struct offset_fetch_request_topic){slice_from_string(topic->name), indexes};
+    *PROTOCOL_ARRAY(&client->arena, &group->topics, 1) = (struct offset_fetch_request_group_topic){
+        slice_from_string(topic->name), topic->id, indexes};
+    return request;
+}
+
+bool client_fetch_offsets(struct client *client)
+{
+    const int32_t node = client_coordinator(client, group_of(client));
+    if (node == NO_NODE)
+        return false;
+    const int32_t count = client->model->topics[0].usable_count;
+    const int64_t asked = client_now(client);
+    const struct offset_fetch_request request = ask_for_offsets(client, count);
+    struct offset_fetch_response response;
+    if (!client_call(client, node, API_OFFSET_FETCH, 1, &request, &response))
+        return false;
+    const struct fetched_offsets fetched = gather(client, &response);
+    if (!client_accepts(client, "OffsetFetch", fetched.error))
+        return false;
+    for (int32_t index = 0; index < count; index++)
+        check_committed_offset(client->model, group_of(client), index, fetched.offsets[index],
+                               asked);
+    client_count(client, OPERATION_OFFSET_FETCH);
+    return true;
+}
+
+static void delete_group(struct client *client)
+{
+    struct model_group *group = group_of(client);
+    const int32_t node = client_coordinator(client, group);
+    if (node == NO_NODE)
+        return;
+    struct delete_groups_request request = delete_groups_request_defaults;
+    *PROTOCOL_ARRAY(&client->arena, &request.groups_names, 1) = slice_from_string(group->name);
+    size_t writes[PARTITIONS_MAX];
+    for (size_t index = 0; index < PARTITIONS_MAX; index++)
+        writes[index] = history_begin(&group->offsets[index], -1, client_now(client));
+    struct delete_groups_response response;
+    if (!client_call(client, node, API_DELETE_GROUPS, 0, &request, &response))
+        return;
+    EXPECT(client, response.results.count == 1, "DeleteGroups answered another question");
+    const int error = response.results.items->error_code;
+    for (size_t index = 0; index < PARTITIONS_MAX; index++)
+        conclude(client, &group->offsets[index], writes[index], error);
+    if (error != KAFKA_GROUP_ID_NOT_FOUND && client_accepts(client, "DeleteGroups", error))
+        client_count_durable(client, OPERATION_COMMIT);
+}
+
+/* Uses its group only to keep offsets in. */
+void run_lone_committer(struct client *client)
+{
+    const int64_t pace = client_pace(client, PICK(&client->random, 30, 150));
+    for (bool has_recovered = false; !has_recovered; client_rest(client, pace)) {
+        const bool was_healed = client->workload->is_healed;
+        if (random_one_in(&client->random, 30))
+            delete_group(client);
+        if (!client_fetch_offsets(client))
+            continue;
+        const int error = client_commit(client, (struct membership){.generation = -1});
+        has_recovered = error != -1 && client_accepts(client, "OffsetCommit", error) && was_healed;
+    }
+}
+
+void run_offset_read_back(struct client *client)
+{
+    while (!client_fetch_offsets(client))
+        client_rest(client, 0);
+}

@@ -1,0 +1,140 @@
+/* Which clients each workload has. */
+#include "sim/clients/client.h"
+
+const struct workload_kind workload_kinds[] = {
+    {"log", "producers, consumers and offset look-ups on fixed topics", true, false, false},
+    {"retention", "the same, while records expire and topics change", true, true, false},
+    {"groups", "members that join, leave and commit offsets", false, false, true},
+    {"mixed", "all of the above at once", true, true, true},
+    {0},
+};
+
+const char *const operation_names[OPERATION_COUNT] = {
+    [OPERATION_PRODUCE] = "batches written",
+    [OPERATION_FETCH] = "batches read",
+    [OPERATION_LOOKUP] = "look-ups",
+    [OPERATION_PRODUCER_ID] = "producer ids",
+    [OPERATION_TOPIC_CHANGE] = "topic changes",
+    [OPERATION_DELETE_RECORDS] = "record deletions",
+    [OPERATION_ASSIGNMENT] = "assignments",
+    [OPERATION_COMMIT] = "commits",
+    [OPERATION_OFFSET_FETCH] = "offset fetches",
+};
+
+void client_count(struct client *client, enum operation operation)
+{
+    client->workload->operations[operation]++;
+}
+
+void client_count_durable(struct client *client, enum operation operation)
+{
+    client_count(client, operation);
+    client->workload->promised(client->workload->context);
+}
+
+struct model_partition *client_pick_partition(struct client *client)
+{
+    struct model *model = client->model;
+    for (;;) {
+        struct model_topic *topic =
+            &model->topics[random_below(&client->random, model->topic_count)];
+        if (topic->usable_count > 0)
+            return &topic->partitions[random_below(&client->random, topic->usable_count)];
+    }
+}
+
+int64_t client_pace(const struct client *client, int64_t step_count)
+{
+    return 2 * client->workload->duration / step_count;
+}
+
+static void live(struct fiber *fiber, void *argument)
+{
+    struct client *client = argument;
+    client->fiber = fiber;
+    while (!client->workload->has_topics && client->work != run_administrator)
+        fiber_sleep(fiber, 20 * MILLISECOND);
+    client->work(client);
+    for (int32_t node = 0; node <= NODES_MAX; node++)
+        client_disconnect(client, node);
+    arena_free(&client->arena);
+    client->workload->writer_count -= client->is_writer;
+    link_remove(&client->link);
+    USE_HOST_MEMORY();
+    memory_free(client);
+}
+
+static void add_client(struct workload *workload, const char *role,
+                       void (*work)(struct client *client), size_t variant)
+{
+    struct random *random = sim_random(workload->model->world);
+    const size_t number = workload->client_count++;
+    struct client *client = NEW(struct client);
+    *client = (struct client){.workload = workload, .model = workload->model, .work = work};
+    client->variant = variant;
+    client->is_writer = work == run_producer || work == run_administrator;
+    client->random.state = random_next(random);
+    client->version_seed = random_next(random);
+    client->uses_newest_versions = random_one_in(random, 4);
+    client->coordinator = NO_NODE;
+    (void)snprintf(client->name, sizeof client->name, "%s%zu", role, number);
+    (void)snprintf(client->last_trouble, sizeof client->last_trouble, "%s", client->name);
+    for (int32_t node = 0; node <= NODES_MAX; node++)
+        client->connections[node].handle = -1;
+    for (size_t topic = 0; topic < TOPICS_MAX; topic++)
+        for (size_t index = 0; index < PARTITIONS_MAX; index++)
+            client->routes[topic][index].leader = NO_NODE;
+    workload->writer_count += client->is_writer;
+    list_push(&workload->clients, &client->link);
+    sim_spawn(workload->machines[number % CLIENT_MACHINE_COUNT], live, client);
+}
+
+static void add_record_clients(struct workload *workload, struct random *random)
+{
+    add_client(workload, "producer", run_producer, PRODUCER_IDEMPOTENT);
+    for (int64_t count = PICK(random, 0, 1, 2, 4); count > 0; count--)
+        add_client(workload, "producer", run_producer, random_below(random, 4));
+    for (int64_t count = PICK(random, 0, 1, 1, 3); count > 0; count--)
+        add_client(workload, "consumer", run_consumer,
+                   random_one_in(random, 3) ? CONSUMER_REWINDING : CONSUMER_TAIL);
+    add_client(workload, "inspector", run_inspector, 0);
+}
+
+static void add_group_clients(struct workload *workload, struct random *random)
+{
+    add_client(workload, "committer", run_lone_committer, 0);
+    for (size_t group = 1; group < GROUPS_MAX; group++)
+        for (int64_t count = PICK(random, 1, 2, 4) - (int64_t)group + 1; count > 0; count--)
+            add_client(workload, "member", run_member, group);
+}
+
+void workload_start(struct workload *workload)
+{
+    struct random *random = sim_random(workload->model->world);
+    for (size_t number = 0; number < CLIENT_MACHINE_COUNT; number++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "clients%zu", number);
+        workload->machines[number] = sim_machine_create(workload->model->world, name);
+    }
+    workload->uses_zstd = random_one_in(random, 2);
+    workload->large_bytes_left = PICK(random, 0, 1, 2, 6) * (int64_t)MIB;
+    add_client(workload, "administrator", run_administrator, 0);
+    if (workload->kind->has_records)
+        add_record_clients(workload, random);
+    if (workload->kind->has_groups)
+        add_group_clients(workload, random);
+}
+
+void workload_read_back(struct workload *workload)
+{
+    add_client(workload, "topic-reader", run_topic_read_back, 0);
+    add_client(workload, "record-reader", run_consumer, CONSUMER_READ_BACK);
+    for (size_t group = 0; workload->kind->has_groups && group < GROUPS_MAX; group++)
+        add_client(workload, "offset-reader", run_offset_read_back, group);
+}
+
+const char *workload_unfinished(const struct workload *workload)
+{
+    const struct client *client = LIST_FIRST(&workload->clients, struct client, link);
+    return client != NULL ? client->last_trouble : NULL;
+}
