@@ -1,0 +1,26 @@
+import contextlib
+import itertools
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.broker import Broker  # noqa: E402
+
+
+@pytest.fixture
+def new_broker(tmp_path):
+    """Makes brokers, not yet started. One that runs at the end of the test must stop cleanly."""
+    numbers = itertools.count()
+    with contextlib.ExitStack() as stack:
+        yield lambda *flags: stack.enter_context(Broker(tmp_path / f"node{next(numbers)}", *flags))
+
+
+@pytest.fixture
+def broker(new_broker):
+    return new_broker().start()
+
+
+@pytest.fixture
+def client(broker):
+    return broker.connect()

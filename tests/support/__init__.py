@@ -1,0 +1,30 @@
+"""What the tests share: a broker to start, a raw client, and the outside tools."""
+
+import os
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weir"
+KAFKA_LIBRARIES = CACHE / "kafka/lib"
+WEIR = Path(os.environ.get("WEIR_BINARY") or ROOT / "out/bin/weir").absolute()
+LONG = os.environ.get("WEIR_LONG") == "1"
+
+KIB = 1024
+MIB = 1024 * KIB
+
+# Only a failing test waits this long.
+PATIENCE_SECONDS = 60
+
+
+def wait_until(condition, what):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.01)
+    return value
+
+
+def now_ms():
+    return int(time.time() * 1000)

@@ -1,0 +1,144 @@
+"""One weir process, which keeps its ports and its directory over restarts."""
+
+import http.client
+import itertools
+import random
+import re
+import socket
+import subprocess
+from pathlib import Path
+
+from support import KIB, PATIENCE_SECONDS, WEIR, wait_until
+from support.client import Client
+
+HOST = "127.0.0.1"
+LISTENERS = ("kafka", "admin", "rpc", "schema-registry", "pandaproxy")
+
+# Below the ephemeral range, where an outgoing connection could take a stopped broker's port.
+_ports = itertools.cycle(random.sample(range(20000, 32000), 12000))
+
+
+def free_port():
+    for port in _ports:
+        with socket.socket() as probe:
+            try:
+                probe.bind((HOST, port))
+            except OSError:
+                continue
+            return port
+
+
+def settings(**properties):
+    """The flags that set these properties."""
+    return [word for name, value in properties.items() for word in ("--set", f"{name}={value}")]
+
+
+class Broker:
+    """`flags` may change between starts. They come last, so they override the usual ones."""
+
+    def __init__(self, directory, *flags):
+        directory.mkdir(parents=True, exist_ok=True)
+        self.data = directory / "data"
+        self.log_path = directory / "weir.log"
+        self.ports = {name: free_port() for name in LISTENERS}
+        self.address = self.address_of("kafka")
+        self.flags = list(flags)
+        self.usual_flags = [
+            *("--data-dir", self.data, "--smp", "2", "--overprovisioned", "--memory", "512M"),
+            *(word for name in LISTENERS for word in (f"--{name}-addr", self.address_of(name))),
+            *settings(group_initial_rebalance_delay=0),
+        ]
+        # A command that runs weir in its own process, by exec.
+        self.wrapper = []
+        self.process = None
+        self.clients = []
+
+    def address_of(self, listener):
+        return f"{HOST}:{self.ports[listener]}"
+
+    def command(self):
+        return [
+            str(word) for word in (*self.wrapper, WEIR, "start", *self.usual_flags, *self.flags)
+        ]
+
+    def launch(self):
+        """Does not wait, because a node of a cluster is not ready without the others."""
+        assert self.process is None
+        with self.log_path.open("ab") as log:
+            self.process = subprocess.Popen(self.command(), stdout=log, stderr=log)
+
+    def start(self):
+        self.launch()
+        wait_until(self.is_ready, "the broker is ready")
+        return self
+
+    def assert_running(self):
+        status = self.process.poll()
+        assert status is None, f"the broker ended by itself, with status {status}"
+
+    def is_ready(self):
+        self.assert_running()
+        try:
+            return self.http_get("/v1/status/ready")[0] == 200
+        except ConnectionError:
+            return False
+
+    def http_get(self, path):
+        connection = http.client.HTTPConnection(HOST, self.ports["admin"], PATIENCE_SECONDS)
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read()
+        finally:
+            connection.close()
+
+    def stop(self):
+        """SIGTERM, which must end in exit status 0."""
+        try:
+            self.assert_running()
+            self.process.terminate()
+            status = self.process.wait(PATIENCE_SECONDS)
+            assert status == 0, f"the broker stopped with status {status}"
+        finally:
+            self._reap()
+
+    def kill(self):
+        """SIGKILL."""
+        try:
+            self.assert_running()
+        finally:
+            self._reap()
+
+    def restart(self):
+        self.stop()
+        return self.start()
+
+    def _reap(self):
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
+    def connect(self, port=None, **options):
+        client = Client(HOST, port or self.ports["kafka"], **options)
+        self.clients.append(client)
+        return client
+
+    def log(self):
+        return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
+
+    def peak_resident_bytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * KIB
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        try:
+            if self.process is not None:
+                self.stop()
+        finally:
+            for client in self.clients:
+                client.close()
+            # pytest shows this when a test fails.
+            print(*self.log().splitlines()[-60:], sep="\n")

@@ -1,0 +1,30 @@
+"""Runs outside programs."""
+
+import subprocess
+
+from support import KAFKA_LIBRARIES, PATIENCE_SECONDS
+
+JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{KAFKA_LIBRARIES}/*"]
+KAFKA_TOOLS = {
+    "configs": "org.apache.kafka.tools.ConfigCommand",
+    "console-consumer": "org.apache.kafka.tools.consumer.ConsoleConsumer",
+    "console-producer": "org.apache.kafka.tools.ConsoleProducer",
+    "consumer-groups": "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+    "delete-records": "org.apache.kafka.tools.DeleteRecordsCommand",
+    "topics": "org.apache.kafka.tools.TopicCommand",
+}
+
+
+def run(*command, input="", timeout=PATIENCE_SECONDS, **options):
+    """The output of a command that must succeed."""
+    words = [str(word) for word in command]
+    finished = subprocess.run(
+        words, input=input, capture_output=True, text=True, timeout=timeout, **options
+    )
+    assert finished.returncode == 0, f"{words}\n{finished.stdout[-2000:]}\n{finished.stderr}"
+    return finished.stdout
+
+
+def kafka_tool(broker, name, *arguments, input=""):
+    command = [*JAVA, KAFKA_TOOLS[name], "--bootstrap-server", broker.address, *arguments]
+    return run(*command, input=input)

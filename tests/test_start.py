@@ -1,0 +1,163 @@
+"""`weir start`: what it accepts, and how it says no."""
+
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+from support import KIB, PATIENCE_SECONDS, ROOT
+from support.broker import HOST, free_port
+
+REFUSE = [sys.executable, ROOT / "tests/support/refuse.py"]
+
+
+def assert_refuses(broker, cause, cure):
+    finished = subprocess.run(
+        broker.command(), capture_output=True, text=True, timeout=PATIENCE_SECONDS
+    )
+    assert finished.returncode > 0
+    lines = (finished.stdout + finished.stderr).splitlines()
+    (line,) = (line for line in lines if " INFO " not in line and " WARN " not in line)
+    assert cause in line
+    assert cure in line
+
+
+def advertised(client):
+    (node,) = client.metadata().brokers
+    return node.node_id, node.host, node.port, node.rack
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause", "cure"),
+    [
+        (["--data-dri", "x"], "unknown flag --data-dri", "did you mean --data-dir?"),
+        (["--smp"], "--smp needs a value", "--smp N"),
+        (["--smp", "many"], "many", "1 to 256"),
+        (["--memory", "1M"], "each shard needs 64M", "--memory 128M"),
+        (["--kafka-addr", f"{HOST}:99999"], "99999", "65535"),
+        (["--set", "log_retention_ms=soon"], "soon", "log_retention_ms"),
+        (["--set", "enable_sasl=true"], "enable_sasl", "remove"),
+        (["--config", "/missing/weir.yaml"], "No such file", "give --config the path"),
+    ],
+)
+def test_a_wrong_flag_or_value_is_refused(new_broker, flags, cause, cure):
+    broker = new_broker(*flags)
+    assert_refuses(broker, cause, cure)
+    assert not broker.data.exists()
+
+
+@pytest.mark.parametrize("listener", ["kafka", "admin"])
+def test_a_taken_port_is_refused(new_broker, listener):
+    broker = new_broker()
+    with socket.create_server((HOST, broker.ports[listener])):
+        assert_refuses(
+            broker, f"cannot listen on {broker.address_of(listener)}", f"{listener}-addr"
+        )
+    broker.start()
+
+
+def test_a_locked_directory_is_refused(broker, client, new_broker):
+    assert_refuses(new_broker("--data-dir", broker.data), "is locked", "stop that one")
+    client.create_topic("unharmed")
+
+
+def test_a_foreign_directory_is_refused_and_left_alone(new_broker):
+    broker = new_broker()
+    broker.data.mkdir()
+    (broker.data / "meta.properties").write_text("version=1\n")
+    assert_refuses(broker, "not a weir data directory", "an empty directory")
+    assert [path.name for path in broker.data.iterdir()] == ["meta.properties"]
+
+
+def test_another_nodes_directory_is_refused(new_broker):
+    broker = new_broker("--node-id", 3).start()
+    broker.stop()
+    broker.flags = ["--node-id", 4]
+    assert_refuses(broker, "belongs to node 3", "use --node-id 3")
+    broker.flags = []
+    assert advertised(broker.start().connect())[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("error", "cause", "cure"),
+    [("ENOSYS", "lacks the io_uring", "or later"), ("EPERM", "is not permitted", "seccomp")],
+)
+def test_a_kernel_without_io_uring_is_refused(new_broker, error, cause, cure):
+    broker = new_broker()
+    broker.wrapper = [*REFUSE, "io_uring", error]
+    assert_refuses(broker, cause, cure)
+
+
+def test_without_direct_io_it_warns_and_keeps_data(new_broker):
+    broker = new_broker()
+    broker.wrapper = [*REFUSE, "direct_io", "EINVAL"]
+    client = broker.start().connect()
+    assert broker.log().count("refuses O_DIRECT") == 1
+    client.create_topic("topic")
+    values = [b"small", b"large" * 100 * KIB]
+    for value in values:
+        client.produce("topic", value)
+    broker.kill()
+    assert broker.start().connect().values("topic") == values
+
+
+def test_the_admin_port_reports_readiness(broker):
+    status, body = broker.http_get("/v1/status/ready")
+    assert (status, json.loads(body)) == (200, {"status": "ready"})
+    assert broker.http_get("/v1/nothing")[0] == 404
+
+
+def test_each_named_listener_advertises_its_own_address(new_broker):
+    broker, outside = new_broker(), free_port()
+    broker.flags = [
+        f"--kafka-addr=internal://{broker.address},external://{HOST}:{outside}",
+        f"--advertise-kafka-addr=external://weir.invalid:19092,internal://{broker.address}",
+    ]
+    broker.start()
+    assert advertised(broker.connect()) == (0, HOST, broker.ports["kafka"], None)
+    client = broker.connect(outside)
+    assert advertised(client) == (0, "weir.invalid", 19092, None)
+    client.await_coordinator("group")
+    coordinator = client.call("FindCoordinator", 3, key="group")
+    assert (coordinator.host, coordinator.port) == ("weir.invalid", 19092)
+
+
+def test_a_new_advertised_address_takes_effect_on_restart(broker):
+    broker.flags = ["--advertise-kafka-addr", "moved.invalid:1234"]
+    assert advertised(broker.restart().connect()) == (0, "moved.invalid", 1234, None)
+
+
+def test_a_redpanda_yaml_loads_as_it_is(new_broker, tmp_path):
+    broker, path = new_broker(), tmp_path / "redpanda.yaml"
+    path.write_text(f"""\
+redpanda:
+  data_directory: {broker.data}
+  node_id: 7
+  rack: north
+  seed_servers: []
+  developer_mode: true
+  default_topic_partitions: 3
+  a_key_from_the_future: 1
+  rpc_server: {{address: {HOST}, port: {broker.ports["rpc"]}}}
+  kafka_api:
+    - address: {HOST}
+      port: {broker.ports["kafka"]}
+  advertised_kafka_api:
+    - address: localhost
+      port: {broker.ports["kafka"]}
+  admin:
+    - address: {HOST}
+      port: {broker.ports["admin"]}
+rpk:
+  coredump_dir: {tmp_path}/coredump
+pandaproxy:
+  pandaproxy_api: [{{address: {HOST}, port: {broker.ports["pandaproxy"]}}}]
+schema_registry:
+  schema_registry_api: [{{address: {HOST}, port: {broker.ports["schema-registry"]}}}]
+""")
+    broker.usual_flags = ["--config", path, "--smp", 2, "--rack", "south"]
+    client = broker.start().connect()
+    assert advertised(client) == (7, "localhost", broker.ports["kafka"], "south")
+    assert client.try_create_topic("topic", partitions=-1).num_partitions == 3
+    assert "a_key_from_the_future" in broker.log()
