@@ -87,6 +87,7 @@ void nodes_start(struct nodes *nodes)
             (struct simulated_node){nodes, sim_machine_create(world, name), config_clone(config)};
         set_number(node->config, PROPERTY_NODE_ID, (int64_t)id);
         set_text(node->config, PROPERTY_ADVERTISED_KAFKA_API, name);
+        sim_disk_settings(node->machine)->latency *= PICK(sim_random(world), 1, 1, 1, 10);
         draw_node_settings(node);
         start(node);
     }

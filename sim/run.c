@@ -11,6 +11,8 @@
 
 /* For each stage after the healing. */
 #define PROGRESS_BOUND (60 * SECOND)
+/* Outlasts the timers that tidy up after clients. */
+#define QUIET_TIME (660 * SECOND)
 
 enum {
     /* Ends a loop that never gives the turn back. */
@@ -172,6 +174,8 @@ void run_seed(struct run_options options, struct run_result *result)
     sim_trace(run.world, "all faults end");
     faults_heal(&run.faults);
     await_clients(&run, "after the faults ended");
+    if (random_one_in(sim_random(run.world), 20))
+        run_until(&run, QUIET_TIME, never);
     read_back(&run);
     stop(&run);
     report(&run, result);

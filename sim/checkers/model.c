@@ -10,8 +10,9 @@ struct model *model_create(struct sim_world *world)
     for (size_t number = 0; number < GROUPS_MAX; number++) {
         struct model_group *group = &model->groups[number];
         (void)snprintf(group->name, sizeof group->name, "group%zu", number);
-        for (size_t index = 0; index < PARTITIONS_MAX; index++)
-            history_init(&group->offsets[index], -1);
+        for (size_t topic = 0; topic < TOPICS_MAX; topic++)
+            for (size_t index = 0; index < PARTITIONS_MAX; index++)
+                history_init(&group->offsets[topic][index], -1);
     }
     return model;
 }
@@ -33,8 +34,9 @@ void model_destroy(struct model *model)
         topic_free(&model->topics[number]);
     for (size_t number = 0; number < GROUPS_MAX; number++) {
         VECTOR_FREE(&model->groups[number].generations);
-        for (size_t index = 0; index < PARTITIONS_MAX; index++)
-            history_free(&model->groups[number].offsets[index]);
+        for (size_t topic = 0; topic < TOPICS_MAX; topic++)
+            for (size_t index = 0; index < PARTITIONS_MAX; index++)
+                history_free(&model->groups[number].offsets[topic][index]);
     }
     map_free(&model->batches);
     map_free(&model->producer_ids);
@@ -109,12 +111,12 @@ void check_commit_generation(const struct model *model, const struct model_group
                 known->number);
 }
 
-void check_committed_offset(struct model *model, struct model_group *group, int32_t partition,
-                            int64_t offset, int64_t asked)
+void check_committed_offset(struct model *model, struct model_group *group,
+                            const struct model_partition *partition, int64_t offset, int64_t asked)
 {
-    struct history *history = &group->offsets[partition];
+    struct history *history = &group->offsets[partition->topic->number][partition->index];
     REQUIRE(model, history_allows(history, offset, asked),
-            "%s has offset %" PRId64 " for partition %d, after %" PRId64 " was committed",
-            group->name, offset, partition, history_latest(history));
+            "%s has offset %" PRId64 " for %s, after %" PRId64 " was committed", group->name,
+            offset, partition->name, history_latest(history));
     history_witness(history, offset, sim_now(model->world));
 }

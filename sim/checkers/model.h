@@ -82,7 +82,7 @@ struct model_generation {
 struct model_group {
     char name[12];
     VECTOR(struct model_generation) generations;
-    struct history offsets[PARTITIONS_MAX]; /* in the first topic */
+    struct history offsets[TOPICS_MAX][PARTITIONS_MAX];
 };
 
 struct model {
@@ -117,8 +117,8 @@ void check_assignment(struct model *model, struct model_group *group, int32_t ge
 /* A commit that a member of `generation` sent at `asked` was accepted. */
 void check_commit_generation(const struct model *model, const struct model_group *group,
                              int32_t generation, int64_t asked);
-void check_committed_offset(struct model *model, struct model_group *group, int32_t partition,
-                            int64_t offset, int64_t asked);
+void check_committed_offset(struct model *model, struct model_group *group,
+                            const struct model_partition *partition, int64_t offset, int64_t asked);
 
 /* records.c */
 /* NULL when another batch has that fingerprint. The timestamps are copied. */

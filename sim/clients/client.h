@@ -121,6 +121,7 @@ void run_consumer(struct client *client);
 void run_inspector(struct client *client);
 void run_administrator(struct client *client);
 void run_topic_read_back(struct client *client);
+void run_visitor(struct client *client);
 /* For these three, the variant is the group's number. */
 void run_member(struct client *client);
 void run_lone_committer(struct client *client);
@@ -138,4 +139,8 @@ struct membership {
 
 /* Commits to a few partitions, and gives the error; -1 when no answer came. */
 int client_commit(struct client *client, struct membership membership);
-bool client_fetch_offsets(struct client *client);
+bool client_fetch_offsets(struct client *client, const struct model_topic *topic);
+
+/* member.c: gives the error; -1 when no answer came. */
+int client_leave(struct client *client, const struct model_group *group,
+                 struct membership membership);

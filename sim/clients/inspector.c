@@ -99,7 +99,7 @@ static bool look_something_up(struct client *client)
 
 void run_inspector(struct client *client)
 {
-    const int64_t pace = client_pace(client, PICK(&client->random, 20, 100));
+    const int64_t pace = client_pace(client, PICK(&client->random, 20, 100, 600));
     for (bool has_recovered = false; !has_recovered; client_rest(client, pace)) {
         const bool was_healed = client->workload->is_healed;
         if (look_something_up(client)) {

@@ -50,7 +50,7 @@ static struct slice subscription_of(struct client *client)
     return arena_copy(&client->arena, chain_flatten(&bytes));
 }
 
-static bool join(struct member *member, struct join_group_response *response)
+static struct join_group_request join_request_of(const struct member *member)
 {
     struct client *client = member->client;
     struct join_group_request request = join_group_request_defaults;
@@ -62,6 +62,13 @@ static bool join(struct member *member, struct join_group_response *response)
     request.protocol_type = SLICE_LITERAL("consumer");
     *PROTOCOL_ARRAY(&client->arena, &request.protocols, 1) =
         (struct join_group_request_protocol){SLICE_LITERAL("shares"), subscription_of(client)};
+    return request;
+}
+
+static bool join(struct member *member, struct join_group_response *response)
+{
+    struct client *client = member->client;
+    const struct join_group_request request = join_request_of(member);
     if (!client_call(client, client_coordinator(client, member->group), API_JOIN_GROUP, 0, &request,
                      response))
         return false;
@@ -86,12 +93,29 @@ static void assign(struct client *client, const struct join_group_response *join
     }
 }
 
+static void beat(struct member *member)
+{
+    struct client *client = member->client;
+    const struct heartbeat_request request = {
+        slice_from_string(member->group->name), member->membership.generation,
+        member->membership.member, member->membership.instance};
+    struct heartbeat_response response;
+    if (client_call(client, client_coordinator(client, member->group), API_HEARTBEAT, 0, &request,
+                    &response))
+        accepts(member, "Heartbeat", response.error_code);
+}
+
 static void join_and_sync(struct member *member)
 {
     struct client *client = member->client;
     struct join_group_response joined;
     if (!join(member, &joined))
         return;
+    /* A slow member stays alive, and syncs late. */
+    for (int beats = random_one_in(&client->random, 20) ? 20 : 0; beats > 0; beats--) {
+        beat(member);
+        fiber_sleep(client->fiber, 100 * MILLISECOND);
+    }
     struct sync_group_request request = sync_group_request_defaults;
     request.group_id = slice_from_string(member->group->name);
     request.generation_id = joined.generation_id;
@@ -115,32 +139,28 @@ static void join_and_sync(struct member *member)
     member->is_assigned = true;
 }
 
-static void beat(struct member *member)
+int client_leave(struct client *client, const struct model_group *group,
+                 struct membership membership)
 {
-    struct client *client = member->client;
-    const struct heartbeat_request request = {
-        slice_from_string(member->group->name), member->membership.generation,
-        member->membership.member, member->membership.instance};
-    struct heartbeat_response response;
-    if (client_call(client, client_coordinator(client, member->group), API_HEARTBEAT, 0, &request,
-                    &response))
-        accepts(member, "Heartbeat", response.error_code);
+    struct leave_group_request request = leave_group_request_defaults;
+    request.group_id = slice_from_string(group->name);
+    request.member_id = membership.member;
+    struct leave_group_request_member *leaving =
+        PROTOCOL_ARRAY(&client->arena, &request.members, 1);
+    leaving->member_id = membership.member;
+    leaving->group_instance_id = membership.instance;
+    struct leave_group_response response;
+    return client_call(client, client_coordinator(client, group), API_LEAVE_GROUP, 0, &request,
+                       &response)
+               ? response.error_code
+               : -1;
 }
 
 static void leave(struct member *member)
 {
-    struct client *client = member->client;
-    struct leave_group_request request = leave_group_request_defaults;
-    request.group_id = slice_from_string(member->group->name);
-    request.member_id = member->membership.member;
-    struct leave_group_request_member *leaving =
-        PROTOCOL_ARRAY(&client->arena, &request.members, 1);
-    leaving->member_id = member->membership.member;
-    leaving->group_instance_id = member->membership.instance;
-    struct leave_group_response response;
-    if (client_call(client, client_coordinator(client, member->group), API_LEAVE_GROUP, 0, &request,
-                    &response))
-        accepts(member, "LeaveGroup", response.error_code);
+    const int error = client_leave(member->client, member->group, member->membership);
+    if (error != -1)
+        accepts(member, "LeaveGroup", error);
 }
 
 static void commit(struct member *member)
@@ -148,6 +168,24 @@ static void commit(struct member *member)
     const bool was_healed = member->client->workload->is_healed;
     const int error = client_commit(member->client, member->membership);
     member->has_recovered = error != -1 && accepts(member, "OffsetCommit", error) && was_healed;
+}
+
+/* Starts anew, while the old self hangs in a join on a connection that stays open. */
+static void leave_ghost(struct member *member)
+{
+    struct client *client = member->client;
+    const int32_t node = client_coordinator(client, member->group);
+    const struct join_group_request request = join_request_of(member);
+    if (node == NO_NODE || !client_connect(client, node) ||
+        !client_send(client, node, API_JOIN_GROUP, client_version(client, API_JOIN_GROUP, 0),
+                     &request))
+        return;
+    const int handle = client->connections[node].handle;
+    client->connections[node].handle = -1;
+    set_id(member, SLICE_LITERAL(""));
+    member->is_assigned = false;
+    join_and_sync(member);
+    fiber_io(client->fiber, (struct io_operation){.kind = IO_CLOSE, .handle = handle});
 }
 
 static void act(struct member *member)
@@ -164,10 +202,12 @@ static void act(struct member *member)
         commit(member);
     } else if (action < 5) {
         member->is_assigned = false;
+    } else if (action < 6) {
+        leave_ghost(member);
     } else if (action < 25) {
         commit(member);
     } else if (action < 35) {
-        client_fetch_offsets(client);
+        client_fetch_offsets(client, client_pick_partition(client)->topic);
     } else {
         beat(member);
     }
@@ -176,7 +216,7 @@ static void act(struct member *member)
 static bool has_offsets(const struct model_group *group)
 {
     for (size_t index = 0; index < PARTITIONS_MAX; index++)
-        if (history_latest(&group->offsets[index]) >= 0)
+        if (history_latest(&group->offsets[0][index]) >= 0)
             return true;
     return false;
 }

@@ -30,7 +30,8 @@ int client_commit(struct client *client, struct membership membership)
     const int32_t node = client_coordinator(client, group);
     if (node == NO_NODE)
         return -1;
-    const struct model_topic *topic = &client->model->topics[0];
+    const struct model_topic *topic = client_pick_partition(client)->topic;
+    struct history *histories = group->offsets[topic->number];
     const int32_t first = (int32_t)random_below(&client->random, topic->usable_count);
     const size_t count = 1 + random_below(&client->random, topic->usable_count - first);
     const int64_t asked = client_now(client);
@@ -49,7 +50,7 @@ int client_commit(struct client *client, struct membership membership)
         partition->partition_index = index;
         partition->committed_offset = client->workload->next_unique++;
         partition->committed_metadata = metadata_for(client, partition->committed_offset);
-        writes[index] = history_begin(&group->offsets[index], partition->committed_offset, asked);
+        writes[index] = history_begin(&histories[index], partition->committed_offset, asked);
         index++;
     }
     struct offset_commit_response response;
@@ -61,7 +62,7 @@ int client_commit(struct client *client, struct membership membership)
     VECTOR_FOR_EACH (answer, &response.topics.items->partitions) {
         index = answer->partition_index;
         EXPECT(client, (size_t)(index - first) < count, "OffsetCommit answered another question");
-        conclude(client, &group->offsets[index], writes[index], answer->error_code);
+        conclude(client, &histories[index], writes[index], answer->error_code);
         error = answer->error_code != KAFKA_NONE ? answer->error_code : error;
     }
     if (error == KAFKA_NONE && membership.generation >= 0)
@@ -86,28 +87,30 @@ static void note_offset(struct client *client, struct fetched_offsets *fetched, 
     fetched->error = error != KAFKA_NONE ? error : fetched->error;
 }
 
-static struct fetched_offsets gather(struct client *client,
+static struct fetched_offsets gather(struct client *client, const struct model_topic *wanted,
                                      const struct offset_fetch_response *response)
 {
     struct fetched_offsets fetched = {.error = response->error_code};
     memset(fetched.offsets, -1, sizeof fetched.offsets);
     VECTOR_FOR_EACH (topic, &response->topics)
         VECTOR_FOR_EACH (answer, &topic->partitions)
-            note_offset(client, &fetched, answer->partition_index, answer->committed_offset,
-                        answer->metadata, answer->error_code);
+            if (model_find_topic(client->model, topic->name, (struct uuid){0}) == wanted)
+                note_offset(client, &fetched, answer->partition_index, answer->committed_offset,
+                            answer->metadata, answer->error_code);
     VECTOR_FOR_EACH (group, &response->groups) {
         fetched.error = group->error_code;
         VECTOR_FOR_EACH (topic, &group->topics)
             VECTOR_FOR_EACH (answer, &topic->partitions)
-                note_offset(client, &fetched, answer->partition_index, answer->committed_offset,
-                            answer->metadata, answer->error_code);
+                if (model_find_topic(client->model, topic->name, topic->topic_id) == wanted)
+                    note_offset(client, &fetched, answer->partition_index, answer->committed_offset,
+                                answer->metadata, answer->error_code);
     }
     return fetched;
 }
 
-static struct offset_fetch_request ask_for_offsets(struct client *client, int32_t count)
+static struct offset_fetch_request ask_for_offsets(struct client *client,
+                                                   const struct model_topic *topic, int32_t count)
 {
-    const struct model_topic *topic = &client->model->topics[0];
     struct int32_array indexes = {0};
     PROTOCOL_ARRAY(&client->arena, &indexes, count);
     for (int32_t index = 0; index < count; index++)
@@ -126,23 +129,24 @@ static struct offset_fetch_request ask_for_offsets(struct client *client, int32_
     return request;
 }
 
-bool client_fetch_offsets(struct client *client)
+bool client_fetch_offsets(struct client *client, const struct model_topic *topic)
 {
     const int32_t node = client_coordinator(client, group_of(client));
     if (node == NO_NODE)
         return false;
-    const int32_t count = client->model->topics[0].usable_count;
+    const int32_t count = topic->usable_count;
     const int64_t asked = client_now(client);
-    const struct offset_fetch_request request = ask_for_offsets(client, count);
+    const struct offset_fetch_request request = ask_for_offsets(client, topic, count);
     struct offset_fetch_response response;
     if (!client_call(client, node, API_OFFSET_FETCH, 1, &request, &response))
         return false;
-    const struct fetched_offsets fetched = gather(client, &response);
+    const struct fetched_offsets fetched = gather(client, topic, &response);
     if (!client_accepts(client, "OffsetFetch", fetched.error))
         return false;
-    for (int32_t index = 0; index < count; index++)
-        check_committed_offset(client->model, group_of(client), index, fetched.offsets[index],
-                               asked);
+    /* Deleting a topic takes its offsets along. */
+    for (int32_t index = 0; index < MIN(count, topic->usable_count); index++)
+        check_committed_offset(client->model, group_of(client), &topic->partitions[index],
+                               fetched.offsets[index], asked);
     client_count(client, OPERATION_OFFSET_FETCH);
     return true;
 }
@@ -155,16 +159,19 @@ static void delete_group(struct client *client)
         return;
     struct delete_groups_request request = delete_groups_request_defaults;
     *PROTOCOL_ARRAY(&client->arena, &request.groups_names, 1) = slice_from_string(group->name);
-    size_t writes[PARTITIONS_MAX];
-    for (size_t index = 0; index < PARTITIONS_MAX; index++)
-        writes[index] = history_begin(&group->offsets[index], -1, client_now(client));
+    size_t writes[TOPICS_MAX][PARTITIONS_MAX];
+    for (size_t topic = 0; topic < TOPICS_MAX; topic++)
+        for (size_t index = 0; index < PARTITIONS_MAX; index++)
+            writes[topic][index] =
+                history_begin(&group->offsets[topic][index], -1, client_now(client));
     struct delete_groups_response response;
     if (!client_call(client, node, API_DELETE_GROUPS, 0, &request, &response))
         return;
     EXPECT(client, response.results.count == 1, "DeleteGroups answered another question");
     const int error = response.results.items->error_code;
-    for (size_t index = 0; index < PARTITIONS_MAX; index++)
-        conclude(client, &group->offsets[index], writes[index], error);
+    for (size_t topic = 0; topic < TOPICS_MAX; topic++)
+        for (size_t index = 0; index < PARTITIONS_MAX; index++)
+            conclude(client, &group->offsets[topic][index], writes[topic][index], error);
     if (error != KAFKA_GROUP_ID_NOT_FOUND && client_accepts(client, "DeleteGroups", error))
         client_count_durable(client, OPERATION_COMMIT);
 }
@@ -177,7 +184,7 @@ void run_lone_committer(struct client *client)
         const bool was_healed = client->workload->is_healed;
         if (random_one_in(&client->random, 30))
             delete_group(client);
-        if (!client_fetch_offsets(client))
+        if (!client_fetch_offsets(client, client_pick_partition(client)->topic))
             continue;
         const int error = client_commit(client, (struct membership){.generation = -1});
         has_recovered = error != -1 && client_accepts(client, "OffsetCommit", error) && was_healed;
@@ -186,6 +193,7 @@ void run_lone_committer(struct client *client)
 
 void run_offset_read_back(struct client *client)
 {
-    while (!client_fetch_offsets(client))
-        client_rest(client, 0);
+    for (size_t topic = 0; topic < client->model->topic_count; topic++)
+        while (!client_fetch_offsets(client, &client->model->topics[topic]))
+            client_rest(client, 0);
 }

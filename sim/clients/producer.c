@@ -7,6 +7,8 @@
 enum {
     WINDOW = 5,
     RECORDS_MAX = 40,
+    /* Keeps a request under Kafka's default max.request.size. */
+    REQUEST_RECORDS_MAX_SIZE = 950000,
     LANES = TOPICS_MAX * PARTITIONS_MAX,
 };
 
@@ -54,6 +56,19 @@ static void add_record(struct producer *producer, struct batch_builder *builder,
                                    random_below(&client->random, 2));
 }
 
+/* The most that one request could hold of the batches that are pending. */
+static size_t largest_request(const struct producer *producer, const struct lane *left_out)
+{
+    size_t total = 0;
+    for (const struct lane *lane = producer->lanes; lane < producer->lanes + LANES; lane++) {
+        size_t largest = 0;
+        for (size_t depth = 0; lane != left_out && depth < lane->count; depth++)
+            largest = MAX(largest, lane->pending[depth].bytes.size);
+        total += largest;
+    }
+    return total;
+}
+
 static size_t draw_size(struct producer *producer)
 {
     struct client *client = producer->client;
@@ -79,6 +94,8 @@ static void add_batch(struct producer *producer, struct lane *lane)
 {
     struct client *client = producer->client;
     const size_t size = draw_size(producer);
+    if (size + largest_request(producer, lane) > REQUEST_RECORDS_MAX_SIZE)
+        return;
     const int32_t count = (int32_t)PICK(&client->random, 1, 1, 2, 5, RECORDS_MAX);
     struct batch_builder builder = batch_builder_make(draw_compression(client, size));
     if (producer->is_idempotent) {
@@ -297,7 +314,7 @@ void run_producer(struct client *client)
     producer->is_idempotent = client->variant == PRODUCER_IDEMPOTENT;
     producer->id = -1;
     producer->large_odds = PICK(&client->random, 2, 10, 50);
-    const int64_t pace = client_pace(client, PICK(&client->random, 15, 40));
+    const int64_t pace = client_pace(client, PICK(&client->random, 15, 40, 100));
     bool has_recovered = false;
     for (size_t left = 0; left > 0 || !has_recovered; left = drop_finished(producer)) {
         /* Steps come in bursts. */

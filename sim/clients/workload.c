@@ -102,7 +102,10 @@ static void add_record_clients(struct workload *workload, struct random *random)
 
 static void add_group_clients(struct workload *workload, struct random *random)
 {
-    add_client(workload, "committer", run_lone_committer, 0);
+    for (int64_t count = PICK(random, 1, 2); count > 0; count--)
+        add_client(workload, "committer", run_lone_committer, 0);
+    if (random_one_in(random, 3))
+        add_client(workload, "visitor", run_visitor, 0);
     for (size_t group = 1; group < GROUPS_MAX; group++)
         for (int64_t count = PICK(random, 1, 2, 4) - (int64_t)group + 1; count > 0; count--)
             add_client(workload, "member", run_member, group);
