@@ -1,0 +1,59 @@
+#include "src/groups/offsets.h"
+
+#include "src/base/testing.h"
+#include "src/groups/groups.h"
+
+#define ORDERS SLICE_LITERAL("orders")
+
+TEST(a_value_shows_only_once_it_is_settled)
+{
+    struct offsets offsets = {0};
+    offsets_expect(&offsets, ORDERS, 3);
+    assert_false(offsets_find(&offsets, ORDERS, 3)->has_value);
+    offsets_settle(&offsets, ORDERS, 3, &(struct offset_value){7, 1, SLICE_LITERAL("note")});
+    offsets_expect(&offsets, ORDERS, 3);
+    assert_int_equal(offsets_find(&offsets, ORDERS, 3)->value.offset, 7);
+    assert_true(slice_equal_string(offsets_find(&offsets, ORDERS, 3)->value.metadata, "note"));
+    assert_null(offsets_find(&offsets, ORDERS, 2));
+    assert_null(offsets_find(&offsets, SLICE_LITERAL("order"), 3));
+    offsets_free(&offsets);
+}
+
+TEST(a_commit_behind_a_tombstone_survives_it)
+{
+    struct offsets offsets = {0};
+    offsets_expect(&offsets, ORDERS, 0);
+    offsets_expect(&offsets, ORDERS, 0);
+    offsets_settle(&offsets, ORDERS, 0, NULL);
+    offsets_settle(&offsets, ORDERS, 0, &(struct offset_value){9, 1, SLICE_LITERAL("note")});
+    assert_int_equal(offsets_find(&offsets, ORDERS, 0)->value.offset, 9);
+    offsets_expect(&offsets, ORDERS, 0);
+    offsets_settle(&offsets, ORDERS, 0, NULL);
+    assert_int_equal(offsets.topics.count + offsets.count + offsets.size, 0);
+    offsets_free(&offsets);
+}
+
+TEST(groups_are_placed_by_the_hash_of_java)
+{
+    const struct {
+        const char *id;
+        int32_t magnitude;
+    } cases[] = {
+        {"", 0},
+        {"hello", 99162322},
+        {"polygenelubricants", 0}, /* hashes to INT32_MIN */
+        {"consumer", 567770122},   /* hashes to a negative number */
+        {"\xc3\xa9", 0xe9},
+        {"\xe2\x82\xac", 0x20ac},
+        {"\xf0\x9f\x98\x80", 0xd83d * 31 + 0xde00},
+        {"\xff", 0xfffd},
+        {"\xe2\x82", 0xfffd},
+    };
+    for (size_t index = 0; index < ARRAY_COUNT(cases); index++)
+        assert_int_equal(groups_partition_of(slice_from_string(cases[index].id), INT32_MAX),
+                         cases[index].magnitude);
+}
+
+RUN_TESTS(cmocka_unit_test(a_value_shows_only_once_it_is_settled),
+          cmocka_unit_test(a_commit_behind_a_tombstone_survives_it),
+          cmocka_unit_test(groups_are_placed_by_the_hash_of_java))
