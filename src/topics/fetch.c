@@ -8,6 +8,7 @@
 
 /* Covers a first batch that exceeds the limits, at the usual max.message.bytes. */
 #define RESERVATION_MIN_SIZE MIB
+#define SMALL_READ_SIZE (32 * KIB)
 #define MEMORY_RETRY_DELAY (10 * MILLISECOND)
 
 /* The items of one fetch that lie on one shard. */
@@ -191,7 +192,8 @@ static bool read_item(struct fiber *fiber, struct fetch_item *item)
     struct partition_read read = {
         .offset = item->offset,
         .max_size = MIN(fetch->allowance, item->max_size - MIN(size_before, item->max_size)),
-        .first_may_exceed = fetch->size == 0 && item == fetch->first_with_records,
+        .first_may_exceed =
+            fetch->size == 0 && item == fetch->first_with_records && !fetch->is_reading_small,
         .refuse_zstd = fetch->refuse_zstd,
     };
     item->is_full = read.max_size < BATCH_HEADER_SIZE && !read.first_may_exceed;
@@ -279,6 +281,11 @@ static void receive_reading_back(struct shard *shard, struct message *message)
     struct fetch *fetch = CONTAINER_OF(message, struct fetch_part, message)->fetch;
     fetch->pool->used = fetch->pool->used - fetch->reserved_size + fetch->size;
     fetch->reserved_size = fetch->size;
+    /* A small read that gave nothing says nothing about the client's own limits. */
+    if (fetch->is_reading_small && fetch->size == 0)
+        VECTOR_FOR_EACH (item, fetch)
+            item->is_full = false;
+    fetch->is_reading_small = false;
     if (should_end(fetch)) {
         finish(fetch);
         return;
@@ -287,13 +294,26 @@ static void receive_reading_back(struct shard *shard, struct message *message)
     survey(fetch);
 }
 
+/* While clients that do not read hold the pool, each fetch gets one small read out of what is
+ * kept back, so that consumers who keep up are still served. */
+static bool reserve_small(struct fetch *fetch, size_t free_size)
+{
+    if (fetch->has_read_small || free_size < SMALL_READ_SIZE + fetch->pool->limit / 32)
+        return false;
+    fetch->has_read_small = fetch->is_reading_small = true;
+    fetch->allowance = MIN(SMALL_READ_SIZE, fetch->max_size - MIN(fetch->size, fetch->max_size));
+    fetch->pool->used += fetch->allowance;
+    fetch->reserved_size += fetch->allowance;
+    return true;
+}
+
 /* A fetch takes a quarter of what is free at most, so that a few cannot starve the rest. */
 static bool reserve(struct fetch *fetch)
 {
     struct memory_pool *pool = fetch->pool;
     const size_t free_size = pool->limit - MIN(pool->used, pool->limit);
     if (free_size < RESERVATION_MIN_SIZE + pool->limit / 8)
-        return false;
+        return reserve_small(fetch, free_size);
     size_t wanted = 0;
     VECTOR_FOR_EACH (item, fetch)
         wanted += item->max_size;

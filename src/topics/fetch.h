@@ -48,6 +48,8 @@ struct fetch {
     size_t messages_away;
     bool is_surveying;
     bool is_due;
+    bool is_reading_small;
+    bool has_read_small;
     struct timer deadline;
     struct timer retry;
     size_t size;
