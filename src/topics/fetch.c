@@ -294,11 +294,12 @@ static void receive_reading_back(struct shard *shard, struct message *message)
     survey(fetch);
 }
 
-/* While clients that do not read hold the pool, each fetch gets one small read out of what is
- * kept back, so that consumers who keep up are still served. */
-static bool reserve_small(struct fetch *fetch, size_t free_size)
+/* While clients that do not read hold the pool, each fetch gets one small read, so that consumers
+ * who keep up are still served. It may overdraw the pool, which their replies can have filled to
+ * beyond its limit: a reply costs whole buffers, and that is more than was reserved for it. */
+static bool reserve_small(struct fetch *fetch)
 {
-    if (fetch->has_read_small || free_size < SMALL_READ_SIZE + fetch->pool->limit / 32)
+    if (fetch->has_read_small || fetch->pool->used > fetch->pool->limit / 2 * 3)
         return false;
     fetch->has_read_small = fetch->is_reading_small = true;
     fetch->allowance = MIN(SMALL_READ_SIZE, fetch->max_size - MIN(fetch->size, fetch->max_size));
@@ -313,7 +314,7 @@ static bool reserve(struct fetch *fetch)
     struct memory_pool *pool = fetch->pool;
     const size_t free_size = pool->limit - MIN(pool->used, pool->limit);
     if (free_size < RESERVATION_MIN_SIZE + pool->limit / 8)
-        return reserve_small(fetch, free_size);
+        return reserve_small(fetch);
     size_t wanted = 0;
     VECTOR_FOR_EACH (item, fetch)
         wanted += item->max_size;
