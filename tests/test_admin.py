@@ -116,4 +116,4 @@ def test_describe_configs_takes_keys_and_brokers(client):
     assert list(describe(client, keys=["retention.ms", "unknown"])) == ["retention.ms"]
     node = str(client.metadata().brokers[0].node_id)
     configs = describe(client, {"resource_type": BROKER_RESOURCE, "resource_name": node})
-    assert configs["auto.create.topics.enable"][0] == "true"
+    assert configs["auto_create_topics_enabled"][0] == "true"

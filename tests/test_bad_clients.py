@@ -118,11 +118,13 @@ def test_clients_that_never_read_their_fetches_starve_nobody(broker, client):
     value = random.Random(1).randbytes(512 * KIB)
     for _ in range(64):
         client.produce("target", value)
-    frame = request_frame("Fetch", 12, fetch_request("target", {0: 0}, 50 * MIB))
+    request = fetch_request("target", {0: 0}, 50 * MIB, min_bytes=1, max_wait_ms=500)
+    frame = request_frame("Fetch", 12, request)
     deaf = [broker.connect(receive_buffer=4 * KIB).socket for _ in range(40)]
     for each in deaf:
         each.sendall(frame * 20)
     wait_until(lambda: len(select.select(deaf, [], [], 0)[0]) == len(deaf), "each has a reply")
+    # Batches this large wait for memory, until the broker drops those who sit on it.
     assert client.values("target") == [value] * 64
 
 

@@ -135,7 +135,8 @@ class Client(Connection):
     def batches(self, topic, partition=0):
         offset, end = self.start_offset(topic, partition), self.end_offset(topic, partition)
         while offset < end:
-            found = parse_batches(succeeded(self.fetch(topic, offset, partition)).records)
+            answer = self.fetch(topic, offset, partition, min_bytes=1, max_wait_ms=TIMEOUT_MS)
+            found = parse_batches(succeeded(answer).records)
             yield from found
             offset = found[-1].base_offset + found[-1].last_offset_delta + 1
 
