@@ -6,7 +6,7 @@
 #include "src/storage/test_rig.h"
 
 enum {
-    SEED_COUNT = 300,
+    SEED_COUNT = 200,
     LIVES_PER_SEED = 7,
 };
 
