@@ -88,11 +88,17 @@ static enum status load_batch_at_time(struct fiber *fiber, struct partition *par
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, partition->replica.log, 0);
     /* No record with a time of its own lies below 0, and no internal entry reaches it. */
-    TRY(log_reader_seek_time(&reader, *offset, MAX(timestamp, 0), error));
-    if (!replica_is_committed(&partition->replica, reader.entry.index))
-        return STATUS_NOT_FOUND;
-    *offset = reader.entry.base_offset + reader.entry.offset_count;
-    return log_reader_take(&reader, batch, error);
+    timestamp = MAX(timestamp, 0);
+    /* A batch that is trimmed while it is read gives way to the next. */
+    enum status status = STATUS_NOT_FOUND;
+    while (status == STATUS_NOT_FOUND) {
+        TRY(log_reader_seek_time(&reader, *offset, timestamp, error));
+        if (!replica_is_committed(&partition->replica, reader.entry.index))
+            return STATUS_NOT_FOUND;
+        *offset = reader.entry.base_offset + reader.entry.offset_count;
+        status = log_reader_take(&reader, batch, error);
+    }
+    return status;
 }
 
 static enum status find_time(struct fiber *fiber, struct partition *partition, int64_t timestamp,
