@@ -34,12 +34,14 @@ struct consumer {
     struct position positions[TOPICS_MAX][PARTITIONS_MAX];
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared
 #define POSITION_FOR_EACH(item, consumer)                                                          \
     for (size_t item##_number = 0; item##_number < (size_t)TOPICS_MAX * PARTITIONS_MAX;            \
          item##_number++)                                                                          \
         for (struct position *item = &(consumer)->positions[item##_number / PARTITIONS_MAX]        \
                                                            [item##_number % PARTITIONS_MAX];       \
              (item) != NULL; (item) = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void ask_for_topic(struct consumer *consumer, int32_t node, const struct model_topic *topic,
                           struct fetch_request *request)
