@@ -88,14 +88,26 @@ static enum status make_directories(struct fiber *fiber, const char *path, struc
     return STATUS_OK;
 }
 
-/* An earlier process may have made any of them and died. One we may not read is not our making. */
-static void sync_parents(struct fiber *fiber, const char *path)
+/* One that we may not read or flush is not our making, so only a disk's failure counts. */
+static enum status sync_parent(struct fiber *fiber, const char *path, struct error *error)
+{
+    const int64_t handle = file_open(fiber, path, IO_OPEN_DIRECTORY);
+    if (handle < 0)
+        return STATUS_OK;
+    const int64_t result = file_on_handle(fiber, IO_SYNC, (int)handle, 0);
+    file_close(fiber, (int)handle);
+    return result == -EIO ? file_status(result, "flush", path, error) : STATUS_OK;
+}
+
+/* An earlier process may have made any of them and died. */
+static enum status sync_parents(struct fiber *fiber, const char *path, struct error *error)
 {
     if (path[0] != '/')
-        (void)!directory_sync(fiber, ".", NULL);
+        TRY(sync_parent(fiber, ".", error));
     for (size_t end = 0; path[end] != '\0'; end++)
         if (path[end] == '/')
-            (void)!directory_sync(fiber, path_format("%.*s", (int)MAX(end, 1), path).text, NULL);
+            TRY(sync_parent(fiber, path_format("%.*s", (int)MAX(end, 1), path).text, error));
+    return STATUS_OK;
 }
 
 static bool is_harmless(const char *name)
@@ -161,7 +173,7 @@ static enum status identify(struct fiber *fiber, struct data_directory *director
     const struct path path = path_format("%s/identity", directory->path);
     const enum status status = file_load(fiber, path.text, IDENTITY_MAX_SIZE, &text, error);
     if (status == STATUS_NOT_FOUND) {
-        sync_parents(fiber, directory->path);
+        TRY(sync_parents(fiber, directory->path, error));
         directory->identity.directory = uuid_generate(&fiber_shard(fiber)->random);
         directory->identity.node_id = MAX(node_id, 0);
         return data_directory_save(fiber, directory, error);

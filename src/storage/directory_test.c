@@ -109,7 +109,19 @@ TEST(direct_io_is_used_only_where_it_is_allowed)
     rig_destroy(rig);
 }
 
-RUN_TESTS(cmocka_unit_test(a_locked_directory_is_refused),
+TEST(a_failed_flush_of_any_directory_refuses_the_first_start)
+{
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        struct rig *rig = rig_create(seed, false);
+        sim_disk_settings(rig->machine)->sync_error_odds = 15;
+        const bool started = rig_start(rig) == STATUS_OK && rig->failures == 0;
+        assert_int_equal(started, sim_disk_counters(rig->machine).injected_errors == 0);
+        rig_destroy(rig);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_failed_flush_of_any_directory_refuses_the_first_start),
+          cmocka_unit_test(a_locked_directory_is_refused),
           cmocka_unit_test(a_foreign_directory_is_refused_and_left_alone),
           cmocka_unit_test(a_hidden_file_does_not_make_a_directory_foreign),
           cmocka_unit_test(a_directory_keeps_its_identity_and_refuses_another_node),
