@@ -1,9 +1,8 @@
-/* Drives the Raft core against one log. It is embedded in the state machine that it serves, and
- * used on the log's shard alone. */
+/* Drives the Raft core against one log and the network. It is embedded in the state machine that
+ * it serves, and used on the log's shard alone. */
 #pragma once
 
-#include "src/raft/core.h"
-#include "src/storage/log.h"
+#include "src/raft/host.h"
 
 /* The kinds of entry. They are stored, so their numbers are fixed. */
 enum entry_kind {
@@ -11,16 +10,32 @@ enum entry_kind {
     ENTRY_BATCH = 2,
     ENTRY_LOG_START = 3,
     ENTRY_COMMAND = 4,
+    ENTRY_CONFIGURATION = 5,
 };
 
 struct replica;
 
+/* A machine's state reflects every entry in the log, committed or not. It applies what it appends
+ * as a leader by itself. */
 struct replica_methods {
+    void (*save_state)(struct replica *replica, struct writer *state);
+    /* Starts over from a saved state, or from nothing for null, and takes back whatever that
+     * reflects of entries after `last_index`. The state may be another replica's. */
+    enum status (*restore)(struct replica *replica, struct slice state, uint64_t last_index,
+                           struct error *error);
+    /* `front` is the payload's first REPLICA_FRONT_SIZE bytes or more, or all of a shorter one. */
+    void (*appended)(struct replica *replica, const struct log_entry *entry, struct slice front);
+    void (*truncated)(struct replica *replica, uint64_t last_index);
+    /* More is committed, or visible. */
     void (*committed)(struct replica *replica);
     /* replica_is_leader has changed. */
     void (*leadership_changed)(struct replica *replica);
-    /* As for a log's owner. */
-    void (*save_state)(struct replica *replica, struct writer *state);
+    /* For a leader: who is in sync has changed, or the target has been reached. */
+    void (*members_changed)(struct replica *replica);
+};
+
+enum {
+    REPLICA_FRONT_SIZE = 64
 };
 
 struct commit_waiter {
@@ -31,27 +46,64 @@ struct commit_waiter {
 };
 
 struct replica {
-    const struct replica_methods *methods;
     struct log *log;
-    struct log_owner owner;
     struct raft_core core;
+    struct log_point committed; /* the end of what is committed, as far as its offset is known */
+    struct log_point visible;   /* the same, or under write caching of what a majority holds */
+
+    /* The rest is this package's. */
+    const struct replica_methods *methods;
+    struct raft_host *host;
+    uint64_t group;
+    struct link link;
+    struct link queued;
+    struct log_owner owner;
+    struct timer timer;
+    struct fiber_scope scope;
     bool established;
-    struct log_point committed;           /* the end of what is committed */
-    VECTOR(struct log_point) uncommitted; /* the ends of the entries appended since */
+    bool caches_writes;
+    bool is_busy;
+    bool is_behind; /* damage keeps the machine from reflecting the log */
+    bool has_resigned;
+    bool has_reached_target;
+    uint64_t announced_commit_index;
+    /* The newest that is known to be committed, then those appended since. */
+    VECTOR(struct raft_configuration) configurations;
+    struct raft_configuration founders;
+    struct raft_configuration target;
+    VECTOR(struct log_point) uncommitted; /* the ends of entries */
     struct list waiters;                  /* by index */
+    struct condition changed;
+    VECTOR(struct flow *) flows;
+    struct healing *healing;
 };
 
-/* The state machine has caught up with the log. No method runs inside this call. */
-void replica_start(struct replica *replica, const struct replica_methods *methods, struct log *log,
-                   struct uuid self, const struct raft_configuration *configuration);
-/* Gives up leading, for good. Every waiter is done before it returns. */
+/* Rebuilds the machine from the log, and joins the group. `founders` is the configuration before
+ * the log's first entry, and is copied. Stop the replica after a failure too. */
+MUST_USE enum status replica_start(struct fiber *fiber, struct replica *replica,
+                                   const struct replica_methods *methods, struct raft_host *host,
+                                   struct log *log, uint64_t tag,
+                                   const struct raft_configuration *founders, struct error *error);
+/* Leaves the group for good. Every waiter is done before it returns. */
 void replica_resign(struct replica *replica);
-/* Also detaches from the log. */
-void replica_stop(struct replica *replica);
+/* Also ends its fibers, and detaches from the log. */
+void replica_stop(struct fiber *fiber, struct replica *replica);
+
+/* Copies the members that the group should have. Whichever replica leads works towards them. */
+void replica_set_target(struct replica *replica, const struct raft_configuration *target);
+/* With a delay above 0, entries become visible before they are flushed, which then waits for at
+ * most that delay or that many bytes. */
+void replica_set_write_caching(struct replica *replica, int64_t delay, uint64_t size);
 
 static inline bool replica_is_leader(const struct replica *replica)
 {
     return replica->established;
+}
+
+/* For a leader: the target is the committed configuration. */
+static inline bool replica_has_reached_target(const struct replica *replica)
+{
+    return replica->has_reached_target;
 }
 
 static inline uint64_t replica_term(const struct replica *replica)
@@ -61,14 +113,23 @@ static inline uint64_t replica_term(const struct replica *replica)
 
 static inline bool replica_is_committed(const struct replica *replica, uint64_t index)
 {
-    return index < replica->committed.index;
+    return index <= replica->core.commit_index;
+}
+
+static inline bool replica_is_visible(const struct replica *replica, uint64_t index)
+{
+    return index < replica->visible.index;
 }
 
 /* For a leader. Sets the entry's term, index and size. */
 void replica_append(struct replica *replica, struct log_entry *entry, struct slice head,
                     struct slice body);
-/* For a leader, and an index that is not yet committed. The caller keeps `waiter` alive until
- * `done` has run, which is never inside this call, or until it cancels. */
+/* For a leader. Appends an entry that uses no offset, and gives its index. */
+uint64_t replica_append_internal(struct replica *replica, enum entry_kind kind,
+                                 struct slice payload);
+
+/* For a leader, and an index that is not yet visible. The caller keeps `waiter` alive until `done`
+ * has run, which is never inside this call, or until it cancels. */
 void replica_await(struct replica *replica, struct commit_waiter *waiter);
 
 static inline void commit_waiter_cancel(struct commit_waiter *waiter)
@@ -76,8 +137,15 @@ static inline void commit_waiter_cancel(struct commit_waiter *waiter)
     link_remove(&waiter->link);
 }
 
-/* Appends an entry that uses no offset, and gives its index. */
-uint64_t replica_append_internal(struct replica *replica, enum entry_kind kind,
-                                 struct slice payload);
-/* For a leader. Waits, even when cancelled, until `index` is committed or leadership ends. */
+/* For a leader. Waits, even when cancelled, until `index` is committed or its term's leadership
+ * ends. */
 MUST_USE enum status replica_wait(struct fiber *fiber, struct replica *replica, uint64_t index);
+/* Waits until a restart would find at least `index`, which is committed, to be so. */
+void replica_save_commit(struct fiber *fiber, struct replica *replica, uint64_t index);
+/* Tells the followers of the commit index without waiting for the next append. */
+void replica_share_commit(struct replica *replica);
+
+/* For a leader. False when the voter in that directory is not fit to take over. */
+bool replica_hand_over(struct replica *replica, struct uuid directory);
+/* Call after a reader of the log has met damage. It is healed in the background. */
+void replica_note_damage(struct replica *replica, const struct error *damage);

@@ -51,6 +51,22 @@ bool store_space_is_short(const struct store *store)
     return headroom(store) < GIB;
 }
 
+bool store_is_exhausted(const struct store *store)
+{
+    return store->space.full &&
+           store->space.free_size < reserve_size(store) - store->space.min_free_size / 2;
+}
+
+int64_t store_stall_time(const struct store *store)
+{
+    int64_t since = store->shard->now;
+    if (store->journal.in_flight != NULL)
+        since = store->journal.in_flight_since;
+    if (store->writer.active > 0)
+        since = MIN(since, store->writer.last_progress);
+    return store->failed ? TIME_NEVER : store->shard->now - since;
+}
+
 static bool is_congested(const struct store *store)
 {
     return store->cache.dirty_size > store_dirty_limit(store) ||

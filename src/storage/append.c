@@ -4,12 +4,37 @@
 #include "src/storage/entry.h"
 #include "src/storage/internal.h"
 
+void log_flush_soon(struct log *log)
+{
+    struct journal *journal = &log->store->journal;
+    if (log->unjournalled.list != &journal->lazy_logs)
+        return;
+    list_move_to_end(&journal->unjournalled_logs, &log->unjournalled);
+    journal_poke(log->store);
+}
+
+void log_set_flush_limits(struct log *log, int64_t delay, uint64_t size)
+{
+    log->flush_delay = delay;
+    log->flush_size = size;
+    log_flush_soon(log);
+}
+
+static void on_flush_due(struct timer *timer)
+{
+    log_flush_soon(CONTAINER_OF(timer, struct log, flush));
+}
+
 static void extend(struct log *log, struct segment *segment, struct slice bytes)
 {
     if (!link_is_linked(&log->unjournalled)) {
         log->journalled = segment->end.position;
-        list_push(&log->store->journal.unjournalled_logs, &log->unjournalled);
-        journal_poke(log->store);
+        list_push(&log->store->journal.lazy_logs, &log->unjournalled);
+        log->flush.fire = on_flush_due;
+        if (log->flush_delay > 0)
+            timer_set(log->store->shard, &log->flush, log->store->shard->now + log->flush_delay);
+        else
+            log_flush_soon(log);
     }
     chunks_write(segment, segment->end.position, bytes, true);
     segment->end.position += bytes.size;
@@ -58,6 +83,8 @@ void log_append(struct log *log, struct log_entry *entry, struct slice head, str
     segment->end.offset = entry->base_offset + entry->offset_count;
     segment->end.max_timestamp = MAX(segment->end.max_timestamp, entry->max_timestamp);
 
+    if (segment->end.position - log->journalled >= log->flush_size)
+        log_flush_soon(log);
     store_note_append(log->store, ENTRY_HEADER_SIZE + entry->size);
     if (goes_straight_to_segment(log) || FAULT_SITE(log->store->shard, "append journalled alone"))
         log_journal_appends(log);
@@ -90,6 +117,7 @@ void log_journal_appends(struct log *log)
     if (!link_is_linked(&log->unjournalled))
         return;
     link_remove(&log->unjournalled);
+    timer_cancel(log->store->shard, &log->flush);
     struct segment *segment = log_last_segment(log);
     struct change change = {
         .kind = CHANGE_APPEND, .term = log_last_term(log), .boundary = segment->end};

@@ -3,7 +3,7 @@
 enum field {
     SEGMENT_ID = 1 << 0,
     TERM = 1 << 1,
-    CANDIDATE = 1 << 2,
+    VOTE = 1 << 2,
     CREATED = 1 << 3,
     POSITION = 1 << 4,
     BOUNDARY = 1 << 5,
@@ -12,7 +12,7 @@ enum field {
 };
 
 static const uint8_t fields_of[CHANGE_KIND_END] = {
-    [CHANGE_VOTE] = TERM | CANDIDATE,
+    [CHANGE_VOTE] = VOTE,
     [CHANGE_OPEN_SEGMENT] = SEGMENT_ID | CREATED,
     [CHANGE_APPEND] = TERM | BOUNDARY | DATA,
     [CHANGE_APPEND_RANGE] = TERM | BOUNDARY | RANGE_CHECKSUM | DATA,
@@ -21,6 +21,23 @@ static const uint8_t fields_of[CHANGE_KIND_END] = {
     [CHANGE_TRUNCATE] = SEGMENT_ID | BOUNDARY,
     [CHANGE_TRIM] = SEGMENT_ID,
 };
+
+void write_vote(struct writer *writer, const struct log_vote *vote)
+{
+    write_varint(writer, vote->term);
+    write_bytes(writer, SLICE_OF(vote->candidate));
+    write_varint(writer, vote->tag);
+    write_varint(writer, vote->commit_index);
+}
+
+struct log_vote read_vote(struct reader *reader)
+{
+    struct log_vote vote = {.term = read_varint(reader)};
+    vote.candidate = read_uuid(reader);
+    vote.tag = read_varint(reader);
+    vote.commit_index = read_varint(reader);
+    return vote;
+}
 
 void change_encode(struct writer *contents, const struct change *change)
 {
@@ -32,8 +49,8 @@ void change_encode(struct writer *contents, const struct change *change)
         write_le64(contents, change->segment_id);
     if (fields & TERM)
         write_varint(contents, change->term);
-    if (fields & CANDIDATE)
-        write_bytes(contents, SLICE_OF(change->candidate));
+    if (fields & VOTE)
+        write_vote(contents, &change->vote);
     if (fields & CREATED)
         write_zigzag(contents, change->created_ms);
     if (fields & POSITION)
@@ -62,8 +79,8 @@ struct change change_decode(struct reader *contents)
         change.segment_id = read_le64(contents);
     if (fields & TERM)
         change.term = read_varint(contents);
-    if (fields & CANDIDATE)
-        change.candidate = read_uuid(contents);
+    if (fields & VOTE)
+        change.vote = read_vote(contents);
     if (fields & CREATED)
         change.created_ms = read_zigzag(contents);
     if (fields & POSITION)

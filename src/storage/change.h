@@ -8,7 +8,7 @@
 enum change_kind {
     CHANGE_CREATE_LOG = 1,
     CHANGE_DELETE_LOG,
-    CHANGE_VOTE,          /* term, candidate */
+    CHANGE_VOTE,          /* vote */
     CHANGE_OPEN_SEGMENT,  /* segment_id, created_ms */
     CHANGE_CLOSE_SEGMENT, /* the last one */
     /* term, boundary, data: the last segment grew to `boundary`, by the bytes of the data. */
@@ -34,7 +34,7 @@ struct change {
 
     uint64_t segment_id;
     uint64_t term;
-    struct uuid candidate;
+    struct log_vote vote;
     int64_t created_ms;
     uint64_t position;
     struct boundary boundary;
@@ -42,6 +42,9 @@ struct change {
     uint32_t data_size;
     uint32_t data_checksum;
 };
+
+void write_vote(struct writer *writer, const struct log_vote *vote);
+struct log_vote read_vote(struct reader *reader);
 
 void change_encode(struct writer *contents, const struct change *change);
 /* Fails the reader on a kind that it does not know. */

@@ -66,6 +66,19 @@ static void evict(struct chunk *chunk)
         VECTOR_FREE(&segment->chunks);
 }
 
+void chunks_invalidate(struct fiber *fiber, struct segment *segment, uint64_t position, uint64_t end)
+{
+    for (;;) {
+        const size_t number = count_ending_by(segment, position);
+        if (number == segment->chunks.count || segment->chunks.items[number]->position >= end)
+            return;
+        if (segment->chunks.items[number]->buffer == NULL)
+            condition_wait(fiber, &segment->store->progress);
+        else
+            evict(segment->chunks.items[number]);
+    }
+}
+
 void chunks_free(struct segment *segment)
 {
     VECTOR_FOR_EACH (chunk, &segment->chunks)

@@ -34,13 +34,10 @@ MUST_USE enum status data_directory_save(struct fiber *fiber,
                                          const struct data_directory *directory,
                                          struct error *error);
 
-typedef uint32_t log_home_function(uint64_t group, uint32_t shard_count);
-
 /* Leaves one open store per shard in `stores`, however many shards ran before, with each log in
- * the store of its home shard and no file that belongs to no log. Each store is closed on its own
- * shard; after a failure some may be NULL. */
+ * one store and no file that belongs to no log. Each store is closed on its own shard; after a
+ * failure some may be NULL. */
 MUST_USE enum status data_directory_open_stores(struct fiber *fiber,
                                                 struct data_directory *directory,
                                                 const struct store_settings *settings,
-                                                log_home_function *home, struct store **stores,
-                                                struct error *error);
+                                                struct store **stores, struct error *error);

@@ -21,6 +21,9 @@ struct log {
     uint64_t group;
     uint64_t incarnation;
     struct log_owner *owner;
+    bool owner_is_current;
+    uint32_t destination; /* the shard that it belongs on */
+    uint64_t damaged_index;
 
     struct log_vote vote;
     uint64_t vote_round;
@@ -32,6 +35,9 @@ struct log {
     /* The last segment's bytes from here on are in no round yet, while the link is in a list. */
     uint64_t journalled;
     struct link unjournalled;
+    int64_t flush_delay;
+    uint64_t flush_size;
+    struct timer flush;
     uint64_t last_round;
     VECTOR(struct durability_step) steps;
     uint64_t durable_index;
@@ -57,6 +63,7 @@ struct segment_writer {
     struct list backlogs[BACKLOG_CLASSES]; /* class n has about 2^n blocks, the last one more */
     struct task dispatch;
     unsigned active;
+    int64_t last_progress; /* while any is active */
     uint64_t bytes_in_flight;
     bool due_goes_next;
     int64_t last_small_append;
@@ -148,6 +155,8 @@ void log_unload(struct fiber *fiber, struct log *log);
 struct segment *log_last_segment(const struct log *log);
 /* Its place among the log's segments, or their count when the log has none with that id. */
 size_t log_find_segment(const struct log *log, uint64_t id);
+/* Closes its last segment, and waits until nothing writes to any of them. */
+MUST_USE enum status log_settle_files(struct fiber *fiber, struct log *log, struct error *error);
 void log_note_term(struct log *log, uint64_t term);
 /* Applies a change without data, be it new or replayed. False when it does not fit the log. */
 bool log_apply(struct log *log, const struct change *change);

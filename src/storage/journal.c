@@ -212,6 +212,7 @@ static void write_round(struct store *store, struct round *round)
     journal->vectors[1] = (struct iovec){
         round->back, round_size(round->contents.size, round->data_size) - front_size};
     journal->in_flight = round;
+    journal->in_flight_since = store->shard->now;
     journal->write = (struct io_operation){.kind = IO_WRITE,
                                            .done = finish_write,
                                            .handle = journal->handle,

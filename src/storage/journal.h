@@ -42,12 +42,14 @@ struct journal {
     struct list rounds; /* oldest first; the last one gathers unless it is in flight */
     struct list spare_rounds;
     struct list unjournalled_logs;
+    struct list lazy_logs; /* unjournalled too, but in no hurry */
     uint64_t wanted_sequence; /* somebody waits for this round */
     bool sealed;
     struct task start;
     struct timer seal;
 
     struct round *in_flight;
+    int64_t in_flight_since;
     uint8_t *front;
     size_t front_capacity;
     struct iovec vectors[2];

@@ -11,6 +11,7 @@ struct log *log_create(struct store *store, uint64_t group, uint64_t incarnation
     log->store = store;
     log->group = group;
     log->incarnation = incarnation;
+    log->destination = store->shard->index;
     log->start.index = 1;
     log->segment_size = DEFAULT_SEGMENT_SIZE;
     list_push(&store->logs, &log->link);
@@ -27,6 +28,7 @@ static void log_free(struct log *log)
     journal_forget_log(&store->journal, log);
     link_remove(&log->link);
     link_remove(&log->unjournalled);
+    timer_cancel(store->shard, &log->flush);
     map_remove(&store->logs_by_group, SLICE_OF(log->group));
     VECTOR_FREE(&log->segments);
     VECTOR_FREE(&log->terms);
@@ -48,6 +50,9 @@ void log_unload(struct fiber *fiber, struct log *log)
     memset(&log->segments, 0, sizeof log->segments);
     log_free(log);
     VECTOR_FOR_EACH (segment, &segments) {
+        /* A read-ahead may outlast its reader. */
+        while ((*segment)->pins > 0)
+            condition_wait(fiber, &(*segment)->store->progress);
         segment_close_handle(fiber, *segment);
         segment_free(*segment);
     }
@@ -60,20 +65,39 @@ struct slice log_saved_state(const struct log *log, uint64_t *last_index)
     return log->saved_state;
 }
 
+void log_set_saved_state(struct log *log, struct slice state, uint64_t last_index)
+{
+    slice_free(&log->saved_state);
+    log->saved_state = slice_clone(state);
+    log->saved_index = last_index;
+}
+
 void log_attach(struct log *log, struct log_owner *owner)
 {
-    CHECK(log->owner == NULL);
     log->owner = owner;
+    log->owner_is_current = true;
     slice_free(&log->saved_state);
+}
+
+void log_attach_behind(struct log *log, struct log_owner *owner)
+{
+    if (log->owner_is_current) {
+        AUTO(writer_free) struct writer state = {0};
+        log->owner->save_state(log->owner, &state);
+        log_set_saved_state(log, writer_slice(&state), log_end(log).index - 1);
+    }
+    log->owner = owner;
+    log->owner_is_current = false;
 }
 
 void log_detach(struct log *log)
 {
-    AUTO(writer_free) struct writer state = {0};
-    log->owner->save_state(log->owner, &state);
-    log->saved_state = slice_clone(writer_slice(&state));
-    log->saved_index = log_end(log).index - 1;
-    log->owner = NULL;
+    log_attach_behind(log, NULL);
+}
+
+void log_set_destination(struct log *log, uint32_t shard)
+{
+    log->destination = shard;
 }
 
 uint64_t log_group(const struct log *log)
@@ -162,8 +186,7 @@ bool log_vote_is_durable(const struct log *log)
 
 void log_set_vote(struct log *log, struct log_vote vote)
 {
-    log_change(
-        log, (struct change){.kind = CHANGE_VOTE, .term = vote.term, .candidate = vote.candidate});
+    log_change(log, (struct change){.kind = CHANGE_VOTE, .vote = vote});
     log->vote_round = log->last_round;
 }
 
@@ -249,7 +272,7 @@ bool log_apply(struct log *log, const struct change *change)
 {
     switch (change->kind) {
     case CHANGE_VOTE:
-        log->vote = (struct log_vote){change->term, change->candidate};
+        log->vote = change->vote;
         return true;
     case CHANGE_OPEN_SEGMENT:
         return apply_open(log, change);
@@ -293,11 +316,52 @@ enum status log_truncate(struct fiber *fiber, struct log *log, uint64_t index, s
         condition_wait(fiber, &log->store->progress);
     }
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
-    TRY(log_reader_seek_index(&reader, index, error));
+    const enum status found = log_reader_seek_index(&reader, index, error);
+    /* Damage is no obstacle where it begins with the first entry to go. */
+    if (found != STATUS_OK && !(found == STATUS_CORRUPT && reader.before.index == index))
+        return found;
     log_change(log, (struct change){.kind = CHANGE_TRUNCATE,
                                     .segment_id = reader.segment->id,
                                     .boundary = reader.before});
-    return journal_flush(fiber, log->store, 0, error);
+    return STATUS_OK;
+}
+
+enum status log_settle_files(struct fiber *fiber, struct log *log, struct error *error)
+{
+    log_roll(log);
+    for (size_t number = 0; number < log->segments.count;) {
+        const struct segment *segment = log->segments.items[number++];
+        if (segment->finished && !segment->writing && log->steps.count == 0)
+            continue;
+        TRY(store_health(log->store, error));
+        condition_wait(fiber, &log->store->progress);
+        number = 0;
+    }
+    return STATUS_OK;
+}
+
+/* No change records this: the next checkpoint does, and the old files stay until then. */
+enum status log_replace(struct fiber *fiber, struct log *log, struct log_point start, uint64_t term,
+                        struct slice state, struct error *error)
+{
+    TRY(log_settle_files(fiber, log, error));
+    __typeof__(log->segments) old = log->segments;
+    memset(&log->segments, 0, sizeof log->segments);
+    VECTOR_FOR_EACH (segment, &old) {
+        (*segment)->pins++;
+        segment_remove(*segment);
+    }
+    log->start = start;
+    log->terms.count = 0;
+    VECTOR_PUSH(&log->terms, (struct log_term){term, {start.index - 1, start.offset}});
+    log->durable_index = start.index - 1;
+    log->captured_index = log->checkpointed_index = 0;
+    log_set_saved_state(log, state, start.index - 1);
+    const enum status status = store_checkpoint(fiber, log->store, error);
+    VECTOR_FOR_EACH (segment, &old)
+        segment_unpin(*segment);
+    VECTOR_FREE(&old);
+    return status;
 }
 
 void log_trim(struct log *log, struct log_point limit)

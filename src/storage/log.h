@@ -33,6 +33,9 @@ struct log_point {
 struct log_vote {
     uint64_t term;
     struct uuid candidate; /* zero when none was voted for */
+    /* The owner's, kept with the vote. */
+    uint64_t tag;
+    uint64_t commit_index;
 };
 
 struct log_term {
@@ -60,7 +63,11 @@ struct log_owner {
 struct slice log_saved_state(const struct log *log, uint64_t *last_index);
 /* The owner has caught up with every entry, and stays alive until it detaches. */
 void log_attach(struct log *log, struct log_owner *owner);
+/* The same for an owner that has not caught up: checkpoints keep the saved state. */
+void log_attach_behind(struct log *log, struct log_owner *owner);
 void log_detach(struct log *log);
+/* For an owner that is behind: a state to use in place of the saved one. */
+void log_set_saved_state(struct log *log, struct slice state, uint64_t last_index);
 
 uint64_t log_group(const struct log *log);
 struct log_point log_start(const struct log *log);
@@ -82,10 +89,19 @@ void log_set_segment_size(struct log *log, uint64_t size);
 /* The payload is `head` followed by `body`. Sets the entry's index and size. Its base offset is at
  * or after the log's end. Ask store_admission first for anything that a client can repeat. */
 void log_append(struct log *log, struct log_entry *entry, struct slice head, struct slice body);
+/* Lets appends wait for their flush until `delay` has passed or `size` bytes have gathered. */
+void log_set_flush_limits(struct log *log, int64_t delay, uint64_t size);
+/* Ends that waiting for what is appended so far. */
+void log_flush_soon(struct log *log);
 /* Makes the next append start a segment. */
 void log_roll(struct log *log);
 
-/* Removes the entries from `index` on. Nothing may be appended meanwhile. */
+/* Replaces the whole log by an empty one that starts after an entry of `term`, with `state` as its
+ * saved state. A crash leaves the old log or the new. The owner is behind, and appends nothing. */
+MUST_USE enum status log_replace(struct fiber *fiber, struct log *log, struct log_point start,
+                                 uint64_t term, struct slice state, struct error *error);
+/* Removes the entries from `index` on, after its last wait. That is durable with whatever is
+ * written next. Nothing may be appended meanwhile. */
 MUST_USE enum status log_truncate(struct fiber *fiber, struct log *log, uint64_t index,
                                   struct error *error);
 /* Removes the leading closed segments that end at or before `limit` in both index and offset.

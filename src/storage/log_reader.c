@@ -131,6 +131,7 @@ static enum status read_header(struct log_reader *reader, uint64_t position, boo
 static enum status report_damage(const struct log_reader *reader, struct error *error)
 {
     PROBE(reader->segment->store->shard, true, "damaged entry read");
+    reader->log->damaged_index = reader->before.index;
     return FAIL(error, STATUS_CORRUPT,
                 "%s is damaged at byte %" PRIu64 ": offsets %" PRId64 " up to %" PRId64
                 " cannot be read",
@@ -161,7 +162,11 @@ static enum status skip_damage(struct log_reader *reader, struct error *error)
     if (found)
         reader->at = (struct boundary){position, reader->entry.index, reader->entry.base_offset,
                                        reader->segment->end.max_timestamp};
-    return report_damage(reader, error);
+    if (reader->at.index != reader->before.index)
+        return report_damage(reader, error);
+    /* No entry is missing: this was padding, or what a repair had no use for. */
+    reader->at.max_timestamp = reader->before.max_timestamp;
+    return STATUS_OK;
 }
 
 static enum status skip_padding(struct log_reader *reader, struct error *error)
@@ -208,6 +213,8 @@ enum status log_reader_next(struct log_reader *reader, struct error *error)
             TRY(skip_padding(reader, error));
         if (reader->at.position < reader->segment->end.position)
             break;
+        if (reader->at.index < reader->segment->end.index)
+            reader->at = start;
         TRY(enter_next_segment(reader, error));
         start = reader->at;
     }
@@ -215,7 +222,8 @@ enum status log_reader_next(struct log_reader *reader, struct error *error)
     TRY(read_header(reader, reader->at.position, &intact, error));
     if (!intact || reader->entry.index != reader->at.index) {
         reader->at = start;
-        return skip_damage(reader, error);
+        TRY(skip_damage(reader, error));
+        return log_reader_next(reader, error);
     }
     const struct log_entry *entry = &reader->entry;
     reader->before = reader->at;
@@ -315,9 +323,16 @@ static enum status seek_once(struct log_reader *reader, struct target target, st
         number++;
     if (number == log->segments.count)
         return FAIL(error, STATUS_NOT_FOUND, "the log has no such entry");
-    TRY(enter_near(reader, log->segments.items[number], target));
-    for (;;) {
+    struct segment *entered = log->segments.items[number];
+    TRY(enter_near(reader, entered, target));
+    for (bool is_shortcut = reader->at.position > 0;; is_shortcut = false) {
         const enum status status = log_reader_next(reader, error);
+        /* A repair may have moved entries away from where the index has them. */
+        if (is_shortcut && status == STATUS_CORRUPT && reader->segment == entered && entered->log != NULL) {
+            entered->points.count = 0;
+            enter_segment(reader, entered, entered->start);
+            continue;
+        }
         if (status == STATUS_OK && is_wanted(reader, target))
             return STATUS_OK;
         if (status != STATUS_OK && !(status == STATUS_CORRUPT && precedes(&reader->at, target)))

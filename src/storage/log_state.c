@@ -1,6 +1,6 @@
 /* A log as a checkpoint holds it. In order, as varints unless a size is given:
  *
- *   group, incarnation, replay mark, vote term, vote candidate (16), start index, start offset
+ *   group, incarnation, replay mark, vote, start index, start offset
  *   saved index, saved state size plus one or 0 for none, saved state
  *   term count; for each: term, start index, start offset
  *   segment count; for each: id (8), creation time, flags (1), end boundary, index points
@@ -36,7 +36,7 @@ static void encode_owner_state(struct writer *writer, struct log *log)
     AUTO(writer_free) struct writer fresh = {0};
     struct slice state = log->saved_state;
     log->captured_index = log->saved_index;
-    if (log->owner != NULL) {
+    if (log->owner_is_current) {
         log->owner->save_state(log->owner, &fresh);
         state = writer_slice(&fresh);
         log->captured_index = log_end(log).index - 1;
@@ -62,8 +62,7 @@ void log_encode(struct writer *writer, struct log *log)
     write_varint(writer, log->group);
     write_varint(writer, log->incarnation);
     write_varint(writer, journal_mark(log->store));
-    write_varint(writer, log->vote.term);
-    write_bytes(writer, SLICE_OF(log->vote.candidate));
+    write_vote(writer, &log->vote);
     write_point(writer, log->start);
     encode_owner_state(writer, log);
     write_varint(writer, log->terms.count);
@@ -97,14 +96,14 @@ static void decode_segment(struct reader *reader, struct log *log)
 struct log *log_decode(struct reader *reader, struct store *store)
 {
     const uint64_t group = read_varint(reader);
-    if (store_find_log(store, group) != NULL)
-        reader_fail(reader);
     if (reader->failed)
         return NULL;
+    /* It was deleted and made again while the checkpoint passed over the logs. */
+    if (store_find_log(store, group) != NULL)
+        log_destroy(store_find_log(store, group));
     struct log *log = log_create(store, group, read_varint(reader));
     log->replay_mark = read_varint(reader);
-    log->vote.term = read_varint(reader);
-    log->vote.candidate = read_uuid(reader);
+    log->vote = read_vote(reader);
     log->start = read_point(reader);
     log->saved_index = log->captured_index = log->checkpointed_index = read_varint(reader);
     const uint64_t state_size = read_varint(reader);

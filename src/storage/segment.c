@@ -117,7 +117,7 @@ static struct segment *next_to_reap(const struct store *store)
 void segments_reap(struct fiber *fiber, void *argument)
 {
     struct store *store = argument;
-    while (!fiber_is_cancelled(fiber)) {
+    while (!fiber_is_cancelled(fiber) && !store->failed) {
         struct segment *segment = next_to_reap(store);
         if (segment == NULL) {
             condition_wait(fiber, &store->chores);

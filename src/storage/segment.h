@@ -108,6 +108,8 @@ uint32_t chunks_checksum(const struct segment *segment, uint64_t position, uint6
 void chunks_cut(struct segment *segment, uint64_t end);
 /* Hands the chunks that `flushed` has passed to the cache. */
 void chunks_clean(struct segment *segment, uint64_t flushed_before);
+/* Drops the cached chunks that overlap the range, once none of them is being read. */
+void chunks_invalidate(struct fiber *fiber, struct segment *segment, uint64_t position, uint64_t end);
 void chunks_free(struct segment *segment);
 /* Reads about `size` bytes from the block of `position`, which no chunk holds, into the cache.
  * The caller gets a reference, since the cache may not keep them. */

@@ -196,6 +196,7 @@ static void run_job(struct fiber *fiber, void *argument)
         size > 0 ? writer_flush(fiber, segment, job.end, &error) : finish(fiber, segment, &error);
     store->writer.bytes_in_flight -= size;
     store->writer.active--;
+    store->writer.last_progress = store->shard->now;
     writer_poke(store);
     store_absorb(fiber, store, status, &error);
     segment->writing = false;
@@ -213,7 +214,8 @@ static void start_job(struct store *store, struct segment *segment, uint64_t max
     const uint64_t end = MAX(segment_writable_end(segment), segment->flushed);
     struct write_job *job = NEW(struct write_job);
     *job = (struct write_job){segment, MIN(end, segment->flushed + max_size)};
-    store->writer.active++;
+    if (store->writer.active++ == 0)
+        store->writer.last_progress = store->shard->now;
     store->writer.bytes_in_flight += job->end - segment->flushed;
     fiber_spawn(&store->workers, run_job, job);
 }

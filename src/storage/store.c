@@ -135,6 +135,11 @@ void store_close(struct fiber *fiber, struct store *store)
     store_destroy(fiber, store);
 }
 
+enum status store_flush(struct fiber *fiber, struct store *store, struct error *error)
+{
+    return journal_flush(fiber, store, 0, error);
+}
+
 struct log *store_find_log(const struct store *store, uint64_t group)
 {
     return map_get(&store->logs_by_group, SLICE_OF(group));

@@ -25,6 +25,11 @@ MUST_USE enum status store_open(struct fiber *fiber, const struct store_settings
 void store_close(struct fiber *fiber, struct store *store);
 
 struct log *store_find_log(const struct store *store, uint64_t group);
+/* Marks a detached log for stores_move_logs. */
+void log_set_destination(struct log *log, uint32_t shard);
+/* On shard 0, with one store per shard: moves each marked log to the store of its destination. */
+MUST_USE enum status stores_move_logs(struct fiber *fiber, struct store *const *stores,
+                                      struct error *error);
 /* In the order they came. Pass NULL for the first. */
 struct log *store_next_log(const struct store *store, const struct log *log);
 /* The log is durable once anything later written to it is. */
@@ -44,6 +49,13 @@ void store_wait_for_room(struct store *store, struct task *task);
 /* Free disk space to leave, on top of what the store needs to finish the work it has taken. */
 void store_set_min_free_space(struct store *store, uint64_t size);
 
+/* Too full even for the records that a leader has already taken. */
+bool store_is_exhausted(const struct store *store);
+/* How long the oldest write that an append may wait for has been in flight. */
+int64_t store_stall_time(const struct store *store);
+
+/* Waits until every change so far is in a durable round. */
+MUST_USE enum status store_flush(struct fiber *fiber, struct store *store, struct error *error);
 /* Takes a checkpoint that begins after this call. */
 MUST_USE enum status store_checkpoint(struct fiber *fiber, struct store *store,
                                       struct error *error);

@@ -1,4 +1,4 @@
-/* Opens the stores of all shards, and moves logs between them when the shard count has changed.
+/* Opens the stores of all shards, and moves logs between them.
  *
  * A move drains the log and checkpoints its store, checkpoints it in the new store with a higher
  * incarnation, and then checkpoints the old store without it. A crash in between leaves two equal
@@ -10,7 +10,8 @@
 /* What each shard is given in a step that runs on all of them. */
 struct opening {
     const struct store_settings *settings;
-    log_home_function *home;
+    VECTOR(uint32_t) holders; /* by group: the shard of the first copy found, plus one */
+    uint32_t shard_count;
     uint32_t existing_count;
     struct store **stores;
     struct outcome {
@@ -68,29 +69,12 @@ static enum status open_own_store(struct fiber *fiber, struct opening *opening, 
                       &opening->stores[index], error);
 }
 
-static uint32_t home_of(const struct opening *opening, const struct log *log)
-{
-    return opening->home(log->group, log->store->shard->count);
-}
-
 static bool is_departing(const struct opening *opening, const struct log *log)
 {
-    const uint32_t index = log->store->shard->index;
-    return log->store != opening->stores[index] || home_of(opening, log) != index;
+    return log->store != opening->stores[log->destination];
 }
 
-static enum status wait_until_finished(struct fiber *fiber, const struct log *log,
-                                       struct error *error)
-{
-    VECTOR_FOR_EACH (segment, &log->segments) {
-        while (!(*segment)->finished || (*segment)->pins > 0) {
-            TRY(store_health(log->store, error));
-            condition_wait(fiber, &log->store->progress);
-        }
-    }
-    return STATUS_OK;
-}
-
+/* Other logs keep changing meanwhile, but nothing deletes one. */
 static enum status pack_departing(struct fiber *fiber, struct opening *opening, struct error *error)
 {
     struct store *store = opening->source;
@@ -104,13 +88,13 @@ static enum status pack_departing(struct fiber *fiber, struct opening *opening, 
     if (count == 0)
         return STATUS_OK;
     PROBE(store->shard, true, "logs moved between shards");
+    LIST_FOR_EACH (log, &store->logs, struct log, link)
+        if (is_departing(opening, log))
+            TRY(log_settle_files(fiber, log, error));
     TRY(store_checkpoint(fiber, store, error));
-    LIST_FOR_EACH (log, &store->logs, struct log, link) {
-        if (is_departing(opening, log)) {
-            TRY(wait_until_finished(fiber, log, error));
-            log_encode(&opening->parcels[home_of(opening, log)], log);
-        }
-    }
+    LIST_FOR_EACH (log, &store->logs, struct log, link)
+        if (is_departing(opening, log))
+            log_encode(&opening->parcels[log->destination], log);
     return STATUS_OK;
 }
 
@@ -129,7 +113,7 @@ static enum status unpack_arriving(struct fiber *fiber, struct opening *opening,
         PROBE(store->shard, twin != NULL, "interrupted move merged");
         if (twin != NULL) {
             incarnation = MAX(incarnation, twin->incarnation);
-            TRY(wait_until_finished(fiber, twin, error));
+            TRY(log_settle_files(fiber, twin, error));
             log_unload(fiber, twin);
         }
         struct log *log = log_decode(&parcel, store);
@@ -161,12 +145,42 @@ static enum status move_logs_home(struct fiber *fiber, struct opening *opening,
     return on_source(fiber, opening, forget_departed, error);
 }
 
+static uint32_t holder_of(const struct opening *opening, uint64_t group)
+{
+    return group < opening->holders.count ? opening->holders.items[group] : 0;
+}
+
+static enum status claim_logs(struct fiber *fiber, struct opening *opening, struct error *error)
+{
+    (void)error;
+    const struct shard *shard = fiber_shard(fiber);
+    const bool is_surplus = opening->source != opening->stores[shard->index];
+    LIST_FOR_EACH (log, &opening->source->logs, struct log, link) {
+        while (opening->holders.count <= log->group)
+            VECTOR_PUSH(&opening->holders, 0);
+        uint32_t *holder = &opening->holders.items[log->group];
+        if (*holder == 0)
+            *holder = 1 + (is_surplus ? (uint32_t)(log->group % shard->count) : shard->index);
+        log->destination = *holder - 1;
+    }
+    return STATUS_OK;
+}
+
+/* Sends away the logs that an earlier store has too, and all those of a store with no shard. */
+static enum status gather_logs(struct fiber *fiber, struct opening *opening, struct store *source,
+                               struct error *error)
+{
+    opening->source = source;
+    TRY(on_source(fiber, opening, claim_logs, error));
+    return move_logs_home(fiber, opening, source, error);
+}
+
 static enum status empty_surplus_store(struct fiber *fiber, struct opening *opening,
                                        uint32_t number, struct error *error)
 {
     struct store *store = NULL;
     TRY(store_open(fiber, opening->settings, number, false, &store, error));
-    const enum status status = move_logs_home(fiber, opening, store, error);
+    const enum status status = gather_logs(fiber, opening, store, error);
     store_close(fiber, store);
     return status;
 }
@@ -180,7 +194,7 @@ static enum status sweep_orphans(struct fiber *fiber, struct opening *opening, s
         uint64_t group = 0;
         uint64_t id = 0;
         if (!segment_parse_name(name, &group, &id) ||
-            opening->home(group, shard->count) != shard->index)
+            MAX(holder_of(opening, group), 1) - 1 != shard->index)
             continue;
         const struct log *log = store_find_log(store, group);
         if (log != NULL && log_find_segment(log, id) < log->segments.count)
@@ -211,7 +225,7 @@ static enum status open_all(struct fiber *fiber, struct opening *opening,
     /* The identity names a store from before a log moves in until after the last has left. */
     TRY(set_store_count(fiber, directory, MAX(count, opening->existing_count), error));
     for (uint32_t number = 0; number < MIN(count, opening->existing_count); number++)
-        TRY(move_logs_home(fiber, opening, opening->stores[number], error));
+        TRY(gather_logs(fiber, opening, opening->stores[number], error));
     for (uint32_t number = count; number < opening->existing_count; number++)
         TRY(empty_surplus_store(fiber, opening, number, error));
     TRY(set_store_count(fiber, directory, count, error));
@@ -220,25 +234,39 @@ static enum status open_all(struct fiber *fiber, struct opening *opening,
     return on_all(fiber, opening, sweep_orphans, error);
 }
 
-enum status data_directory_open_stores(struct fiber *fiber, struct data_directory *directory,
-                                       const struct store_settings *settings,
-                                       log_home_function *home, struct store **stores,
-                                       struct error *error)
+static struct opening opening_make(const struct fiber *fiber, struct store *const *stores)
 {
     const uint32_t count = fiber_shard(fiber)->count;
-    struct opening opening = {
-        .settings = settings,
-        .home = home,
-        .existing_count = directory->identity.store_count,
-        .stores = stores,
-        .outcomes = NEW_ARRAY(struct outcome, count),
-        .parcels = NEW_ARRAY(struct writer, count),
-    };
-    const enum status status = open_all(fiber, &opening, directory, error);
-    for (uint32_t index = 0; index < count; index++)
-        writer_free(&opening.parcels[index]);
-    writer_free(&opening.segment_names);
-    memory_free(opening.parcels);
-    memory_free(opening.outcomes);
-    return status;
+    return (struct opening){.shard_count = count,
+                            .stores = (struct store **)stores,
+                            .outcomes = NEW_ARRAY(struct outcome, count),
+                            .parcels = NEW_ARRAY(struct writer, count)};
+}
+
+static void opening_free(struct opening *opening)
+{
+    for (uint32_t index = 0; index < opening->shard_count; index++)
+        writer_free(&opening->parcels[index]);
+    writer_free(&opening->segment_names);
+    VECTOR_FREE(&opening->holders);
+    memory_free(opening->parcels);
+    memory_free(opening->outcomes);
+}
+
+enum status data_directory_open_stores(struct fiber *fiber, struct data_directory *directory,
+                                       const struct store_settings *settings, struct store **stores,
+                                       struct error *error)
+{
+    AUTO(opening_free) struct opening opening = opening_make(fiber, stores);
+    opening.settings = settings;
+    opening.existing_count = directory->identity.store_count;
+    return open_all(fiber, &opening, directory, error);
+}
+
+enum status stores_move_logs(struct fiber *fiber, struct store *const *stores, struct error *error)
+{
+    AUTO(opening_free) struct opening opening = opening_make(fiber, stores);
+    for (uint32_t index = 0; index < opening.shard_count; index++)
+        TRY(move_logs_home(fiber, &opening, stores[index], error));
+    return STATUS_OK;
 }

@@ -1,0 +1,292 @@
+/* Replaces damaged entries with copies from other members. An index and a term name one entry in
+ * every log, so any member's copy will do, and no leader is needed. */
+#include <inttypes.h>
+
+#include "src/raft/driver.h"
+#include "src/reactor/probe.h"
+#include "src/storage/log_repair.h"
+
+#define REPAIR_MAX_SIZE MIB
+#define REPLY_TIMEOUT SECOND
+#define RETRY_MIN_DELAY (100 * MILLISECOND)
+#define RETRY_MAX_DELAY (5 * SECOND)
+#define REPORT_INTERVAL (10 * SECOND)
+
+enum {
+    /* Damage beyond this is found again later. */
+    KNOWN_DAMAGE_MAX = 32
+};
+
+struct healing {
+    VECTOR(uint64_t) damaged_indexes;
+    uint64_t superseded_index; /* a snapshot stands in for the entries up to here */
+    bool is_running;
+    int64_t next_report;
+    /* The request in flight, and its reply. */
+    uint64_t asked_index;
+    struct raft_id asked;
+    struct raft_message reply;
+    struct reader rest;
+    struct buffer *buffer;
+    struct condition answered;
+};
+
+void healing_free(struct replica *replica)
+{
+    if (replica->healing != NULL)
+        VECTOR_FREE(&replica->healing->damaged_indexes);
+    memory_free(replica->healing);
+}
+
+/* Were it to lead, it could neither commit such an entry nor drop it. */
+bool healing_bars_leading(const struct replica *replica)
+{
+    if (replica->healing == NULL || raft_is_sole_voter(&replica->core))
+        return false;
+    VECTOR_FOR_EACH (index, &replica->healing->damaged_indexes)
+        if (*index > replica->core.commit_index)
+            return true;
+    return false;
+}
+
+struct service {
+    struct replica *replica;
+    struct raft_message request;
+};
+
+static bool holds(const struct replica *replica, uint64_t index, uint64_t term)
+{
+    const struct raft_view view = replica_view(replica);
+    return raft_term_at(&view, index) == term;
+}
+
+static void serve(struct fiber *fiber, void *argument)
+{
+    const struct service service = *(struct service *)argument;
+    memory_free(argument);
+    struct replica *replica = service.replica;
+    struct raft_message reply = service.request;
+    AUTO(parcel_free) struct parcel parcel = {0};
+    struct error error;
+    if (holds(replica, reply.index, reply.entry_term) &&
+        parcel_fill(fiber, replica->log, reply.index, reply.count, REPAIR_MAX_SIZE, &parcel, &error) ==
+            STATUS_CORRUPT)
+        replica_note_damage(replica, &error);
+    semaphore_release(&replica->host->repairs);
+    reply.kind = RAFT_REPAIR;
+    reply.count = parcel.count;
+    /* A truncation meanwhile may have put other entries there. */
+    if (parcel.count > 0 && holds(replica, reply.index + parcel.count - 1, reply.entry_term) &&
+        holds(replica, reply.index, reply.entry_term))
+        replica_send(replica, &reply, writer_slice(&parcel.headers), &parcel.payloads);
+    else
+        replica_send(replica, &(struct raft_message){RAFT_REPAIR, reply.peer, .index = reply.index},
+                     SLICE_NULL, NULL);
+}
+
+static void receive_request(struct replica *replica, const struct raft_message *request)
+{
+    const struct raft_view view = replica_view(replica);
+    if (request->index < view.start_index && !replica->is_behind) {
+        replica_send_snapshot(replica, &(struct raft_message){
+                                           RAFT_REPAIR_SNAPSHOT, request->peer, .index = view.start_index - 1,
+                                           .index_term = raft_term_at(&view, view.start_index - 1)});
+    } else if (replica->host->repairs.available > 0) {
+        replica->host->repairs.available--;
+        struct service *service = NEW(struct service);
+        *service = (struct service){replica, *request};
+        fiber_spawn(&replica->scope, serve, service);
+    }
+}
+
+void healing_receive(struct replica *replica, const struct raft_message *message, struct reader rest,
+                     struct buffer *buffer)
+{
+    struct healing *healing = replica->healing;
+    if (message->kind == RAFT_REPAIR_REQUEST) {
+        receive_request(replica, message);
+        return;
+    }
+    if (healing == NULL || healing->asked_index == 0 || !raft_id_equal(message->peer, healing->asked) ||
+        (message->kind == RAFT_REPAIR ? message->index != healing->asked_index
+                                      : message->index < healing->asked_index))
+        return;
+    healing->asked_index = 0;
+    healing->reply = *message;
+    healing->rest = rest;
+    healing->buffer = buffer_retain(buffer);
+    condition_broadcast(&healing->answered);
+}
+
+/* Makes the replica busy, so that its log stands still. False when it is stopping. */
+static bool take_log(struct fiber *fiber, struct replica *replica)
+{
+    while (replica->is_busy && !replica->has_resigned)
+        condition_wait(fiber, &replica->changed);
+    if (replica->has_resigned)
+        return false;
+    replica->is_busy = true;
+    return true;
+}
+
+static bool write_copies(struct fiber *fiber, struct replica *replica, struct log_gap *gap)
+{
+    const struct raft_message *reply = &replica->healing->reply;
+    struct arrivals arrivals;
+    if (reply->count == 0 ||
+        !arrivals_open(&arrivals, replica->healing->rest, reply->index, reply->entry_term, reply->count) ||
+        !holds(replica, reply->index, reply->entry_term) ||
+        !holds(replica, reply->index + reply->count - 1, reply->entry_term))
+        return false;
+    const struct slice payloads = slice_make(arrivals.payloads.next, arrivals.payloads.left);
+    struct log_entry *entries = NEW_ARRAY(struct log_entry, reply->count);
+    for (uint64_t number = 0; number < reply->count; number++)
+        entries[number] = arrivals_next(&arrivals, &(struct slice){0});
+    const enum status status = log_repair(fiber, replica->log, gap, entries, reply->count, payloads, NULL);
+    memory_free(entries);
+    PROBE(replica->host->shard, status == STATUS_OK, "damage healed from a peer");
+    return status == STATUS_OK;
+}
+
+static void rebuild(struct fiber *fiber, struct replica *replica)
+{
+    struct error error;
+    if (replica_rebuild(fiber, replica, &error) != STATUS_OK)
+        shard_log(replica->host->shard, LOG_ERROR, "raft", "group %" PRIu64 ": %s", replica->group,
+                  error.message);
+}
+
+/* The peer has trimmed the entries, so its state stands in for them. */
+static bool adopt_snapshot(struct fiber *fiber, struct replica *replica, struct log_gap *gap)
+{
+    struct healing *healing = replica->healing;
+    const uint64_t index = healing->reply.index;
+    if (log_durable_index(replica->log) < index || index + 1 < log_start(replica->log).index ||
+        !holds(replica, index, healing->reply.index_term) || !take_log(fiber, replica))
+        return false;
+    PROBE(replica->host->shard, true, "damage replaced by a snapshot");
+    replica_step(replica, &(struct raft_event){RAFT_RESIGN}, NULL);
+    const struct log_point start = {index + 1, read_zigzag(&healing->rest)};
+    log_attach_behind(replica->log, &replica->owner);
+    replica->is_behind = true;
+    log_set_saved_state(replica->log, read_bytes(&healing->rest, healing->rest.left), index);
+    if (store_checkpoint(fiber, replica->host->store, NULL) == STATUS_OK) {
+        replica->core.commit_index = MAX(replica->core.commit_index, index);
+        rebuild(fiber, replica);
+        log_trim(replica->log, start);
+    }
+    replica_set_busy(replica, false);
+    healing->superseded_index = index;
+    gap->start.index = gap->end.index;
+    return true;
+}
+
+static bool ask(struct fiber *fiber, struct replica *replica, struct raft_id member, struct log_gap *gap)
+{
+    struct healing *healing = replica->healing;
+    const struct peer *peer = rpc_find_peer(replica->host->rpc, member.directory);
+    if (peer == NULL || !peer->up)
+        return false;
+    const struct raft_view view = replica_view(replica);
+    const struct raft_message request = {RAFT_REPAIR_REQUEST, member, .index = gap->start.index,
+                                         .entry_term = raft_term_at(&view, gap->start.index),
+                                         .count = gap->end.index - gap->start.index};
+    healing->asked = member;
+    healing->asked_index = request.index;
+    replica_send(replica, &request, SLICE_NULL, NULL);
+    const int64_t deadline = view.now + REPLY_TIMEOUT;
+    while (healing->buffer == NULL && !fiber_is_cancelled(fiber) && replica->host->shard->now < deadline)
+        condition_wait_until(fiber, &healing->answered, deadline);
+    healing->asked_index = 0;
+    if (healing->buffer == NULL)
+        return false;
+    const bool helped = healing->reply.kind == RAFT_REPAIR ? write_copies(fiber, replica, gap)
+                                                           : adopt_snapshot(fiber, replica, gap);
+    buffer_release(healing->buffer);
+    healing->buffer = NULL;
+    return helped;
+}
+
+/* The target may name members that a damaged configuration does not. */
+static bool ask_everyone(struct fiber *fiber, struct replica *replica, struct log_gap *gap)
+{
+    AUTO(configuration_free)
+    struct raft_configuration members = configuration_clone(&VECTOR_LAST(&replica->configurations));
+    VECTOR_FOR_EACH (member, &replica->target.members)
+        if (configuration_find(&members, member->id) == NULL)
+            VECTOR_PUSH(&members.members, *member);
+    VECTOR_FOR_EACH (member, &members.members)
+        if (ask(fiber, replica, member->id, gap))
+            return true;
+    return false;
+}
+
+/* Heals from `*index` up to the first entry that can be read. False when it is stuck at `*index`. */
+static bool heal(struct fiber *fiber, struct replica *replica, uint64_t *index)
+{
+    while (!fiber_is_cancelled(fiber)) {
+        struct log_gap gap;
+        *index = MAX(*index, replica->healing->superseded_index + 1);
+        const enum status status = log_inspect(fiber, replica->log, *index, &gap, NULL);
+        if (status != STATUS_CORRUPT)
+            return status != STATUS_IO;
+        while (gap.start.index < gap.end.index)
+            if (!ask_everyone(fiber, replica, &gap)) {
+                *index = MAX(*index, gap.start.index);
+                return false;
+            }
+        *index = gap.end.index;
+    }
+    return false;
+}
+
+static void keep_healing(struct fiber *fiber, void *argument)
+{
+    struct replica *replica = argument;
+    struct healing *healing = replica->healing;
+    for (int64_t delay = RETRY_MIN_DELAY; healing->damaged_indexes.count > 0 && fiber_sleep(fiber, delay);) {
+        const size_t count_before = healing->damaged_indexes.count;
+        for (size_t number = count_before; number-- > 0;) {
+            uint64_t index = healing->damaged_indexes.items[number];
+            if (heal(fiber, replica, &index))
+                VECTOR_REMOVE(&healing->damaged_indexes, number, 1);
+            else
+                healing->damaged_indexes.items[number] = index;
+        }
+        const bool has_healed = healing->damaged_indexes.count < count_before;
+        delay = has_healed ? RETRY_MIN_DELAY : MIN(2 * delay, RETRY_MAX_DELAY);
+        if (healing_bars_leading(replica))
+            replica_step(replica, &(struct raft_event){RAFT_RESIGN}, NULL);
+        if ((has_healed || healing->damaged_indexes.count == 0) && take_log(fiber, replica)) {
+            shard_log(replica->host->shard, LOG_INFO, "raft", "group %" PRIu64 " has healed damage",
+                      replica->group);
+            if (replica->is_behind)
+                rebuild(fiber, replica);
+            replica_set_busy(replica, false);
+        }
+    }
+    healing->is_running = false;
+}
+
+void replica_note_damage(struct replica *replica, const struct error *damage)
+{
+    if (replica->healing == NULL)
+        replica->healing = NEW(struct healing);
+    struct healing *healing = replica->healing;
+    const struct shard *shard = replica->host->shard;
+    const uint64_t index = log_damaged_index(replica->log);
+    if (shard->now >= healing->next_report) {
+        healing->next_report = shard->now + REPORT_INTERVAL;
+        shard_log(shard, LOG_ERROR, "raft", "%s%s", damage->message,
+                  replica->core.members.count > 1 ? " here; asking the other replicas" : "");
+    }
+    VECTOR_FOR_EACH (known, &healing->damaged_indexes)
+        if (*known == index)
+            return;
+    if (healing->damaged_indexes.count == KNOWN_DAMAGE_MAX || (replica->core.members.count == 1 && raft_is_sole_voter(&replica->core)))
+        return;
+    VECTOR_PUSH(&healing->damaged_indexes, index);
+    if (!healing->is_running)
+        fiber_spawn(&replica->scope, keep_healing, replica);
+    healing->is_running = true;
+}

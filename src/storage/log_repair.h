@@ -1,0 +1,26 @@
+/* Finds damaged entries of a log, and writes good copies in their place. */
+#pragma once
+
+#include "src/storage/boundary.h"
+#include "src/storage/log.h"
+
+/* A run of entries that cannot be read. */
+struct log_gap {
+    uint64_t segment_id;
+    struct boundary start;
+    struct boundary end;
+};
+
+/* The first entry of the damage that a reader of this log met last. */
+uint64_t log_damaged_index(const struct log *log);
+
+/* Reads the entry. STATUS_CORRUPT sets the gap that holds it. */
+MUST_USE enum status log_inspect(struct fiber *fiber, struct log *log, uint64_t index,
+                                 struct log_gap *gap, struct error *error);
+
+/* Writes the gap's first `count` entries, whose payloads lie in a row, and moves its start past
+ * them. Gives STATUS_NOT_FOUND when the gap has been trimmed or truncated. The blocks at either
+ * end are written again, so a crash meanwhile may damage the entries that share them. */
+MUST_USE enum status log_repair(struct fiber *fiber, struct log *log, struct log_gap *gap,
+                                const struct log_entry *entries, size_t count,
+                                struct slice payloads, struct error *error);
