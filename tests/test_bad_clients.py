@@ -114,6 +114,54 @@ def test_a_decompression_bomb_is_refused(broker, codec):
     assert bombers[0].produce("target", b"good", codec=codec) == 0
 
 
+def test_a_snappy_block_that_would_fill_the_memory_is_refused(broker):
+    request = produce_request("target", batch(Record(bytes(60 * MIB)), codec="snappy"))
+    bombers = [broker.connect() for _ in range(4)]
+    for bomber, sent in [(bomber, bomber.send("Produce", 9, **request)) for bomber in bombers]:
+        assert produce_outcome(bomber.receive(*sent)).error_code == Error.MESSAGE_TOO_LARGE
+
+
+def test_many_time_lookups_in_a_dense_batch_stay_in_budget(broker, client):
+    records = [Record(bytes(7 * MIB), timestamp=1), Record(b"last", timestamp=2)]
+    client.produce("target", *records, codec="snappy")
+    topics = [{"name": "target", "partitions": [{"partition_index": 0, "timestamp": 2}]}]
+    askers = [broker.connect() for _ in range(100)]
+    for asker, sent in [(each, each.send("ListOffsets", 7, topics=topics)) for each in askers]:
+        assert asker.receive(*sent).topics[0].partitions[0].offset == 1
+
+
+def test_fetch_sessions_that_were_once_large_stay_in_budget(client):
+    indexes = list(range(7000))
+    opening = request_frame(
+        "Fetch", 12, fetch_request("missing", dict.fromkeys(indexes, 0), session_epoch=0)
+    )
+    forgotten = [{"topic": "missing", "partitions": indexes[1:]}]
+    for _ in range(600):
+        client.socket.sendall(opening)
+        # Only its start is decoded, since the rest is long.
+        reply = client.read_frame()
+        (session,) = struct.unpack_from(">i", reply, 11)
+        shrinking = {"session_id": session, "session_epoch": 1, "forgotten_topics_data": forgotten}
+        assert client.call("Fetch", 12, **shrinking).session_id == session != 0
+
+
+@pytest.mark.parametrize("hoard", ["records", "padding", "queue"])
+def test_fetches_that_wait_for_good_starve_nobody(broker, client, hoard):
+    client.create_topic("quiet")
+    client.produce("quiet", bytes(900 * KIB))
+    offsets = {0: 0 if hoard == "records" else 1}
+    request = fetch_request("quiet", offsets, 50 * MIB, min_bytes=50 * MIB, max_wait_ms=2**31 - 1)
+    if hoard == "padding":
+        request["tags"] = {99: bytes(900 * KIB)}
+    data = request_frame("Fetch", 12, request)
+    if hoard == "queue":
+        data += request_frame("Metadata", 12, {"tags": {99: bytes(900 * KIB)}})
+    for _ in range(32):
+        broker.connect().socket.sendall(data)
+        client.end_offset("quiet")
+    assert client.produce("target", bytes(4 * MIB)) == 0
+
+
 def test_clients_that_never_read_their_fetches_starve_nobody(broker, client):
     value = random.Random(1).randbytes(512 * KIB)
     for _ in range(64):

@@ -47,6 +47,20 @@ TEST(map_agrees_with_an_array)
     }
 }
 
+TEST(map_shrinks_and_keeps_the_rest)
+{
+    uint32_t keys[1000];
+    AUTO(map_free) struct map map = {0};
+    for (uint32_t key = 0; key < ARRAY_COUNT(keys); key++) {
+        keys[key] = key;
+        map_insert(&map, SLICE_OF(keys[key]), &keys[key]);
+    }
+    for (uint32_t key = 0; key < ARRAY_COUNT(keys); key++) {
+        assert_ptr_equal(map_remove(&map, SLICE_OF(key)), &keys[key]);
+        assert_true(map.capacity <= MAX(16, 8 * map.count));
+    }
+}
+
 TEST(chain_keeps_copied_and_shared_bytes_in_order)
 {
     struct random random = {2};
@@ -93,6 +107,7 @@ TEST(uuid_text_round_trips)
 RUN_TESTS(cmocka_unit_test(crc32c_matches_the_standard_check_value),
           cmocka_unit_test(varints_round_trip_and_a_short_read_fails),
           cmocka_unit_test(map_agrees_with_an_array),
+          cmocka_unit_test(map_shrinks_and_keeps_the_rest),
           cmocka_unit_test(chain_keeps_copied_and_shared_bytes_in_order),
           cmocka_unit_test(list_iteration_survives_removal),
           cmocka_unit_test(uuid_text_round_trips))

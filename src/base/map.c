@@ -30,10 +30,10 @@ static struct map_slot *probe(const struct map *map, struct slice key, uint32_t 
     }
 }
 
-static void grow(struct map *map)
+static void resize(struct map *map, size_t capacity)
 {
     const struct map old = *map;
-    map->capacity = MAX(2 * old.capacity, 4);
+    map->capacity = capacity;
     map->slots = NEW_ARRAY(struct map_slot, map->capacity);
     for (size_t index = 0; index < old.capacity; index++) {
         const struct map_slot *slot = &old.slots[index];
@@ -58,7 +58,7 @@ void map_insert(struct map *map, struct slice key, void *value)
 {
     CHECK(value != NULL && key.size <= UINT32_MAX);
     if (4 * (map->count + 1) > 3 * map->capacity)
-        grow(map);
+        resize(map, MAX(2 * map->capacity, 4));
     const uint32_t hash = hash_key(map, key);
     struct map_slot *slot = probe(map, key, hash);
     CHECK(slot->value == NULL);
@@ -85,5 +85,8 @@ void *map_remove(struct map *map, struct slice key)
     }
     map->slots[hole].value = NULL;
     map->count--;
+    /* Owners budget for a map by its entries, so it must not stay as large as it once was. */
+    if (map->capacity > 16 && 8 * map->count < map->capacity)
+        resize(map, map->capacity / 2);
     return value;
 }

@@ -124,8 +124,10 @@ static enum kafka_error create_topic(struct fiber *fiber, struct request *reques
         outcome = take_settings(asked, &arena, &command, error);
     if (outcome == KAFKA_NONE)
         outcome = cluster_submit(fiber, request->services->cluster, &command, &arena, error);
-    if (outcome == KAFKA_NONE)
+    if (outcome == KAFKA_NONE) {
+        warn_of_missing_compaction(request, &command);
         describe_created(request, &command, answer);
+    }
     return outcome;
 }
 

@@ -2,6 +2,8 @@
 #include "src/kafka/internal.h"
 
 #define STALL_TIME (3 * SECOND)
+/* A request may stay parked on this much, for as long as its client asks. */
+#define PARKED_FREE_SIZE (8 * KIB)
 /* A client that leaves this much unread gets no further request started. */
 #define UNREAD_OUTPUT_MAX_SIZE (256 * KIB)
 
@@ -153,4 +155,16 @@ bool connection_is_stalled(const struct connection *connection)
         return false;
     return (connection->send_in_flight && connection->send_pace.since < limit) ||
            (input_is_awaited(connection) && connection->receive_pace.since < limit);
+}
+
+void connection_hurry_if_hoarding(struct connection *connection)
+{
+    const struct request *last = LIST_LAST(&connection->requests, struct request, link);
+    if (last == NULL || last->abandon == NULL ||
+        last->began >= connection->server->shard->now - STALL_TIME)
+        return;
+    const size_t reserved = last->reserved_size != NULL ? *last->reserved_size : 0;
+    const size_t queued = connection->input_end - connection->input_start;
+    if (last->charged_size + reserved + queued > PARKED_FREE_SIZE)
+        abandon_requests(connection);
 }

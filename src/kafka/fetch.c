@@ -265,5 +265,6 @@ void handle_fetch(struct request *request)
     fetch->pool = &request->connection->server->pool;
     fetch->done = on_done;
     request->abandon = abandon;
+    request->reserved_size = &fetch->reserved_size;
     fetch_start(request->services->topics, fetch);
 }

@@ -82,6 +82,9 @@ void connection_wake(struct connection *connection);
 void connection_reject(struct connection *connection, const char *cause);
 void connection_close(struct connection *connection);
 bool connection_is_stalled(const struct connection *connection);
+/* Ends the wait of a request that has long been parked on memory, its own or that of those behind.
+ */
+void connection_hurry_if_hoarding(struct connection *connection);
 
 /* input.c */
 /* The next whole frame, without its size, or null. It may reject the connection. */

@@ -20,6 +20,7 @@ struct question {
 struct questions {
     struct question *items;
     size_t count;
+    bool needs_records; /* to answer one of them */
 };
 
 /* Room for `count`, to be filled by ask. Without the memory, `items` is NULL. */
@@ -40,8 +41,9 @@ static struct question *ask(struct questions *questions, struct partition_addres
 static const struct question *answer_all(struct fiber *fiber, struct request *request,
                                          struct questions questions, partition_visitor *visitor)
 {
-    topics_visit(fiber, request->services->topics, questions.items, questions.count,
-                 sizeof(struct question), visitor);
+    (questions.needs_records ? topics_search : topics_visit)(fiber, request->services->topics,
+                                                             questions.items, questions.count,
+                                                             sizeof(struct question), visitor);
     return questions.items;
 }
 
@@ -83,6 +85,7 @@ void handle_list_offsets(struct fiber *fiber, struct request *request)
                     partition->timestamp);
             if (partition->timestamp < lowest)
                 question->address.error = KAFKA_UNSUPPORTED_VERSION;
+            questions.needs_records |= question->asked != LATEST && question->asked != EARLIEST;
         }
     }
     const struct question *answer = answer_all(fiber, request, questions, find_offset);

@@ -34,6 +34,7 @@ static struct request *request_create(struct connection *connection, struct slic
         .listener = connection->listener,
         .arena = request->arena,
         .connection = connection,
+        .began = server->shard->now,
         .frame = buffer_retain(connection->input),
     };
     list_push(&connection->requests, &request->link);

@@ -30,8 +30,10 @@ struct request {
     struct arena arena;   /* for the handler and the response */
 
     /* A handler that parks a request may set this. It runs if the connection closes meanwhile,
-     * and should make the request finish soon. */
+     * or others need the request's memory, and should make the request finish soon. */
     void (*abandon)(struct request *request);
+    /* May point at what the handler holds of the server's pool by itself, while it is parked. */
+    const size_t *reserved_size;
     void *state; /* the handler's */
 
     /* The rest is the server's. */
@@ -41,6 +43,7 @@ struct request {
     struct link waiting;
     void (*work)(struct fiber *fiber, struct request *request);
     int32_t correlation_id;
+    int64_t began;
     struct buffer *frame;
     size_t charged_size;
     bool is_rejected;

@@ -57,7 +57,7 @@ static void feed(struct task *task)
         connection_wake(LIST_POP(&server->starved, struct connection, starved));
 }
 
-/* While memory is short, a client that sits on some of it loses its connection. */
+/* While memory is short, a client that sits on some of it loses its connection, or its wait. */
 static void patrol(struct timer *timer)
 {
     struct server *server = CONTAINER_OF(timer, struct server, patrol);
@@ -68,6 +68,8 @@ static void patrol(struct timer *timer)
             server_warn(server, &connection->peer,
                         "it stopped reading or sending while the broker is short of memory");
             connection_close(connection);
+        } else {
+            connection_hurry_if_hoarding(connection);
         }
     }
     keep_patrolling(server);

@@ -10,6 +10,7 @@ struct decompressor {
     struct reader input;
     size_t size_limit;
     size_t zstd_window;
+    size_t snappy_block;
     size_t size; /* so far */
     bool in_frame;
     bool finished;

@@ -58,6 +58,7 @@ struct decompressor *decompressor_create(enum compression compression, struct sl
     decompressor->input = reader_make(input);
     decompressor->size_limit = limits->decompressed_size ?: SIZE_MAX;
     decompressor->zstd_window = limits->zstd_window ?: ZSTD_DEFAULT_WINDOW;
+    decompressor->snappy_block = limits->snappy_block ?: SIZE_MAX;
     return decompressor;
 }
 

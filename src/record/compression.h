@@ -26,7 +26,8 @@ void compression_apply(enum compression compression, struct slice input, struct 
  * zstd, and one block for snappy, which is at most 22 times its compressed size. */
 struct read_limits {
     size_t decompressed_size;
-    size_t zstd_window; /* rounded down to a power of two; the default serves levels up to 19 */
+    size_t zstd_window;  /* rounded down to a power of two; the default serves levels up to 19 */
+    size_t snappy_block; /* the most that one block may expand to */
     /* Called after about 256 KiB of work, and may wait. Returning false cancels the reading. */
     bool (*pause)(void *context);
     void *context;

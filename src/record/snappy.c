@@ -74,6 +74,14 @@ static enum status read_block(struct decompressor *decompressor, uint8_t *target
         return FAIL(error, STATUS_CORRUPT, "snappy: a block has an impossible length");
     if (length > decompressor->size_limit - decompressor->size)
         return codec_fail_too_large(decompressor, error);
+    if (length > decompressor->snappy_block)
+        return FAIL(error, STATUS_TOO_LARGE,
+                    "snappy: a block expands to more than the %zu bytes that the broker's memory "
+                    "allows; send smaller batches",
+                    decompressor->snappy_block);
+    /* Growing it would take up to three times the block. */
+    if (length > state->block.capacity)
+        writer_free(&state->block);
     state->block.size = state->delivered = 0;
     if (length > *size) {
         target = writer_extend(&state->block, length);

@@ -10,6 +10,7 @@ struct topics {
     struct list held_produces; /* in the order they came, while the store is congested */
     struct task admit;
     struct semaphore decompressions;
+    struct semaphore searches; /* apart, because they wait for the disk */
     struct fiber_scope readers;
     bool stopping;
 };

@@ -56,6 +56,7 @@ static struct batch_rules rules_for(const struct produce *produce, const struct 
         .refuse_zstd = produce->refuse_zstd,
         .limits.decompressed_size =
             (size_t)config_integer(image->config, PROPERTY_WEIR_BATCH_MAX_DECOMPRESSED_BYTES),
+        .limits.snappy_block = shard_memory_budget(shard) / 8,
     };
 }
 

@@ -13,6 +13,7 @@ struct topics *topics_create(struct cluster *cluster, struct topics *const *shar
     topics->shards = shards;
     topics->admit.run = produce_admit;
     topics->decompressions.available = CONCURRENT_DECOMPRESSIONS;
+    topics->searches.available = CONCURRENT_DECOMPRESSIONS;
     topics->readers = fiber_scope_make(cluster->shard, PRIORITY_FOREGROUND);
     return topics;
 }
@@ -53,37 +54,62 @@ struct visit {
     size_t count;
     const uint32_t *homes; /* each item's shard, so that no shard reads another's errors */
     partition_visitor *visitor;
+    bool is_search;
 };
+
+static void visit_one(struct fiber *fiber, const struct topics *topics,
+                      struct partition_address *address, partition_visitor *visitor)
+{
+    struct partition *partition = topics_find_leader(topics, address);
+    if (partition == NULL)
+        return;
+    address->error = visitor(fiber, partition_pin(partition), address);
+    partition_unpin(partition);
+}
 
 static void visit_own(struct fiber *fiber, void *argument)
 {
     const struct visit *visit = argument;
-    const struct topics *topics = visit->shards[fiber_shard(fiber)->index];
+    struct topics *topics = visit->shards[fiber_shard(fiber)->index];
     for (size_t number = 0; number < visit->count; number++) {
         if (visit->homes[number] != topics->shard->index)
             continue;
-        struct partition_address *address = (void *)(visit->items + number * visit->item_size);
-        struct partition *partition = topics_find_leader(topics, address);
-        if (partition == NULL)
-            continue;
-        address->error = visit->visitor(fiber, partition_pin(partition), address);
-        partition_unpin(partition);
+        if (visit->is_search)
+            semaphore_acquire(fiber, &topics->searches);
+        visit_one(fiber, topics, (void *)(visit->items + number * visit->item_size),
+                  visit->visitor);
+        if (visit->is_search)
+            semaphore_release(&topics->searches);
         fiber_yield_if_due(fiber);
     }
+}
+
+static void visit_all(struct fiber *fiber, const struct topics *topics, struct visit visit)
+{
+    uint32_t *homes = NEW_ARRAY(uint32_t, visit.count);
+    for (size_t number = 0; number < visit.count; number++) {
+        const struct partition_address *address = (void *)(visit.items + number * visit.item_size);
+        homes[number] = address->error == KAFKA_NONE ? address_shard(topics, address) : UINT32_MAX;
+    }
+    visit.homes = homes;
+    if (visit.count == 1 && homes[0] != UINT32_MAX)
+        fiber_call(fiber, homes[0], visit_own, &visit);
+    else
+        fiber_call_all(fiber, visit_own, &visit);
+    memory_free(homes);
 }
 
 void topics_visit(struct fiber *fiber, struct topics *topics, void *items, size_t count,
                   size_t item_size, partition_visitor *visitor)
 {
-    uint32_t *homes = NEW_ARRAY(uint32_t, count);
-    for (size_t number = 0; number < count; number++) {
-        const struct partition_address *address = (void *)((char *)items + number * item_size);
-        homes[number] = address->error == KAFKA_NONE ? address_shard(topics, address) : UINT32_MAX;
-    }
-    struct visit visit = {topics->shards, items, item_size, count, homes, visitor};
-    if (count == 1 && homes[0] != UINT32_MAX)
-        fiber_call(fiber, homes[0], visit_own, &visit);
-    else
-        fiber_call_all(fiber, visit_own, &visit);
-    memory_free(homes);
+    visit_all(fiber, topics,
+              (struct visit){topics->shards, items, item_size, count, .visitor = visitor});
+}
+
+void topics_search(struct fiber *fiber, struct topics *topics, void *items, size_t count,
+                   size_t item_size, partition_visitor *visitor)
+{
+    visit_all(fiber, topics,
+              (struct visit){topics->shards, items, item_size, count, .visitor = visitor,
+                             .is_search = true});
 }

@@ -35,3 +35,6 @@ typedef enum kafka_error partition_visitor(struct fiber *fiber, struct partition
  * of structures of `item_size` bytes that begin with a partition_address. */
 void topics_visit(struct fiber *fiber, struct topics *topics, void *items, size_t count,
                   size_t item_size, partition_visitor *visitor);
+/* The same, for a visitor that loads and decompresses batches. A shard runs only a few at once. */
+void topics_search(struct fiber *fiber, struct topics *topics, void *items, size_t count,
+                   size_t item_size, partition_visitor *visitor);

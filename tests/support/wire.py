@@ -186,7 +186,7 @@ class Connection:
         return api, version, self.correlation
 
     def receive(self, api, version, correlation=0):
-        stream = io.BytesIO(self._read(int.from_bytes(self._read(4))))
+        stream = io.BytesIO(self.read_frame())
         assert read_number(stream, "i") == correlation, "the reply is to another request"
         message = Message(f"{api}Response", version)
         if message.is_flexible and api != "ApiVersions":
@@ -197,6 +197,9 @@ class Connection:
 
     def call(self, api, version, /, **fields):
         return self.receive(*self.send(api, version, **fields))
+
+    def read_frame(self):
+        return self._read(int.from_bytes(self._read(4)))
 
     def _read(self, size):
         data = bytearray()

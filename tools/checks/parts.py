@@ -98,6 +98,7 @@ def check_fuzz(context: Context) -> None:
 
 def check_simulation(context: Context) -> None:
     """a campaign of simulator seeds"""
+    setup("sim")
     context.check("sim", ROOT / "sim/run_campaign", *(["--long"] if context.long else []))
 
 
