@@ -1,8 +1,9 @@
 """Versions, framing and metadata."""
 
+import re
 import struct
 
-from support import MIB, wait_until
+from support import MIB, ROOT, wait_until
 from support.client import Error, fetch_request, fetched, produce_outcome, produce_request
 from support.records import batch, values_in
 from support.wire import framed, request_frame
@@ -57,6 +58,14 @@ def test_versions_reach_back_to_kafka_0_11(client):
     assert [name for name, (_, oldest) in APIS.items() if oldest not in versions[name]] == []
     # Otherwise librdkafka sends gzip, snappy and lz4 uncompressed.
     assert 0 in versions["Produce"]
+
+
+def test_the_manual_lists_exactly_the_offered_versions(client):
+    manual = (ROOT / "docs/compatibility.md").read_text()
+    rows = re.findall(r"(?m)^\| (\w+) \| (\d+) \| (\d+)-(\d+) \|", manual)
+    listed = [(APIS[name][0], *map(int, numbers)) for name, *numbers in rows]
+    entries = client.call("ApiVersions", 0).api_keys
+    assert listed == [(e.api_key, e.api_key, e.min_version, e.max_version) for e in entries]
 
 
 def test_every_offered_version_is_answered(client):

@@ -4,26 +4,30 @@
 
 #include "src/cluster/command.h"
 #include "src/partition/partition.h"
+#include "src/raft/host.h"
 #include "src/storage/store.h"
 
 /* What the shards of a node share. It does not change while they run. */
 struct cluster_node {
-    int32_t id;
+    struct uuid cluster;
     struct uuid directory;
+    /* The controller's voters before its first entry. */
+    const struct uuid *founders;
+    size_t founder_count;
+    const struct config *config; /* gives the cluster properties, should this node found it */
     struct cluster **shards;
+    struct store **stores;
     /* Called on any shard when the node cannot go on. */
     void (*failed)(void *context, struct shard *shard, const char *cause);
     void *context;
 };
 
 struct leader {
-    int32_t node; /* -1 when none is known */
-    int32_t epoch;
-};
-
-struct leader_update {
-    uint64_t group;
-    struct leader leader;
+    int32_t node;  /* -1 when none is known, or its node is down */
+    int32_t epoch; /* the last that is known, or -1 */
+    /* One bit for each of the assignment's placements, in their order. With no leader, those that
+     * were last in sync. */
+    uint32_t in_sync;
 };
 
 struct cluster_observer {
@@ -40,54 +44,66 @@ struct cluster {
     struct store *store;
     /* Replaced between tasks, so retain it across a wait. */
     const struct image *image;
+    int32_t node_id;          /* -1 until the image has this node's directory */
+    struct condition changed; /* a new image, news of a leader, or the stop */
+    bool stopping;
 
     /* The rest is this package's. */
+    struct rpc *rpc;
+    struct raft_host raft;
     struct controller *controller; /* on shard 0 */
+    struct gossip *gossip;         /* on shard 0 */
     struct map partitions_by_group;
     struct list partitions;
     struct partition_listener listener;
     struct list observers;
     struct semaphore tending; /* whoever holds it may close partitions, or walk them and wait */
-    VECTOR(struct leader) leaders; /* by group */
-    VECTOR(struct leader_update) unannounced;
-    bool announcing;
-    size_t electing_count; /* sole voters that do not lead yet */
-    struct condition changed;
+    VECTOR(struct route) routes; /* by group */
+    struct route_batch *unreported;
+    struct task report;
+    VECTOR(uint64_t) finished_moves; /* groups whose controller has yet to hear of it */
     int64_t next_producer_id;
     int64_t producer_id_end;
     struct semaphore reserving;
     struct fiber_scope scope;
     struct fiber_scope background;
-    bool stopping;
 };
 
-/* The shard that a group's replica lives on. */
-static inline uint32_t cluster_home_shard(uint64_t group, uint32_t shard_count)
+/* The shard of this node's replica, or the caller's own where the node has none. */
+static inline uint32_t cluster_shard_of(const struct cluster *cluster,
+                                        const struct assignment *assignment)
 {
-    return (uint32_t)(group % shard_count);
-}
-
-static inline uint32_t cluster_shard_of(const struct cluster *cluster, uint64_t group)
-{
-    return cluster_home_shard(group, cluster->shard->count);
+    const struct placement *own = assignment_find(assignment, cluster->node_id);
+    return own != NULL ? own->core % cluster->shard->count : cluster->shard->index;
 }
 
 /* The life of a node's views: create on every shard, start on shard 0, stop on every shard, and
  * once all have stopped and nothing uses them, destroy on every shard. */
 struct cluster *cluster_create(struct shard *shard, const struct cluster_node *node,
-                               struct store *store);
-/* Replays the controller's log, founds the cluster with the cluster properties in `config` if it
- * is new, registers `broker`, and opens the node's partitions. */
+                               struct rpc *rpc);
+/* Starts the controller's replica, registers `broker`, and opens the node's partitions. A node that
+ * is registered already needs no quorum for that. */
 MUST_USE enum status cluster_start(struct fiber *fiber, struct cluster *cluster,
-                                   const struct config *config, const struct broker *broker,
-                                   struct error *error);
+                                   const struct broker *broker, struct error *error);
 /* Ends all leadership, and with it every wait. Commands are refused from here on. */
 void cluster_stop(struct fiber *fiber, struct cluster *cluster);
 void cluster_destroy(struct fiber *fiber, struct cluster *cluster);
 
 /* The replica on this shard, or NULL. */
 struct partition *cluster_partition(const struct cluster *cluster, uint64_t group);
-struct leader cluster_leader(const struct cluster *cluster, uint64_t group);
+/* Goes through the replicas on this shard: pass NULL for the first. Do not wait meanwhile. */
+struct partition *cluster_next_partition(const struct cluster *cluster,
+                                         const struct partition *partition);
+/* On shard 0: this node's replica of the controller's group, or NULL before the start. */
+const struct replica *cluster_controller_replica(const struct cluster *cluster);
+
+/* As this node has last heard. */
+struct leader cluster_leader(const struct cluster *cluster, const struct assignment *assignment);
+bool cluster_node_is_up(const struct cluster *cluster, int32_t node);
+/* Asks the partition's leader, wherever it is, to hand over to `node`, which it does if that one is
+ * in sync. The request may be lost: watch cluster_leader, and ask again. */
+void cluster_ask_for_leader(struct cluster *cluster, const struct assignment *assignment,
+                            int32_t node);
 
 /* Observe before the start, to hear of every leader. link_remove ends it. */
 static inline void cluster_observe(struct cluster *cluster, struct cluster_observer *observer)
@@ -95,9 +111,11 @@ static inline void cluster_observe(struct cluster *cluster, struct cluster_obser
     list_push(&cluster->observers, &observer->link);
 }
 
-/* Has the controller carry the command out, and completes it with the leader's choices, which may
- * lie in `arena`. On success every shard has the new image, and new partitions have leaders.
- * `error` gets a sentence for the client. */
+/* Has the controller's leader, on whichever node, carry the command out, and completes it with the
+ * leader's choices, which may lie in `arena`. It then waits, within bounds, until every shard has
+ * the new image and new partitions have leaders. After KAFKA_REQUEST_TIMED_OUT the command may
+ * still take effect, and after any other error it never does. KAFKA_NOT_CONTROLLER means that no
+ * leader was found in time. `error` gets a sentence for the client. */
 MUST_USE enum kafka_error cluster_submit(struct fiber *fiber, struct cluster *cluster,
                                          struct command *command, struct arena *arena,
                                          struct error *error);

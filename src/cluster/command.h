@@ -11,13 +11,18 @@
 /* They are stored, so their numbers are fixed. Each line names the fields that the kind uses. */
 enum command_kind {
     COMMAND_FOUND_CLUSTER = 1,   /* id, settings */
-    COMMAND_REGISTER_BROKER = 2, /* broker */
+    COMMAND_REGISTER_BROKER = 2, /* broker, whose id may be -1 for any */
     COMMAND_CREATE_TOPIC = 3,    /* name, partition_count, replication_factor, replicas, settings */
     COMMAND_ADD_PARTITIONS = 4,  /* name, partition_count (the new total), replicas (of the new) */
     COMMAND_DELETE_TOPIC = 5,    /* name, or with a null name, id */
     COMMAND_CONFIGURE_TOPIC = 6, /* name, settings, replaces_settings */
     COMMAND_CONFIGURE_CLUSTER = 7,    /* settings, replaces_settings */
     COMMAND_RESERVE_PRODUCER_IDS = 8, /* producer_id_count */
+    /* name, partition, replicas: where it should be. It replaces a move in progress. */
+    COMMAND_MOVE = 9,
+    COMMAND_CANCEL_MOVE = 10,   /* name, partition: moves it back */
+    COMMAND_FINISH_MOVE = 11,   /* id, partition, revision: the one that its Raft group reached */
+    COMMAND_MOVE_TO_SHARD = 12, /* name, partition, node, shard */
 };
 
 struct setting {
@@ -43,6 +48,12 @@ struct command {
         const struct setting *items;
         size_t count;
     } settings;
+    int32_t partition;
+    uint64_t revision;
+    int32_t node;
+    uint32_t shard;
+    /* For COMMAND_MOVE: refuse a list of another length than the partition has now. */
+    bool keeps_replication_factor;
     bool replaces_settings; /* those that it does not name go back to their defaults */
     struct broker broker;
     int64_t first_producer_id; /* the leader sets it */
@@ -55,11 +66,3 @@ void command_encode(const struct command *command, struct writer *writer);
 MUST_USE enum status command_decode(struct slice bytes, struct arena *arena,
                                     struct command *command, struct error *error);
 
-/* plan.c: checks the command against `image` and completes it, with arrays from `arena`. */
-MUST_USE enum kafka_error command_plan(struct command *command, const struct image *image,
-                                       struct random *random, struct arena *arena,
-                                       struct error *error);
-
-/* apply.c: `image` is unpublished, and is the one that the command was planned against. */
-MUST_USE enum status command_apply(const struct command *command, struct image *image,
-                                   struct error *error);

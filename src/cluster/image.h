@@ -8,6 +8,7 @@
 
 #include "src/base/uuid.h"
 #include "src/base/vector.h"
+#include "src/cluster/assignment.h"
 #include "src/config/config.h"
 
 #define OFFSETS_TOPIC "__consumer_offsets"
@@ -23,9 +24,7 @@ struct topic {
     struct uuid id;
     struct config *config;
     int32_t partition_count;
-    int32_t replication_factor;
-    uint64_t *groups;  /* each partition's Raft group; a number is never used again */
-    int32_t *replicas; /* replication_factor node ids for each partition */
+    struct assignment **assignments; /* one for each partition */
 };
 
 struct broker {
@@ -34,18 +33,38 @@ struct broker {
     uint32_t shard_count;
     uint64_t max_replicas_per_shard;   /* that its memory allows */
     char rack[256];                    /* empty for none */
+    struct endpoint rpc_address;       /* as advertised */
     VECTOR(struct endpoint) listeners; /* as advertised */
+
+    /* The controller keeps the rest. */
+    uint64_t directory_index; /* of the entry that registered this directory */
+    uint64_t placed_count;    /* replicas ever placed on it, which deals them out to its shards */
+    uint64_t replica_count;
+    uint64_t preferred_count; /* partitions whose first replica it is */
+};
+
+/* A data directory whose node now has another. */
+struct retired_directory {
+    struct uuid directory;
+    int32_t node;
+};
+
+struct group_assignment {
+    uint64_t group;
+    const struct assignment *assignment;
 };
 
 struct image {
     atomic_uint references;
-    uint64_t index; /* of the last entry of the controller's log that it reflects */
+    uint64_t index; /* of the last command that it reflects, in the controller's log */
     struct uuid cluster;
     struct config *config;
-    VECTOR(struct broker) brokers;       /* by id */
-    VECTOR(struct topic *) topics;       /* by name */
-    VECTOR(struct topic *) topics_by_id; /* the same, holding no references */
-    uint64_t replica_count;
+    VECTOR(struct broker) brokers; /* by id */
+    uint64_t brokers_index;        /* of the last entry that changed one */
+    VECTOR(struct retired_directory) retired;
+    VECTOR(struct topic *) topics;               /* by name */
+    VECTOR(struct topic *) topics_by_id;         /* the same, holding no references */
+    VECTOR(struct group_assignment) assignments; /* the topics', by group, holding none either */
     uint64_t next_group;
     int64_t next_producer_id;
 };
@@ -58,6 +77,18 @@ void image_release(const struct image *image);
 const struct topic *image_find_topic(const struct image *image, struct slice name);
 const struct topic *image_find_topic_by_id(const struct image *image, struct uuid id);
 const struct broker *image_find_broker(const struct image *image, int32_t id);
+const struct broker *image_find_broker_by_directory(const struct image *image,
+                                                    struct uuid directory);
+const struct retired_directory *image_find_retired(const struct image *image,
+                                                   struct uuid directory);
+const struct assignment *image_find_assignment(const struct image *image, uint64_t group);
+
+/* Whether a committed command has deleted the group. One that is newer than the image has not. */
+static inline bool image_has_deleted(const struct image *image, uint64_t group)
+{
+    return group != CONTROLLER_GROUP && group < image->next_group &&
+           image_find_assignment(image, group) == NULL;
+}
 
 /* The id that clients see: the cluster_id property, or else the cluster's UUID. */
 void image_format_cluster_id(const struct image *image, struct writer *text);
@@ -65,11 +96,6 @@ void image_format_cluster_id(const struct image *image, struct writer *text);
 static inline bool topic_has_partition(const struct topic *topic, int32_t index)
 {
     return topic != NULL && index >= 0 && index < topic->partition_count;
-}
-
-static inline const int32_t *topic_replicas(const struct topic *topic, int32_t index)
-{
-    return topic->replicas + (size_t)index * (size_t)topic->replication_factor;
 }
 
 /* Clients may read an internal topic, but neither write, trim nor delete it. */

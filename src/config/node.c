@@ -31,35 +31,15 @@ static enum status check_advertised(const struct config *config, const struct en
                 SLICE_PRINT(writer_slice(&text)));
 }
 
-static bool is_local(const struct endpoint *endpoint)
+static enum status check_seeds(struct endpoints seeds, struct error *error)
 {
-    static const char *const loopback[] = {"localhost", "127.0.0.1", "::1", NULL};
-    return endpoint_is_wildcard(endpoint) ||
-           text_find_any_case(slice_from_string(endpoint->host), loopback) >= 0;
-}
-
-static bool is_listed(const struct endpoint *seed, struct endpoints own)
-{
-    VECTOR_FOR_EACH (address, &own)
-        if (address->port == seed->port &&
-            (text_equal_any_case(slice_from_string(address->host), seed->host) ||
-             (is_local(address) && is_local(seed))))
-            return true;
-    return false;
-}
-
-static enum status check_seed(const struct config *config, const struct endpoint *seed,
-                              struct error *error)
-{
-    if (is_listed(seed, config_endpoints(config, PROPERTY_RPC_SERVER)) ||
-        is_listed(seed, config_endpoints(config, PROPERTY_ADVERTISED_RPC_API)))
-        return STATUS_OK;
-    AUTO(writer_free) struct writer text = {0};
-    endpoint_format(seed, &text);
-    return FAIL(error, STATUS_UNSUPPORTED,
-                "the seed %.*s is not this node's RPC address, and this version runs one node; "
-                "leave out --seeds (seed_servers)",
-                SLICE_PRINT(writer_slice(&text)));
+    VECTOR_FOR_EACH (seed, &seeds)
+        for (const struct endpoint *earlier = seeds.items; earlier < seed; earlier++)
+            if (endpoint_is_same_address(earlier, seed))
+                return FAIL(error, STATUS_INVALID,
+                            "--seeds (seed_servers) names %s:%u twice; name each founder once",
+                            seed->host, seed->port);
+    return STATUS_OK;
 }
 
 enum status config_check_node(const struct config *config, struct error *error)
@@ -67,9 +47,12 @@ enum status config_check_node(const struct config *config, struct error *error)
     const struct endpoints advertised = config_endpoints(config, PROPERTY_ADVERTISED_KAFKA_API);
     VECTOR_FOR_EACH (address, &advertised)
         TRY(check_advertised(config, address, error));
-    const struct endpoints seeds = config_endpoints(config, PROPERTY_SEED_SERVERS);
-    VECTOR_FOR_EACH (seed, &seeds)
-        TRY(check_seed(config, seed, error));
+    TRY(check_seeds(config_endpoints(config, PROPERTY_SEED_SERVERS), error));
+    if (config_integer(config, PROPERTY_ELECTION_TIMEOUT_MS) <
+        3 * config_integer(config, PROPERTY_RAFT_HEARTBEAT_INTERVAL_MS))
+        return FAIL(error, STATUS_INVALID,
+                    "election_timeout_ms is under three times raft_heartbeat_interval_ms, so one "
+                    "late beat would cause elections; change one of them");
     if (config_integer(config, PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS) >
         config_integer(config, PROPERTY_GROUP_MAX_SESSION_TIMEOUT_MS))
         return FAIL(error, STATUS_INVALID,

@@ -24,6 +24,8 @@ static const struct endpoint proxy_endpoint = {.host = "127.0.0.1", .port = 8082
 static const char *const log_levels[] = {"error", "warn", "info", "debug", NULL};
 static const char *const cleanup_policies[] = {"compact", "delete", NULL};
 static const char *const compression_types[] = {"producer", NULL};
+static const char *const caching_defaults[] = {"false", "true", "disabled", NULL};
+static const char *const caching_choices[] = {"false", "true", NULL};
 static const char *const timestamp_types[] = {"CreateTime", "LogAppendTime", NULL};
 
 static const struct property properties[PROPERTY_COUNT] = {
@@ -38,9 +40,9 @@ static const struct property properties[PROPERTY_COUNT] = {
         {
             NODE("node_id", TYPE_INTEGER),
             RANGE(0, INT32_MAX),
-            .when_unset = "the data directory's, or 0",
-            .help = "The broker id that clients see. A data directory keeps the id it was first "
-                    "used with.",
+            .when_unset = "the data directory's, or one that the cluster gives",
+            .help = "The broker id that clients see. A data directory keeps the id that it "
+                    "joined with.",
         },
     [PROPERTY_RACK] =
         {
@@ -73,24 +75,24 @@ static const struct property properties[PROPERTY_COUNT] = {
         {
             NODE("rpc_server", TYPE_ADDRESS),
             .default_endpoint = &rpc_endpoint,
-            .is_unserved = true,
-            .help = "The address for other nodes.",
+            .help = "Where other nodes connect. It has no authentication, so keep it on a trusted "
+                    "network.",
         },
     [PROPERTY_ADVERTISED_RPC_API] =
         {
             NODE("advertised_rpc_api", TYPE_ADDRESS),
             .default_endpoint = &rpc_endpoint,
             .when_unset = "as rpc_server",
-            .is_unserved = true,
-            .help = "The address by which seed_servers names this node.",
+            .help = "The address that other nodes are told to use. An empty node with a member's "
+                    "address takes that member's place.",
         },
     [PROPERTY_SEED_SERVERS] =
         {
             NODE("seed_servers", TYPE_ADDRESSES),
             .default_endpoint = &rpc_endpoint,
             .when_unset = "none",
-            .help = "The RPC addresses of the cluster's founders. This version runs one node, so "
-                    "naming another refuses the start.",
+            .help = "The RPC addresses of the cluster's founders, the same on every node. With "
+                    "none, an empty node founds a cluster of its own.",
         },
     [PROPERTY_SCHEMA_REGISTRY_API] =
         {
@@ -167,6 +169,29 @@ static const struct property properties[PROPERTY_COUNT] = {
             .help = "Bypasses the page cache with O_DIRECT, where the file system allows it.",
         },
 
+    [PROPERTY_RAFT_HEARTBEAT_INTERVAL_MS] =
+        {
+            NODE("raft_heartbeat_interval_ms", TYPE_INTEGER),
+            DEFAULT(100),
+            RANGE(10, MINUTE_MS),
+            .help = "The time between beats to each other node. Partitions send none.",
+        },
+    [PROPERTY_ELECTION_TIMEOUT_MS] =
+        {
+            NODE("election_timeout_ms", TYPE_INTEGER),
+            DEFAULT(900),
+            RANGE(30, HOUR_MS),
+            .help = "A node that is silent for this long counts as down, and its partitions elect "
+                    "new leaders. At least three beats.",
+        },
+    [PROPERTY_WEIR_DISK_STALL_TIMEOUT_MS] =
+        {
+            NODE("weir_disk_stall_timeout_ms", TYPE_INTEGER),
+            DEFAULT(3000),
+            RANGE(100, HOUR_MS),
+            .help = "A write that takes this long, and then election_timeout_ms more, makes the "
+                    "node count as down until the write ends.",
+        },
     [PROPERTY_CLUSTER_ID] =
         {
             CLUSTER("cluster_id", TYPE_STRING),
@@ -333,6 +358,47 @@ static const struct property properties[PROPERTY_COUNT] = {
             .help = "Produce is refused while the disk has less free. Reads, deletes and retention "
                     "go on.",
         },
+    [PROPERTY_WRITE_CACHING_DEFAULT] =
+        {
+            CLUSTER("write_caching_default", TYPE_CHOICE),
+            .choices = caching_defaults,
+            .help = "The default of write.caching. With disabled, no topic caches writes.",
+        },
+    [PROPERTY_RAFT_REPLICA_MAX_FLUSH_DELAY_MS] =
+        {
+            CLUSTER("raft_replica_max_flush_delay_ms", TYPE_INTEGER),
+            DEFAULT(100),
+            RANGE(1, INT64_MAX),
+            .help = "The default of flush.ms.",
+        },
+    [PROPERTY_RAFT_REPLICA_MAX_PENDING_FLUSH_BYTES] =
+        {
+            CLUSTER("raft_replica_max_pending_flush_bytes", TYPE_SIZE),
+            DEFAULT(256 * KIB),
+            RANGE(0, INT64_MAX),
+            .help = "The default of flush.bytes.",
+        },
+    [PROPERTY_RAFT_LEARNER_RECOVERY_RATE] =
+        {
+            CLUSTER("raft_learner_recovery_rate", TYPE_SIZE),
+            DEFAULT(100 * MIB),
+            RANGE(KIB, 1024 * GIB),
+            .help = "The bytes a second that a node sends to replicas that are being added.",
+        },
+    [PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND] =
+        {
+            CLUSTER("weir_scrub_bytes_per_second", TYPE_SIZE),
+            DEFAULT(2 * MIB),
+            RANGE(KIB, 1024 * GIB),
+            .help = "How fast a node reads its own logs in the background, looking for damage.",
+        },
+    [PROPERTY_WEIR_CONTROLLER_SNAPSHOT_ENTRIES] =
+        {
+            CLUSTER("weir_controller_snapshot_entries", TYPE_INTEGER),
+            DEFAULT(1000),
+            RANGE(1, INT32_MAX),
+            .help = "After this many entries, a snapshot replaces the controller's log.",
+        },
     [PROPERTY_ENABLE_IDEMPOTENCE] =
         {
             CLUSTER("enable_idempotence", TYPE_BOOLEAN),
@@ -462,6 +528,26 @@ static const struct property properties[PROPERTY_COUNT] = {
             RANGE(1, INT32_MAX),
             .help = "Accepted for Kafka's tools. It has no meaning under Raft, where acks=all "
                     "always waits for a majority.",
+        },
+    [TOPIC_WRITE_CACHING] =
+        {
+            TOPIC("write.caching", TYPE_CHOICE, PROPERTY_WRITE_CACHING_DEFAULT),
+            .choices = caching_choices,
+            .help = "Answers acks=all, and serves consumers, once a majority holds the batch in "
+                    "memory. One crash can then lose acknowledged records. Internal topics ignore "
+                    "it.",
+        },
+    [TOPIC_FLUSH_MS] =
+        {
+            TOPIC("flush.ms", TYPE_INTEGER, PROPERTY_RAFT_REPLICA_MAX_FLUSH_DELAY_MS),
+            RANGE(0, INT64_MAX),
+            .help = "Under write.caching, the longest that a batch waits for its flush to begin.",
+        },
+    [TOPIC_FLUSH_BYTES] =
+        {
+            TOPIC("flush.bytes", TYPE_SIZE, PROPERTY_RAFT_REPLICA_MAX_PENDING_FLUSH_BYTES),
+            RANGE(0, INT64_MAX),
+            .help = "Under write.caching, a flush begins once this much waits for one.",
         },
 };
 
