@@ -98,7 +98,10 @@ decode_item(struct decoder *decoder, const struct protocol_field *field, void *v
     case PROTOCOL_RECORDS:
         return decode_slice(decoder, field, &((struct protocol_records *)value)->bytes);
     case PROTOCOL_STRUCTURE:
-        return decode_structure(decoder, field->structure, value);
+        if (!protocol_field_has_presence(field) || reader->left == 0 || (int8_t)*reader->next >= 0)
+            return decode_structure(decoder, field->structure, value);
+        *(uint8_t *)value = read_u8(reader);
+        break;
     }
     return check_not_cut(decoder);
 }

@@ -128,7 +128,10 @@ encode_item(struct encoder *encoder, const struct protocol_field *field, const v
         encode_records(encoder, field, value);
         break;
     case PROTOCOL_STRUCTURE:
-        encode_structure(encoder, field->structure, value);
+        if (protocol_field_has_presence(field) && *(const int8_t *)value < 0)
+            *extend(encoder, 1) = (uint8_t)PROTOCOL_ABSENT;
+        else
+            encode_structure(encoder, field->structure, value);
         break;
     }
 }

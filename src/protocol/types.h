@@ -41,6 +41,12 @@ struct protocol_records {
     const struct chain *chain;
 };
 
+/* The first field, an int8, of a structure that may be null. Nothing follows it in a null one. */
+enum protocol_presence {
+    PROTOCOL_ABSENT = -1,
+    PROTOCOL_PRESENT = 1,
+};
+
 enum protocol_kind {
     PROTOCOL_BOOL,
     PROTOCOL_INT8,
@@ -94,6 +100,11 @@ struct protocol_api {
 static inline bool protocol_field_exists(const struct protocol_field *field, int version)
 {
     return version >= field->min_version && version <= field->max_version;
+}
+
+static inline bool protocol_field_has_presence(const struct protocol_field *field)
+{
+    return field->kind == PROTOCOL_STRUCTURE && !field->is_array && field->nullable_version == 0;
 }
 
 /* The size in memory of the field, or of one item if it is an array. */

@@ -244,9 +244,12 @@ public final class CompareCodec {
                 .newInstance();
     }
 
+    /** Gives a list to a field that is null. */
     @SuppressWarnings("unchecked")
     private static Collection<Object> items(Object owner, JsonNode field) throws Exception {
-        return (Collection<Object>) member(owner, field).get(owner);
+        Field member = member(owner, field);
+        if (member.get(owner) == null) member.set(owner, new ArrayList<>());
+        return (Collection<Object>) member.get(owner);
     }
 
     private void expand(Message message, JsonNode structure) throws Exception {

@@ -64,7 +64,10 @@ static void print_item(const char *path, const struct protocol_field *field, con
         print_hex(path, ((const struct protocol_records *)value)->bytes);
         break;
     case PROTOCOL_STRUCTURE:
-        print_structure(path, field->structure, value, version);
+        if (protocol_field_has_presence(field) && *(const int8_t *)value < 0)
+            printf(" %s=null", path);
+        else
+            print_structure(path, field->structure, value, version);
         break;
     }
 }
@@ -87,6 +90,9 @@ static void print_structure(const char *path, const struct protocol_type *type,
     for (size_t i = 0; i < type->field_count; i++) {
         const struct protocol_field *field = &type->fields[i];
         if (version != ANY_VERSION && !protocol_field_exists(field, version))
+            continue;
+        /* Kafka's classes have a null reference in its place. */
+        if (strcmp(field->name, "presence") == 0)
             continue;
         const char *inner = (const char *)arena_format(&arena, "%s.%s", path, field->name).data;
         if (field->is_array)
@@ -113,6 +119,7 @@ static uint8_t *expanded_defaults(const struct protocol_type *type)
             struct protocol_array *array = (void *)(value + field->offset);
             array->items = expanded_defaults(field->structure);
             array->count = 1;
+            array->is_null = false;
         }
     }
     return value;

@@ -42,6 +42,8 @@ static void fill_item(const struct filler *filler, const struct protocol_field *
         break;
     case PROTOCOL_STRUCTURE:
         fill_structure(filler, field->structure, value);
+        if (protocol_field_has_presence(field))
+            *(int8_t *)value = picks_null(filler, field) ? PROTOCOL_ABSENT : PROTOCOL_PRESENT;
         break;
     default:
         for (size_t i = 0; i < protocol_item_size(field); i++)

@@ -91,6 +91,10 @@ class Message:
     def is_inline(self, field):
         return covers(field["versions"], self.version) and not self.is_tagged(field)
 
+    def is_nullable_structure(self, field, kind):
+        is_structure = kind == field["type"] and kind[0].isupper()
+        return is_structure and covers(field.get("nullableVersions"), self.version)
+
     def encode(self, values, field=None):
         """Leaves out what this version lacks. `tags` maps tag numbers to raw bytes."""
         members = self.members(field or self.root)
@@ -114,6 +118,8 @@ class Message:
             return struct.pack(f">{NUMBERS[kind]}", value)
         if kind == "uuid":
             return value
+        if self.is_nullable_structure(field, kind):
+            return b"\xff" if value is None else b"\1" + self.encode(value, field)
         if kind[0].isupper():
             return self.encode(value, field)
         value = value.encode() if isinstance(value, str) else value
@@ -144,6 +150,8 @@ class Message:
             return read_number(stream, NUMBERS[kind])
         if kind == "uuid":
             return stream.read(16)
+        if self.is_nullable_structure(field, kind) and read_number(stream, "b") < 0:
+            return None
         if kind[0].isupper():
             return self.decode(stream, field)
         code = "h" if kind == "string" else "i"
