@@ -31,10 +31,16 @@ APIS = {
     "OffsetForLeaderEpoch": (23, 0),
     "DescribeConfigs": (32, 0),
     "AlterConfigs": (33, 0),
+    "AlterReplicaLogDirs": (34, 0),
+    "DescribeLogDirs": (35, 0),
     "CreatePartitions": (37, 0),
     "DeleteGroups": (42, 0),
+    "ElectLeaders": (43, 0),
     "IncrementalAlterConfigs": (44, 0),
+    "AlterPartitionReassignments": (45, 0),
+    "ListPartitionReassignments": (46, 0),
     "DescribeCluster": (60, 0),
+    "DescribeTopicPartitions": (75, 0),
 }
 
 

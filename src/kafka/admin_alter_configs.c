@@ -142,6 +142,11 @@ static void alteration_add(struct alteration *alteration, struct slice name, int
         alteration->outcome = find_property(alteration, name, &id);
     if (alteration->outcome == KAFKA_NONE)
         alteration->outcome = check_operation(id, operation, value, &alteration->error);
+    /* Otherwise the controller judges, since the topic may be newer than this broker's image. */
+    if (alteration->outcome == KAFKA_NONE && operation >= CONFIG_APPEND &&
+        alteration->command.kind == COMMAND_CONFIGURE_TOPIC)
+        alteration->outcome =
+            check_topic_is_known(alteration->request, alteration->command.name, &alteration->error);
     if (alteration->outcome != KAFKA_NONE)
         return;
     if (operation == CONFIG_DELETE)
@@ -157,9 +162,8 @@ static struct slice alteration_end(struct fiber *fiber, struct alteration *alter
 {
     alteration->command.validate_only = validate_only;
     if (alteration->outcome == KAFKA_NONE)
-        alteration->outcome =
-            cluster_submit(fiber, alteration->request->services->cluster, &alteration->command,
-                           &alteration->arena, &alteration->error);
+        alteration->outcome = submit_command(fiber, alteration->request, &alteration->command,
+                                             &alteration->arena, &alteration->error);
     if (alteration->outcome == KAFKA_NONE)
         warn_of_missing_compaction(alteration->request, &alteration->command);
     arena_free(&alteration->arena);

@@ -28,6 +28,38 @@ struct slice name_of_kind(struct request *request, uint8_t kind, struct slice na
     return slice_make(bytes, 1 + name.size);
 }
 
+enum kafka_error note_command(struct request *request, enum kafka_error outcome)
+{
+    request->misses_controller |=
+        outcome == KAFKA_NOT_CONTROLLER || outcome == KAFKA_REQUEST_TIMED_OUT;
+    return outcome;
+}
+
+enum kafka_error submit_command(struct fiber *fiber, struct request *request,
+                                struct command *command, struct arena *arena, struct error *error)
+{
+    if (request->misses_controller)
+        return FAIL(error, KAFKA_NOT_CONTROLLER,
+                    "Not tried, because the controller did not answer an earlier part of the "
+                    "request.");
+    return note_command(request,
+                        cluster_submit(fiber, request->services->cluster, command, arena, error));
+}
+
+int32_t *number_all_partitions(struct request *request, size_t topic_size)
+{
+    int32_t count = 0;
+    VECTOR_FOR_EACH (topic, &request->image->topics)
+        count = MAX(count, (*topic)->partition_count);
+    if (!request_may_use(request, (size_t)count * sizeof(int32_t) +
+                                      request->image->topics.count * topic_size))
+        return NULL;
+    int32_t *indexes = ARENA_ARRAY(&request->arena, int32_t, count);
+    for (int32_t index = 0; index < count; index++)
+        indexes[index] = index;
+    return indexes;
+}
+
 static const struct handler handlers[] = {
     {API_METADATA, 0, 13, .start = start_metadata},
     {API_DESCRIBE_CLUSTER, 0, 2, .start = start_describe_cluster},
@@ -37,6 +69,12 @@ static const struct handler handlers[] = {
     {API_DESCRIBE_CONFIGS, 0, 4, .work = serve_describe_configs},
     {API_ALTER_CONFIGS, 0, 2, .work = serve_alter_configs},
     {API_INCREMENTAL_ALTER_CONFIGS, 0, 1, .work = serve_incremental_alter_configs},
+    {API_DESCRIBE_TOPIC_PARTITIONS, 0, 0, .work = serve_describe_topic_partitions},
+    {API_ALTER_PARTITION_REASSIGNMENTS, 0, 1, .work = serve_alter_partition_reassignments},
+    {API_LIST_PARTITION_REASSIGNMENTS, 0, 0, .work = serve_list_partition_reassignments},
+    {API_ELECT_LEADERS, 0, 2, .work = serve_elect_leaders},
+    {API_DESCRIBE_LOG_DIRS, 0, 5, .work = serve_describe_log_dirs},
+    {API_ALTER_REPLICA_LOG_DIRS, 0, 2, .work = serve_alter_replica_log_dirs},
 };
 
 const struct handlers admin_handlers = {handlers, ARRAY_COUNT(handlers)};

@@ -56,6 +56,34 @@ struct slice name_of_kind(struct request *request, uint8_t kind, struct slice na
         find_repetitions(request, names, (array)->count);                                          \
     })
 
+/* cluster_submit, for a request that may hold many commands. Once one has waited for the controller
+ * in vain, the rest fail at once, and never take effect. */
+MUST_USE enum kafka_error submit_command(struct fiber *fiber, struct request *request,
+                                         struct command *command, struct arena *arena,
+                                         struct error *error);
+/* Makes a command that went another way count for that too. Gives `outcome` back. */
+enum kafka_error note_command(struct request *request, enum kafka_error outcome);
+
+/* The numbers from 0 up to the greatest partition count, in the arena. NULL when the request may
+ * not use that much, and `topic_size` for each topic. */
+int32_t *number_all_partitions(struct request *request, size_t topic_size);
+
+/* Where `array`, of pairs of a topic's name and partition indexes, is null, fills it with every
+ * partition. It stays marked as null. False when the request may not use the memory. */
+#define EXPAND_NULL_TO_ALL(request, array)                                                         \
+    ({                                                                                             \
+        int32_t *indexes =                                                                         \
+            (array)->is_null ? number_all_partitions(request, sizeof *(array)->items) : NULL;      \
+        if (indexes != NULL) {                                                                     \
+            (array)->items = ARENA_ARRAY(&(request)->arena, __typeof__(*(array)->items),           \
+                                         (request)->image->topics.count);                          \
+            VECTOR_FOR_EACH (each, &(request)->image->topics)                                      \
+                (array)->items[(array)->count++] = (__typeof__(*(array)->items)){                  \
+                    (*each)->name, {indexes, (size_t)(*each)->partition_count}};                   \
+        }                                                                                          \
+        !(array)->is_null || indexes != NULL;                                                      \
+    })
+
 /* admin_metadata.c */
 void start_metadata(struct request *request);
 void start_describe_cluster(struct request *request);
@@ -65,11 +93,28 @@ void serve_create_topics(struct fiber *fiber, struct request *request);
 void serve_delete_topics(struct fiber *fiber, struct request *request);
 void serve_create_partitions(struct fiber *fiber, struct request *request);
 
+/* admin_partitions.c */
+void serve_describe_topic_partitions(struct fiber *fiber, struct request *request);
+
+/* admin_moves.c */
+void serve_alter_partition_reassignments(struct fiber *fiber, struct request *request);
+void serve_list_partition_reassignments(struct fiber *fiber, struct request *request);
+
+/* admin_elections.c */
+void serve_elect_leaders(struct fiber *fiber, struct request *request);
+
+/* admin_log_dirs.c */
+void serve_describe_log_dirs(struct fiber *fiber, struct request *request);
+void serve_alter_replica_log_dirs(struct fiber *fiber, struct request *request);
+
 /* admin_describe_configs.c */
 void serve_describe_configs(struct fiber *fiber, struct request *request);
-/* Whether the resource is a topic, the cluster (a broker without a name) or this broker. */
+/* Whether the resource is a topic's name, the cluster (a broker without a name) or this broker. */
 MUST_USE enum kafka_error check_resource(const struct request *request, int8_t type,
                                          struct slice name, struct error *error);
+/* Whether this broker has heard of the topic. */
+MUST_USE enum kafka_error check_topic_is_known(const struct request *request, struct slice name,
+                                               struct error *error);
 /* A property's name, value and source. `topic` holds a topic's own values, and may be NULL. */
 struct describe_configs_response_synonym
 describe_property(struct request *request, const struct config *topic, enum property_id id);

@@ -17,23 +17,27 @@ enum {
 enum kafka_error check_resource(const struct request *request, int8_t type, struct slice name,
                                 struct error *error)
 {
-    if (type == RESOURCE_TOPIC) {
-        if (topic_name_check(name, error) != STATUS_OK)
-            return KAFKA_INVALID_TOPIC_EXCEPTION;
-        if (image_find_topic(request->image, name) == NULL)
-            return FAIL(error, KAFKA_UNKNOWN_TOPIC_OR_PARTITION, "Topic '%.*s' does not exist.",
-                        SLICE_PRINT(name));
-        return KAFKA_NONE;
-    }
+    if (type == RESOURCE_TOPIC)
+        return topic_name_check(name, error) == STATUS_OK ? KAFKA_NONE
+                                                          : KAFKA_INVALID_TOPIC_EXCEPTION;
     if (type != RESOURCE_BROKER)
         return FAIL(error, KAFKA_INVALID_REQUEST,
                     "Only topics and brokers have configurations, not resources of type %d.", type);
     AUTO(writer_free) struct writer id = {0};
-    write_format(&id, "%d", request->services->cluster->node->id);
+    write_format(&id, "%d", request->services->cluster->node_id);
     if (name.size > 0 && !slice_equal(name, writer_slice(&id)))
         return FAIL(error, KAFKA_INVALID_REQUEST, "This is broker %.*s, not '%.*s'.",
                     SLICE_PRINT(writer_slice(&id)), SLICE_PRINT(name));
     return KAFKA_NONE;
+}
+
+enum kafka_error check_topic_is_known(const struct request *request, struct slice name,
+                                      struct error *error)
+{
+    if (image_find_topic(request->image, name) != NULL)
+        return KAFKA_NONE;
+    return FAIL(error, KAFKA_UNKNOWN_TOPIC_OR_PARTITION, "Topic '%.*s' does not exist.",
+                SLICE_PRINT(name));
 }
 
 static struct describe_configs_response_synonym synonym(struct request *request,
@@ -157,6 +161,8 @@ void serve_describe_configs(struct fiber *fiber, struct request *request)
         answer->resource_name = asked->resource_name;
         answer->error_code =
             check_resource(request, asked->resource_type, asked->resource_name, &error);
+        if (answer->error_code == KAFKA_NONE && asked->resource_type == RESOURCE_TOPIC)
+            answer->error_code = check_topic_is_known(request, asked->resource_name, &error);
         answer->error_message = request_message(request, answer->error_code, &error);
         if (answer->error_code == KAFKA_NONE && !describe_resource(fiber, request, asked, answer))
             return;

@@ -1,10 +1,12 @@
 /* Metadata and DescribeCluster. */
 #include "src/groups/groups.h"
 #include "src/kafka/admin_apis.h"
+#include "src/kafka/leaders.h"
 
 enum {
     ENDPOINT_TYPE_BROKER = 1,
     ENDPOINT_TYPE_CONTROLLER = 2,
+    LISTENER_ERROR_VERSION = 6,
 };
 
 static struct slice cluster_id(struct request *request)
@@ -14,18 +16,38 @@ static struct slice cluster_id(struct request *request)
     return arena_copy(&request->arena, writer_slice(&text));
 }
 
-/* Those that clients of the request's listener can reach. */
+/* Those that are up, and that clients of the request's listener can reach. */
 static void list_brokers(struct request *request, struct metadata_response *response)
 {
     PROTOCOL_ARRAY(&request->arena, &response->brokers, request->image->brokers.count);
     response->brokers.count = 0;
     VECTOR_FOR_EACH (broker, &request->image->brokers) {
-        const struct endpoint *endpoint = request_broker_endpoint(request, broker);
-        if (endpoint != NULL)
-            response->brokers.items[response->brokers.count++] = (struct metadata_response_broker){
-                broker->id, slice_from_string(endpoint->host), endpoint->port,
-                broker->rack[0] != '\0' ? slice_from_string(broker->rack) : SLICE_NULL};
+        const struct broker_address found = broker_address_find(request, broker->id);
+        if (found.node >= 0 && cluster_node_is_up(request->services->cluster, found.node))
+            response->brokers.items[response->brokers.count++] =
+                (struct metadata_response_broker){found.node, found.host, found.port, found.rack};
     }
+}
+
+static struct metadata_response_partition
+describe_partition(struct request *request, const struct topic *topic, int32_t index)
+{
+    const struct partition_view view = partition_view_make(request, topic->assignments[index]);
+    const int32_t leader = broker_address_find(request, view.leader).node;
+    enum kafka_error error = KAFKA_NONE;
+    if (leader < 0)
+        error = view.leader >= 0 && request->version >= LISTENER_ERROR_VERSION
+                    ? KAFKA_LISTENER_NOT_FOUND
+                    : KAFKA_LEADER_NOT_AVAILABLE;
+    return (struct metadata_response_partition){
+        .error_code = error,
+        .partition_index = index,
+        .leader_id = leader,
+        .leader_epoch = view.epoch,
+        .replica_nodes = view.replicas,
+        .isr_nodes = view.in_sync,
+        .offline_replicas = view.offline,
+    };
 }
 
 static void describe_topic(struct request *request, const struct topic *topic,
@@ -38,23 +60,14 @@ static void describe_topic(struct request *request, const struct topic *topic,
     if (body->include_topic_authorized_operations)
         answer->topic_authorized_operations = TOPIC_OPERATIONS;
     const size_t count = (size_t)topic->partition_count;
-    if (!request_may_use(request, count * sizeof *answer->partitions.items))
+    size_t size = count * sizeof *answer->partitions.items;
+    for (size_t index = 0; index < count; index++)
+        size += partition_view_size(topic->assignments[index]);
+    if (!request_may_use(request, size))
         return;
     PROTOCOL_ARRAY(&request->arena, &answer->partitions, count);
-    for (int32_t index = 0; index < topic->partition_count; index++) {
-        const struct leader leader =
-            cluster_leader(request->services->cluster, topic->groups[index]);
-        const struct int32_array replicas = {(int32_t *)topic_replicas(topic, index),
-                                             (size_t)topic->replication_factor};
-        answer->partitions.items[index] = (struct metadata_response_partition){
-            .error_code = leader.node < 0 ? KAFKA_LEADER_NOT_AVAILABLE : KAFKA_NONE,
-            .partition_index = index,
-            .leader_id = leader.node,
-            .leader_epoch = leader.epoch,
-            .replica_nodes = replicas,
-            .isr_nodes = replicas,
-        };
-    }
+    for (int32_t index = 0; index < topic->partition_count; index++)
+        answer->partitions.items[index] = describe_partition(request, topic, index);
 }
 
 static bool is_by_id(const struct metadata_request_topic *asked)
@@ -111,7 +124,7 @@ static void finish_metadata(struct request *request)
     list_brokers(request, response);
     response->cluster_id = cluster_id(request);
     /* Any broker passes a command on to the controller. */
-    response->controller_id = request->services->cluster->node->id;
+    response->controller_id = request->services->cluster->node_id;
     if (body->include_cluster_authorized_operations)
         response->cluster_authorized_operations = CLUSTER_OPERATIONS;
     request_finish(request);
@@ -127,16 +140,15 @@ static bool should_create(const struct request *request,
            image_find_topic(request->image, answer->name) == NULL;
 }
 
-static enum kafka_error create(struct fiber *fiber, const struct services *services,
-                               struct slice name, struct error *error)
+static enum kafka_error create(struct fiber *fiber, struct request *request, struct slice name,
+                               struct error *error)
 {
-    if (topic_name_is_internal(name))
-        return groups_create_topic(fiber, services->groups, error);
+    if (topic_name_is_internal(name) && !request->misses_controller)
+        return note_command(request, groups_create_topic(fiber, request->services->groups, error));
     AUTO(arena_free) struct arena arena = {0};
     struct command command = {COMMAND_CREATE_TOPIC, .name = name, .partition_count = -1,
                               .replication_factor = -1};
-    const enum kafka_error outcome =
-        cluster_submit(fiber, services->cluster, &command, &arena, error);
+    const enum kafka_error outcome = submit_command(fiber, request, &command, &arena, error);
     return outcome == KAFKA_TOPIC_ALREADY_EXISTS ? KAFKA_NONE : outcome;
 }
 
@@ -148,11 +160,13 @@ static void create_and_finish(struct fiber *fiber, struct request *request)
         if (!should_create(request, answer))
             continue;
         struct error error;
-        const enum kafka_error outcome = create(fiber, request->services, answer->name, &error);
+        const enum kafka_error outcome = create(fiber, request, answer->name, &error);
+        /* Where another broker has just created it, this one may not have heard yet. */
+        const bool will_exist = outcome == KAFKA_NONE || kafka_error_is_retriable(outcome);
+        answer->error_code = will_exist ? KAFKA_LEADER_NOT_AVAILABLE : outcome;
+        fiber_yield_if_due(fiber);
         if (outcome == KAFKA_NONE)
             continue;
-        answer->error_code =
-            kafka_error_is_retriable(outcome) ? KAFKA_LEADER_NOT_AVAILABLE : outcome;
         /* The response has no place for the reason. */
         if (!has_warned)
             shard_log(request->services->shard, LOG_WARN, "kafka",
@@ -204,15 +218,18 @@ void start_describe_cluster(struct request *request)
         request_finish(request);
         return;
     }
-    struct metadata_response metadata = metadata_response_defaults;
-    list_brokers(request, &metadata);
-    struct describe_cluster_response_broker *listed =
-        PROTOCOL_ARRAY(&request->arena, &response->brokers, metadata.brokers.count);
-    VECTOR_FOR_EACH (broker, &metadata.brokers)
-        *listed++ = (struct describe_cluster_response_broker){broker->node_id, broker->host,
-                                                              broker->port, broker->rack};
+    PROTOCOL_ARRAY(&request->arena, &response->brokers, request->image->brokers.count);
+    response->brokers.count = 0;
+    VECTOR_FOR_EACH (broker, &request->image->brokers) {
+        const struct broker_address found = broker_address_find(request, broker->id);
+        const bool is_fenced = !cluster_node_is_up(request->services->cluster, broker->id);
+        if (found.node >= 0 && (!is_fenced || body->include_fenced_brokers))
+            response->brokers.items[response->brokers.count++] =
+                (struct describe_cluster_response_broker){found.node, found.host, found.port,
+                                                          found.rack, is_fenced};
+    }
     response->cluster_id = cluster_id(request);
-    response->controller_id = request->services->cluster->node->id;
+    response->controller_id = request->services->cluster->node_id;
     if (body->include_cluster_authorized_operations)
         response->cluster_authorized_operations = CLUSTER_OPERATIONS;
     request_finish(request);

@@ -123,7 +123,7 @@ static enum kafka_error create_topic(struct fiber *fiber, struct request *reques
     if (outcome == KAFKA_NONE)
         outcome = take_settings(asked, &arena, &command, error);
     if (outcome == KAFKA_NONE)
-        outcome = cluster_submit(fiber, request->services->cluster, &command, &arena, error);
+        outcome = submit_command(fiber, request, &command, &arena, error);
     if (outcome == KAFKA_NONE) {
         warn_of_missing_compaction(request, &command);
         describe_created(request, &command, answer);
@@ -164,7 +164,7 @@ static enum kafka_error delete_topic(struct fiber *fiber, struct request *reques
         return FAIL(error, KAFKA_INVALID_REQUEST, "Give either the topic's name or its id.");
     struct command command = {COMMAND_DELETE_TOPIC, .name = answer->name, .id = answer->topic_id};
     const enum kafka_error outcome =
-        cluster_submit(fiber, request->services->cluster, &command, &request->arena, error);
+        submit_command(fiber, request, &command, &request->arena, error);
     if (outcome == KAFKA_NONE) {
         answer->name = command.name;
         answer->topic_id = command.id;
@@ -225,7 +225,7 @@ static enum kafka_error add_partitions(struct fiber *fiber, struct request *requ
         if (refusal != KAFKA_NONE)
             return refusal;
     }
-    return cluster_submit(fiber, request->services->cluster, &command, &arena, error);
+    return submit_command(fiber, request, &command, &arena, error);
 }
 
 void serve_create_partitions(struct fiber *fiber, struct request *request)

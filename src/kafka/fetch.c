@@ -1,5 +1,6 @@
 /* Fetch: from the request or its session to the partitions, and back. */
 #include "src/kafka/internal.h"
+#include "src/kafka/leaders.h"
 #include "src/reactor/probe.h"
 
 enum {
@@ -15,6 +16,16 @@ enum {
 struct origin {
     struct topic_reference topic;
     struct session_entry *entry; /* valid only while the session's use is the call's */
+    int32_t last_epoch;
+    bool has_diverged;
+    struct epoch_end divergence;
+};
+
+/* Whether a client's log is a prefix of the leader's. */
+struct epoch_check {
+    struct partition_address address;
+    struct fetch_item *item;
+    struct origin *origin;
 };
 
 struct fetch_call {
@@ -24,6 +35,8 @@ struct fetch_call {
     int32_t session_id;
     uint64_t session_use;
     bool is_incremental;
+    size_t check_count; /* items that come with their last epoch */
+    struct redirects redirects;
 };
 
 static struct fetch_sessions *sessions_of(const struct request *request)
@@ -42,8 +55,11 @@ static struct fetch_wish wish_of(const struct request *request,
                                  const struct fetch_request_partition *partition)
 {
     return (struct fetch_wish){reference_to(request, topic->topic, topic->topic_id),
-                               partition->partition, partition->current_leader_epoch,
-                               partition->fetch_offset, partition->partition_max_bytes};
+                               partition->partition,
+                               partition->current_leader_epoch,
+                               partition->fetch_offset,
+                               partition->partition_max_bytes,
+                               partition->last_fetched_epoch};
 }
 
 static bool update_session(const struct request *request, struct fetch_session *session)
@@ -119,7 +135,8 @@ static void add_item(struct fetch_call *call, struct fetch_wish wish, struct ses
         wish.topic.name = arena_copy(&call->request->arena, wish.topic.name);
         topic = topic_reference_find(call->request->image, wish.topic);
     }
-    call->origins[number] = (struct origin){wish.topic, entry};
+    call->origins[number] = (struct origin){wish.topic, entry, wish.last_epoch};
+    call->check_count += wish.last_epoch >= 0;
     call->fetch.items[number] =
         fetch_item_make(topic_reference_address(wish.topic, topic, wish.index, wish.leader_epoch),
                         wish.offset, (size_t)MAX(wish.max_size, 0));
@@ -163,13 +180,21 @@ static bool note_in_session(struct fetch_session *session, struct session_entry 
     return is_news;
 }
 
-static void describe_item(const struct request *request, const struct fetch_item *item,
-                          struct fetch_response_partition *partition)
+static void describe_item(struct fetch_call *call, const struct fetch_item *item,
+                          const struct origin *origin, struct fetch_response_partition *partition)
 {
+    struct request *request = call->request;
     const struct fetch_request *body = request->body;
     enum kafka_error error = item->address.error;
     if (error == KAFKA_KAFKA_STORAGE_ERROR && request->version < STORAGE_ERROR_VERSION)
         error = KAFKA_NOT_LEADER_OR_FOLLOWER;
+    if (origin->has_diverged) {
+        error = KAFKA_NONE;
+        partition->diverging_epoch = (struct fetch_response_diverging_epoch){
+            origin->divergence.epoch, origin->divergence.offset};
+    }
+    const struct leader leader = redirect(request, &item->address, &call->redirects);
+    partition->current_leader = (struct fetch_response_current_leader){leader.node, leader.epoch};
     partition->partition_index = item->address.index;
     partition->error_code = (int16_t)error;
     partition->high_watermark = partition->last_stable_offset = item->high_watermark;
@@ -206,8 +231,9 @@ static void describe_items(struct fetch_call *call, struct fetch_session *sessio
         }
         previous = origin;
         VECTOR_LAST(&response->responses).partitions.count++;
-        describe_item(request, item, partition++);
+        describe_item(call, item, origin, partition++);
     }
+    LIST_REDIRECTS(request, &call->redirects, &response->node_endpoints);
 }
 
 static void on_done(struct fetch *fetch)
@@ -238,6 +264,58 @@ static void abandon(struct request *request)
     fetch_hurry(&call->fetch);
 }
 
+static void start(struct request *request)
+{
+    struct fetch_call *call = request->state;
+    request->abandon = abandon;
+    request->reserved_size = &call->fetch.reserved_size;
+    fetch_start(request->services->topics, &call->fetch);
+}
+
+/* An item that has diverged gets an error too, which keeps it from being read or waited for. */
+static enum kafka_error check_epoch(struct fiber *fiber, struct partition *partition,
+                                    void *argument)
+{
+    (void)fiber;
+    const struct epoch_check *check = argument;
+    struct fetch_item *item = check->item;
+    struct origin *origin = check->origin;
+    item->high_watermark = partition_high_watermark(partition);
+    item->start_offset = partition_start_offset(partition);
+    const struct epoch_end end = partition_epoch_end(partition, origin->last_epoch);
+    if (end.offset < 0 || item->offset < item->start_offset)
+        return KAFKA_OFFSET_OUT_OF_RANGE;
+    origin->divergence = end;
+    origin->has_diverged = end.epoch < origin->last_epoch || end.offset < item->offset;
+    return origin->has_diverged ? KAFKA_OFFSET_OUT_OF_RANGE : KAFKA_NONE;
+}
+
+/* Few clients give their last epoch, so only they pay for this extra round of the shards. */
+static void check_epochs_and_start(struct fiber *fiber, struct request *request)
+{
+    struct fetch_call *call = request->state;
+    if (!request_may_use(request, call->check_count * sizeof(struct epoch_check))) {
+        request_finish(request);
+        return;
+    }
+    struct epoch_check *checks =
+        ARENA_ARRAY(&request->arena, struct epoch_check, call->check_count);
+    size_t count = 0;
+    for (size_t number = 0; number < call->fetch.count; number++) {
+        struct fetch_item *item = &call->fetch.items[number];
+        if (call->origins[number].last_epoch >= 0)
+            checks[count++] = (struct epoch_check){item->address, item, &call->origins[number]};
+    }
+    topics_visit(fiber, request->services->topics, checks, count, sizeof *checks, check_epoch);
+    for (size_t number = 0; number < count; number++)
+        checks[number].item->address.error = checks[number].address.error;
+    /* It could not be abandoned meanwhile. */
+    const struct connection *connection = request->connection;
+    if (connection->closing || connection->input_ended || connection->rejected)
+        call->fetch.max_wait = 0;
+    start(request);
+}
+
 void handle_fetch(struct request *request)
 {
     const struct fetch_request *body = request->body;
@@ -264,7 +342,8 @@ void handle_fetch(struct request *request)
     fetch->refuse_zstd = request->version < ZSTD_VERSION;
     fetch->pool = &request->connection->server->pool;
     fetch->done = on_done;
-    request->abandon = abandon;
-    request->reserved_size = &fetch->reserved_size;
-    fetch_start(request->services->topics, fetch);
+    if (call->check_count > 0)
+        request_continue(request, check_epochs_and_start);
+    else
+        start(request);
 }

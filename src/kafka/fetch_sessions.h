@@ -12,6 +12,7 @@ struct fetch_wish {
     int32_t leader_epoch;
     int64_t offset;
     int32_t max_size;
+    int32_t last_epoch; /* of the batch before `offset`, or -1 */
 };
 
 struct session_entry {

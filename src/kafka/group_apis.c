@@ -1,6 +1,8 @@
 /* FindCoordinator, and the table of the consumer group APIs. */
 #include "src/kafka/group_apis.h"
 
+#include "src/kafka/leaders.h"
+
 enum {
     KEY_TYPE_GROUP = 0,
     KEY_TYPE_TRANSACTION = 1,
@@ -42,15 +44,13 @@ find(const struct request *request, struct slice key, struct slice why_no_topic)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE, why_no_topic);
     const struct leader leader =
         cluster_leader(request->services->cluster,
-                       topic->groups[groups_partition_of(key, topic->partition_count)]);
-    const struct broker *broker = image_find_broker(request->image, leader.node);
-    const struct endpoint *endpoint =
-        broker != NULL ? request_broker_endpoint(request, broker) : NULL;
-    if (endpoint == NULL)
+                       topic->assignments[groups_partition_of(key, topic->partition_count)]);
+    const struct broker_address broker = broker_address_find(request, leader.node);
+    if (broker.node < 0)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
                        SLICE_LITERAL("The group's partition has no leader on this listener."));
     return (struct find_coordinator_response_coordinator){
-        .node_id = broker->id, .host = slice_from_string(endpoint->host), .port = endpoint->port};
+        .node_id = broker.node, .host = broker.host, .port = broker.port};
 }
 
 static void answer(struct request *request, struct slice why_no_topic)

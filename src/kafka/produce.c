@@ -2,6 +2,7 @@
 #include "src/topics/produce.h"
 
 #include "src/kafka/data.h"
+#include "src/kafka/leaders.h"
 
 /* Kafka applies the timeout only to waiting for other replicas, so a tiny one must not fail a
  * write that merely waits for its flush. */
@@ -20,7 +21,8 @@ struct produce_call {
 };
 
 static void describe_outcome(struct request *request, const struct produce_item *item,
-                             struct produce_response_partition *partition)
+                             struct produce_response_partition *partition,
+                             struct redirects *redirects)
 {
     enum kafka_error error = item->address.error;
     if (error == KAFKA_KAFKA_STORAGE_ERROR && request->version < STORAGE_ERROR_VERSION)
@@ -31,6 +33,8 @@ static void describe_outcome(struct request *request, const struct produce_item 
     partition->log_append_time_ms = item->append_time_ms;
     partition->log_start_offset = item->start_offset;
     partition->error_message = item->message;
+    const struct leader leader = redirect(request, &item->address, redirects);
+    partition->current_leader = (struct produce_response_current_leader){leader.node, leader.epoch};
     if (item->bad_record < 0)
         return;
     struct produce_response_record_error *record =
@@ -43,6 +47,7 @@ static void answer(struct request *request, const struct produce_item *item)
 {
     const struct produce_request *body = request->body;
     struct produce_response *response = request->response;
+    struct redirects redirects = {0};
     struct produce_response_topic *topic =
         PROTOCOL_ARRAY(&request->arena, &response->responses, body->topic_data.count);
     VECTOR_FOR_EACH (asked, &body->topic_data) {
@@ -50,9 +55,10 @@ static void answer(struct request *request, const struct produce_item *item)
         topic->topic_id = asked->topic_id;
         PROTOCOL_ARRAY(&request->arena, &topic->partition_responses, asked->partition_data.count);
         VECTOR_FOR_EACH (partition, &topic->partition_responses)
-            describe_outcome(request, item++, partition);
+            describe_outcome(request, item++, partition, &redirects);
         topic++;
     }
+    LIST_REDIRECTS(request, &redirects, &response->node_endpoints);
     request_finish(request);
 }
 

@@ -130,15 +130,6 @@ bool request_may_use(struct request *request, size_t size)
     return true;
 }
 
-const struct endpoint *request_broker_endpoint(const struct request *request,
-                                               const struct broker *broker)
-{
-    VECTOR_FOR_EACH (listener, &broker->listeners)
-        if (strcmp(listener->name, request->listener) == 0)
-            return listener;
-    return NULL;
-}
-
 static void run_worker(struct fiber *fiber, void *argument)
 {
     struct request *request = argument;

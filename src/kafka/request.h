@@ -34,7 +34,8 @@ struct request {
     void (*abandon)(struct request *request);
     /* May point at what the handler holds of the server's pool by itself, while it is parked. */
     const size_t *reserved_size;
-    void *state; /* the handler's */
+    void *state;            /* the handler's */
+    bool misses_controller; /* one of its commands has waited for the controller in vain */
 
     /* The rest is the server's. */
     const struct handler *handler;
@@ -81,10 +82,6 @@ static inline struct slice request_message(struct request *request, enum kafka_e
         return SLICE_NULL;
     return arena_copy(&request->arena, slice_from_string(error->message));
 }
-
-/* Where clients of the request's listener reach a broker; NULL when it has no such listener. */
-const struct endpoint *request_broker_endpoint(const struct request *request,
-                                               const struct broker *broker);
 
 /* Each API has one of the two functions. */
 struct handler {
