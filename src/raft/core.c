@@ -63,7 +63,8 @@ void raft_configure(struct raft_core *core, const struct raft_view *view,
     VECTOR_RESERVE(&core->members, configuration->members.count);
     VECTOR_FOR_EACH (member, &configuration->members) {
         const struct raft_progress *known = raft_find(&old, member->id);
-        struct raft_progress progress = {.state = PROGRESS_PROBING, .next_index = view->last_index + 1};
+        struct raft_progress progress = {.state = PROGRESS_PROBING,
+                                         .next_index = view->last_index + 1};
         if (known != NULL)
             progress = *known;
         progress.member = *member;
@@ -105,6 +106,13 @@ static void step_down(struct step step, uint64_t term)
     election_schedule(step, LEADER_GRACE);
 }
 
+/* Its sender would otherwise go on leading, or following, in a term that is over. */
+static bool expects_same_term(enum raft_message_kind kind)
+{
+    return kind == RAFT_VOTE || kind == RAFT_APPEND || kind == RAFT_SNAPSHOT ||
+           kind == RAFT_ACCEPT || kind == RAFT_REJECT || kind == RAFT_RESYNC;
+}
+
 static void receive(struct step step, const struct raft_message *message)
 {
     struct raft_core *core = step.core;
@@ -114,7 +122,7 @@ static void receive(struct step step, const struct raft_message *message)
         return;
     }
     if (message->term < core->term) {
-        if (message->kind == RAFT_VOTE || message->kind == RAFT_APPEND || message->kind == RAFT_SNAPSHOT)
+        if (expects_same_term(message->kind))
             step_send(step, (struct raft_message){RAFT_REFUSAL, message->peer});
         return;
     }
@@ -137,6 +145,8 @@ static void receive(struct step step, const struct raft_message *message)
     case RAFT_RESYNC:
         if (core->role == RAFT_LEADER)
             leader_receive(step, message);
+        else /* an append that came late has made it trust this member again */
+            step_send(step, (struct raft_message){RAFT_RESIGNED, message->peer});
         break;
     default:
         break;
@@ -174,7 +184,8 @@ static void note_durable(struct step step)
     if (core->role == RAFT_LEADER)
         leader_review(step);
     else if (core->has_leader)
-        core->owes_accept |= MIN(core->matched_index, step.view->durable_index) > core->reported_index;
+        core->owes_accept |=
+            MIN(core->matched_index, step.view->durable_index) > core->reported_index;
 }
 
 void raft_step(struct raft_core *core, const struct raft_view *view, const struct raft_event *event,

@@ -16,14 +16,14 @@ enum raft_message_kind {
     RAFT_PRE_VOTE = 1,       /* index, index_term: the candidate's last entry */
     RAFT_PRE_VOTE_GRANT = 2, /* `term` is the one that was asked for */
     RAFT_VOTE = 3,           /* index, index_term */
-    RAFT_VOTE_GRANT = 4,
-    RAFT_REFUSAL = 5, /* of a message from an older term */
+    RAFT_VOTE_GRANT = 4,     /* index, index_term: the voter's last entry */
+    RAFT_REFUSAL = 5,        /* of a message from an older term */
     /* index, index_term: the entry before; count entries of entry_term; commit_index */
     RAFT_APPEND = 6,
     RAFT_ACCEPT = 7, /* index: matched; flushed_index, commit_index */
     RAFT_REJECT = 8, /* index: the entry that did not match; hint_index, index_term: where to try */
-    RAFT_SNAPSHOT = 9,  /* index, index_term: the last entry that it replaces */
-    RAFT_RESYNC = 10,   /* hint_index: the follower's last entry; it may have missed messages */
+    RAFT_SNAPSHOT = 9, /* index, index_term: the last entry that it replaces */
+    RAFT_RESYNC = 10,  /* hint_index: the follower's last entry; it may have missed messages */
     RAFT_TAKE_OVER = 11,
     RAFT_RESIGNED = 12,
     /* The driver's own, for healing. index; count entries follow in the reply. */
@@ -108,6 +108,7 @@ struct raft_core {
     uint64_t reported_index; /* flushed, as last told */
     bool owes_vote;
     bool owes_accept;
+    bool is_taken_for_voter; /* by one whose log is too short for its vote */
     unsigned attempts;
 
     /* As a leader. */

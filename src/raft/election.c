@@ -11,8 +11,8 @@
 static bool may_campaign(struct step step)
 {
     const struct raft_progress *self = raft_find(step.core, step.core->self);
-    return self != NULL && self->member.votes && !step.view->is_busy && !step.view->is_unfit &&
-           reaches_majority(step.core);
+    return self != NULL && (self->member.votes || step.core->is_taken_for_voter) &&
+           !step.view->is_busy && !step.view->is_unfit && reaches_majority(step.core);
 }
 
 /* Voters try in the order of the configuration, so they seldom split the vote. */
@@ -40,7 +40,8 @@ void election_schedule(struct step step, int64_t patience)
 static void schedule_retry(struct step step, int64_t patience)
 {
     const int64_t delay = MIN(RETRY_MIN_DELAY << MIN(step.core->attempts, 8), RETRY_MAX_DELAY);
-    step.core->deadline = step.view->now + patience + random_between(step.view->random, delay, 2 * delay);
+    step.core->deadline =
+        step.view->now + patience + random_between(step.view->random, delay, 2 * delay);
 }
 
 static void ask_voters(struct step step, enum raft_message_kind kind, uint64_t term)
@@ -98,44 +99,80 @@ void election_timeout(struct step step)
         election_campaign(step);
 }
 
-static bool is_up_to_date(const struct raft_view *view, const struct raft_message *request)
+/* Above 0 when the log that the message describes is more up to date than this member's. */
+static int compare_logs(const struct raft_view *view, const struct raft_message *message)
 {
     const uint64_t last_term = raft_term_at(view, view->last_index);
-    return request->index_term != last_term ? request->index_term > last_term
-                                            : request->index >= view->last_index;
+    if (message->index_term != last_term)
+        return message->index_term > last_term ? 1 : -1;
+    return (message->index > view->last_index) - (message->index < view->last_index);
+}
+
+static void receive_pre_vote_as_leader(struct step step, const struct raft_message *request)
+{
+    struct raft_progress *follower = raft_find(step.core, request->peer);
+    if (follower == NULL)
+        return;
+    /* One that is in a later term refuses the probe, which ends this leadership. */
+    leader_probe(step, follower, step.view->last_index);
+    leader_review(step);
+}
+
+/* Of two that ask one another at the same time, only one goes on. */
+static void grant_pre_vote(struct step step, const struct raft_message *request)
+{
+    struct raft_core *core = step.core;
+    step_send(step, (struct raft_message){RAFT_PRE_VOTE_GRANT, request->peer, request->term});
+    const struct raft_progress *asker = raft_find(core, request->peer);
+    const struct raft_progress *self = raft_find(core, core->self);
+    if (core->role == RAFT_PRE_CANDIDATE && asker != NULL && self != NULL && asker < self)
+        core->role = RAFT_FOLLOWER;
+    if (core->role == RAFT_FOLLOWER)
+        core->deadline = MAX(core->deadline, step.view->now + RANK_DELAY);
+}
+
+/* The asker may lack the entry that ended this member's vote, and so be unable to win without it.
+ * Then only this member can lead, and it does until that entry is committed. */
+static void withhold_pre_vote(struct step step)
+{
+    struct raft_core *core = step.core;
+    const struct raft_progress *self = raft_find(core, core->self);
+    if (self == NULL || self->member.votes || core->is_taken_for_voter)
+        return;
+    core->is_taken_for_voter = true;
+    election_schedule(step, 0);
 }
 
 static void receive_pre_vote(struct step step, const struct raft_message *request)
 {
     struct raft_core *core = step.core;
-    if (core->role == RAFT_LEADER && request->term <= core->term + 1) {
-        struct raft_progress *follower = raft_find(core, request->peer);
-        if (follower != NULL) {
-            leader_probe(step, follower, step.view->last_index);
-            leader_review(step);
-        }
-        return;
-    }
     if (core->role == RAFT_LEADER) {
-        /* The asker is in a later term, so its answer to this ends the leadership. */
-        step_send(step, (struct raft_message){RAFT_APPEND, request->peer});
+        receive_pre_vote_as_leader(step, request);
         return;
     }
-    if (core->has_leader && raft_id_equal(core->leader, request->peer) && request->term > core->term) {
+    if (request->term <= core->term) {
+        step_send(step, (struct raft_message){RAFT_REFUSAL, request->peer});
+        return;
+    }
+    if (core->has_leader && raft_id_equal(core->leader, request->peer)) {
         core->has_leader = false;
         election_schedule(step, VOTE_PATIENCE);
     }
-    if (request->term <= core->term)
-        step_send(step, (struct raft_message){RAFT_REFUSAL, request->peer});
-    else if (!core->has_leader && is_up_to_date(step.view, request))
-        step_send(step, (struct raft_message){RAFT_PRE_VOTE_GRANT, request->peer, request->term});
+    if (core->has_leader)
+        return;
+    if (compare_logs(step.view, request) >= 0)
+        grant_pre_vote(step, request);
+    else
+        withhold_pre_vote(step);
 }
 
 void election_vote_is_durable(struct step step)
 {
     struct raft_core *core = step.core;
+    const uint64_t last_index = step.view->last_index;
     if (core->owes_vote)
-        step_send(step, (struct raft_message){RAFT_VOTE_GRANT, core->voted_for});
+        step_send(step, (struct raft_message){RAFT_VOTE_GRANT, core->voted_for, .index = last_index,
+                                              .index_term = raft_term_at(step.view, last_index)});
     core->owes_vote = false;
     if (core->role == RAFT_CANDIDATE && count_grant(core, core->self))
         leader_begin(step);
@@ -147,13 +184,22 @@ static void receive_vote(struct step step, const struct raft_message *request)
     struct raft_core *core = step.core;
     const bool is_free = uuid_is_zero(core->voted_for.directory);
     if (core->has_leader || !(is_free || raft_id_equal(core->voted_for, request->peer)) ||
-        !is_up_to_date(step.view, request))
+        compare_logs(step.view, request) < 0)
         return;
     core->role = RAFT_FOLLOWER;
     core->voted_for = request->peer;
     core->owes_vote = true;
     step.output->work |= RAFT_SAVE_VOTE;
     election_schedule(step, VOTE_PATIENCE);
+}
+
+/* A candidate asks before its own flush. A crash may then take both the term and the end of the
+ * log that a vote was given for, and the vote may still arrive when it tries that term again. */
+static void receive_vote_grant(struct step step, const struct raft_message *grant)
+{
+    if (step.core->role == RAFT_CANDIDATE && compare_logs(step.view, grant) <= 0 &&
+        count_grant(step.core, grant->peer))
+        leader_begin(step);
 }
 
 void election_receive(struct step step, const struct raft_message *message)
@@ -163,9 +209,8 @@ void election_receive(struct step step, const struct raft_message *message)
         receive_pre_vote(step, message);
     else if (message->kind == RAFT_VOTE)
         receive_vote(step, message);
-    else if (message->kind == RAFT_VOTE_GRANT && core->role == RAFT_CANDIDATE &&
-             count_grant(core, message->peer))
-        leader_begin(step);
+    else if (message->kind == RAFT_VOTE_GRANT)
+        receive_vote_grant(step, message);
     else if (message->kind == RAFT_PRE_VOTE_GRANT && core->role == RAFT_PRE_CANDIDATE &&
              message->term == core->term + 1 && count_grant(core, message->peer))
         election_campaign(step);

@@ -12,7 +12,8 @@ static void reject(struct step step, const struct raft_message *append)
 {
     /* No entry of a later term than the leader's at that place can match. */
     uint64_t hint = MIN(append->index - 1, step.view->last_index);
-    const size_t possible = VECTOR_COUNT_WHILE(&step.view->terms, term, term->term <= append->index_term);
+    const size_t possible =
+        VECTOR_COUNT_WHILE(&step.view->terms, term, term->term <= append->index_term);
     if (possible < step.view->terms.count)
         hint = MIN(hint, step.view->terms.items[possible].start.index - 1);
     hint = MAX(hint, step.core->commit_index);
@@ -76,6 +77,7 @@ void follower_receive(struct step step, const struct raft_message *message)
     core->leader = message->peer;
     core->deadline = TIME_NEVER;
     core->attempts = 0;
+    core->is_taken_for_voter = false;
     if (!step.view->is_busy)
         (message->kind == RAFT_APPEND ? receive_append : receive_snapshot)(step, message);
 }

@@ -67,6 +67,7 @@ void leader_begin(struct step step)
     struct raft_core *core = step.core;
     core->role = RAFT_LEADER;
     core->attempts = 0;
+    core->is_taken_for_voter = false;
     core->deadline = TIME_NEVER;
     core->term_start_index = core->ready_index = step.view->last_index + 1;
     core->visible_index = core->commit_index;
@@ -118,8 +119,9 @@ static void review_sync(struct step step, struct raft_progress *follower)
 {
     bool in_sync = follower->in_sync && step.view->now - follower->sync_goal_time < SYNC_LAG_LIMIT;
     if (follower->confirmed && follower->flushed_index >= follower->sync_goal) {
-        in_sync = follower->in_sync || follower->flushed_index >= step.core->commit_index ||
-                  (follower->sync_goal > 0 && step.view->now - follower->sync_goal_time < RETRY_DELAY);
+        in_sync =
+            follower->in_sync || follower->flushed_index >= step.core->commit_index ||
+            (follower->sync_goal > 0 && step.view->now - follower->sync_goal_time < RETRY_DELAY);
         follower->sync_goal = step.core->commit_index;
         follower->sync_goal_time = step.view->now;
     }
@@ -209,7 +211,8 @@ static void receive_reject(struct step step, struct raft_progress *follower,
     if (is_stale || follower->state == PROGRESS_RESTORING)
         return;
     uint64_t hint = MIN(reject->hint_index, reject->index - 1);
-    const size_t possible = VECTOR_COUNT_WHILE(&step.view->terms, term, term->term <= reject->index_term);
+    const size_t possible =
+        VECTOR_COUNT_WHILE(&step.view->terms, term, term->term <= reject->index_term);
     if (possible < step.view->terms.count)
         hint = MIN(hint, step.view->terms.items[possible].start.index - 1);
     leader_probe(step, follower, hint);

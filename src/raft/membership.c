@@ -31,7 +31,8 @@ static struct raft_plan plan_learners(const struct raft_configuration *current,
 }
 
 static struct raft_plan set_vote(const struct raft_configuration *current,
-                                 const struct raft_configuration *target, struct raft_id id, bool votes)
+                                 const struct raft_configuration *target, struct raft_id id,
+                                 bool votes)
 {
     struct raft_plan plan = change_of(current, target);
     configuration_find(&plan.configuration, id)->votes = votes;
@@ -61,9 +62,20 @@ static const struct raft_progress *pick_leaver(const struct raft_core *core,
     return leaver != NULL && 2 * (in_sync - leaver->in_sync) > voters - 1 ? leaver : NULL;
 }
 
+/* For a leader that was elected only to commit the end of its own vote. */
+static struct raft_plan hand_over_to_any(const struct raft_core *core)
+{
+    VECTOR_FOR_EACH (member, &core->members)
+        if (member->member.votes && member->in_sync)
+            return (struct raft_plan){RAFT_PLAN_HAND_OVER, .successor = member->member.id};
+    return (struct raft_plan){RAFT_PLAN_WAIT};
+}
+
 struct raft_plan raft_plan(const struct raft_core *core, const struct raft_configuration *current,
                            const struct raft_configuration *target)
 {
+    if (!raft_find(core, core->self)->member.votes)
+        return hand_over_to_any(core);
     if (target->members.count == 0 || target->revision < current->revision)
         return (struct raft_plan){RAFT_PLAN_WAIT};
     if (configuration_has_same_members(current, target))
