@@ -134,9 +134,33 @@ static void alteration_begin(struct alteration *alteration, struct request *requ
                                      "The request names this resource more than once.");
 }
 
+/* Kafka's reassignment tool sets these with --throttle, and deletes them with every --verify. */
+static bool is_kafka_throttle(struct slice name)
+{
+    static const char *const names[] = {
+        "leader.replication.throttled.rate",
+        "follower.replication.throttled.rate",
+        "leader.replication.throttled.replicas",
+        "follower.replication.throttled.replicas",
+        "replica.alter.log.dirs.io.max.bytes.per.second",
+    };
+    for (size_t number = 0; number < ARRAY_COUNT(names); number++)
+        if (slice_equal_string(name, names[number]))
+            return true;
+    return false;
+}
+
 static void alteration_add(struct alteration *alteration, struct slice name, int operation,
                            struct slice value)
 {
+    if (alteration->outcome == KAFKA_NONE && is_kafka_throttle(name)) {
+        if (operation != CONFIG_DELETE)
+            alteration->outcome =
+                FAIL(&alteration->error, KAFKA_INVALID_CONFIG,
+                     "There is no %.*s: raft_learner_recovery_rate throttles all moves.",
+                     SLICE_PRINT(name));
+        return;
+    }
     enum property_id id = PROPERTY_NONE;
     if (alteration->outcome == KAFKA_NONE)
         alteration->outcome = find_property(alteration, name, &id);
