@@ -1,9 +1,10 @@
-/* Usage: write_seeds request|batch DIRECTORY. Writes the first inputs of that target. */
+/* Usage: write_seeds request|batch|raft DIRECTORY. Writes the first inputs of that target. */
 #include <stdio.h>
 
 #include "fuzz/batch_input.h"
 #include "src/base/check.h"
 #include "src/protocol/protocol.h"
+#include "src/raft/wire.h"
 #include "src/record/builder.h"
 #include "tests/codec/random_message.h"
 
@@ -85,14 +86,37 @@ static void write_batch_seeds(const char *directory)
     }
 }
 
+static void write_raft_seeds(const char *directory)
+{
+    for (enum raft_message_kind kind = RAFT_PRE_VOTE; kind <= RAFT_REPAIR_SNAPSHOT; kind++) {
+        const uint64_t count = kind == RAFT_APPEND || kind == RAFT_REPAIR ? 3 : 0;
+        AUTO(writer_free) struct writer output = {0};
+        envelope_encode(&output, &(struct envelope){.group = 7,
+                                                    .message = {kind, .term = 2, .index = 300,
+                                                                .entry_term = 2, .count = count}});
+        for (uint64_t number = 0; number < count; number++) {
+            write_u8(&output, (uint8_t)(1 + number));
+            write_zigzag(&output, (int64_t)(1000 + 5 * number));
+            write_varint(&output, 5);
+            write_zigzag(&output, -1);
+            write_varint(&output, sizeof "payload" - 1);
+        }
+        for (uint64_t number = 0; number < count; number++)
+            write_bytes(&output, SLICE_LITERAL("payload"));
+        save(directory, writer_slice(&output));
+    }
+}
+
 int main(int count, char **arguments)
 {
     if (count == 3 && strcmp(arguments[1], "request") == 0) {
         write_request_seeds(arguments[2]);
     } else if (count == 3 && strcmp(arguments[1], "batch") == 0) {
         write_batch_seeds(arguments[2]);
+    } else if (count == 3 && strcmp(arguments[1], "raft") == 0) {
+        write_raft_seeds(arguments[2]);
     } else {
-        (void)fputs("usage: write_seeds request|batch DIRECTORY\n", stderr);
+        (void)fputs("usage: write_seeds request|batch|raft DIRECTORY\n", stderr);
         return 2;
     }
     return 0;
