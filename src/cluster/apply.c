@@ -1,6 +1,6 @@
 /* What each committed command does to the image. */
-#include "src/cluster/command.h"
 #include "src/cluster/draft.h"
+#include "src/cluster/plan.h"
 
 static enum status configure(struct config *config, enum property_scope scope,
                              const struct command *command, struct error *error)
@@ -18,31 +18,133 @@ static enum status configure(struct config *config, enum property_scope scope,
     return STATUS_OK;
 }
 
-/* Gives the partitions from `first` on their groups and replicas. */
-static enum status add_partitions(struct image *image, struct topic *topic, int32_t first,
-                                  const struct command *command, struct error *error)
+static uint64_t least_common_multiple(uint64_t a, uint64_t b)
 {
-    const size_t factor = (size_t)topic->replication_factor;
-    if (command->replicas.count != (size_t)(topic->partition_count - first) * factor)
-        return FAIL(error, STATUS_CORRUPT, "a command places too few or too many replicas");
-    for (int32_t index = first; index < topic->partition_count; index++)
-        topic->groups[index] = image->next_group++;
-    for (size_t place = 0; place < command->replicas.count; place++)
-        topic->replicas[(size_t)first * factor + place] = command->replicas.items[place];
+    uint64_t multiple = a;
+    while (multiple % b != 0)
+        multiple += a;
+    return multiple;
+}
+
+/* A node's replicas take its shards in turn. Leaders take the nodes in turn too, so the order
+ * shifts whenever the two would repeat together: else one shard could get all that a node leads. */
+static uint32_t next_core(struct image *image, struct broker *broker)
+{
+    const uint64_t number = broker->placed_count++;
+    return (uint32_t)(number +
+                      number / least_common_multiple(image->brokers.count, broker->shard_count));
+}
+
+static enum status check_nodes(const struct command *command, const struct image *image,
+                               struct error *error)
+{
+    VECTOR_FOR_EACH (node, &command->replicas)
+        if (image_find_broker(image, *node) == NULL)
+            return FAIL(error, STATUS_CORRUPT, "a command names the unknown broker %d", *node);
     return STATUS_OK;
 }
 
-static enum status create_topic(const struct command *command, struct image *image,
-                                struct error *error)
+static enum status add_partitions(const struct command *command, struct image *image,
+                                  struct topic *topic, struct error *error)
 {
-    if (command->partition_count < 1 || command->replication_factor < 1 ||
-        (size_t)command->partition_count > command->replicas.count)
-        return FAIL(error, STATUS_CORRUPT, "a command creates a topic without replicas");
-    struct topic *topic = topic_create(command->name, command->id, command->partition_count,
-                                       command->replication_factor);
-    image_put_topic(image, topic);
-    TRY(add_partitions(image, topic, 0, command, error));
-    return configure(topic->config, SCOPE_TOPIC, command, error);
+    const int32_t first = topic->partition_count;
+    const uint32_t factor = (uint32_t)command->replication_factor;
+    if (factor < 1 || factor > REPLICATION_FACTOR_MAX || command->partition_count <= first ||
+        command->replicas.count != (size_t)(command->partition_count - first) * factor)
+        return FAIL(error, STATUS_CORRUPT, "a command places too few or too many replicas");
+    topic_grow(topic, command->partition_count);
+    const int32_t *node = command->replicas.items;
+    for (int32_t index = first; index < topic->partition_count; index++) {
+        struct assignment *assignment = assignment_create(factor, factor);
+        assignment->group = image->next_group++;
+        assignment->revision = assignment->founding_revision = image->index;
+        assignment->target_count = factor;
+        for (uint32_t number = 0; number < factor; number++) {
+            struct broker *broker = draft_edit_broker(image, *node++);
+            assignment->placements[number] =
+                (struct placement){broker->id, next_core(image, broker), 0, (int32_t)number};
+            assignment->founders[number] = broker->directory;
+        }
+        draft_assign(image, topic, index, assignment);
+    }
+    return STATUS_OK;
+}
+
+static struct assignment *assignment_copy(const struct assignment *old,
+                                          const struct placement *placements, uint32_t count)
+{
+    struct assignment *assignment = assignment_create(count, old->founder_count);
+    assignment->group = old->group;
+    assignment->revision = old->revision;
+    assignment->founding_revision = old->founding_revision;
+    assignment->is_moving = old->is_moving;
+    assignment->target_count = old->target_count;
+    memcpy(assignment->placements, placements, count * sizeof *placements);
+    memcpy(assignment->founders, old->founders, old->founder_count * sizeof *old->founders);
+    return assignment;
+}
+
+/* The target becomes the origin of the next move. */
+static struct assignment *settle(struct assignment *assignment)
+{
+    assignment->is_moving = false;
+    for (uint32_t number = 0; number < assignment->count; number++)
+        assignment->placements[number].origin_rank = (int32_t)number;
+    return assignment;
+}
+
+static struct assignment *retarget(const struct command *command, struct image *image,
+                                   const struct assignment *old)
+{
+    struct placement placements[REPLICATION_FACTOR_MAX + PLACEMENTS_MAX];
+    uint32_t count = 0;
+    bool adds = false;
+    VECTOR_FOR_EACH (node, &command->replicas) {
+        const struct placement *kept = assignment_find(old, *node);
+        placements[count] =
+            kept != NULL
+                ? *kept
+                : (struct placement){*node, next_core(image, draft_edit_broker(image, *node)),
+                                     image->index, NOT_IN_ORIGIN};
+        adds |= placements[count++].origin_rank == NOT_IN_ORIGIN;
+    }
+    for (uint32_t number = 0; number < old->count; number++)
+        if (!command_names_node(command, old->placements[number].node))
+            placements[count++] = old->placements[number];
+    struct assignment *assignment = assignment_copy(old, placements, count);
+    assignment->revision = image->index;
+    assignment->target_count = (uint32_t)command->replicas.count;
+    assignment->is_moving = true;
+    return adds || count > assignment->target_count ? assignment : settle(assignment);
+}
+
+static struct assignment *change_shard(const struct command *command, const struct assignment *old)
+{
+    struct assignment *assignment = assignment_copy(old, old->placements, old->count);
+    for (uint32_t number = 0; number < assignment->count; number++)
+        if (assignment->placements[number].node == command->node)
+            assignment->placements[number].core = command->shard;
+    return assignment;
+}
+
+static enum status change_partition(const struct command *command, struct image *image,
+                                    struct topic *topic, struct error *error)
+{
+    const bool retargets = command->kind == COMMAND_MOVE || command->kind == COMMAND_CANCEL_MOVE;
+    if (!topic_has_partition(topic, command->partition) ||
+        (retargets &&
+         (command->replicas.count == 0 || command->replicas.count > REPLICATION_FACTOR_MAX)))
+        return FAIL(error, STATUS_CORRUPT, "a command moves a partition that cannot be moved so");
+    const struct assignment *old = topic->assignments[command->partition];
+    struct assignment *assignment = NULL;
+    if (retargets)
+        assignment = retarget(command, image, old);
+    else if (command->kind == COMMAND_FINISH_MOVE)
+        assignment = settle(assignment_copy(old, old->placements, old->target_count));
+    else
+        assignment = change_shard(command, old);
+    draft_assign(image, topic, command->partition, assignment);
+    return STATUS_OK;
 }
 
 static enum status change_topic(const struct command *command, struct image *image,
@@ -53,30 +155,60 @@ static enum status change_topic(const struct command *command, struct image *ima
         return FAIL(error, STATUS_CORRUPT, "a command names the unknown topic %.*s",
                     SLICE_PRINT(command->name));
     if (command->kind == COMMAND_DELETE_TOPIC) {
-        image_remove_topic(image, old);
+        draft_remove_topic(image, old);
         return STATUS_OK;
     }
-    const int32_t old_count = old->partition_count;
-    struct topic *topic = topic_copy(old, MAX(old_count, command->partition_count));
-    image_put_topic(image, topic);
-    TRY(add_partitions(image, topic, old_count, command, error));
+    struct topic *topic = draft_edit_topic(image, old);
+    if (command->kind == COMMAND_CONFIGURE_TOPIC)
+        return configure(topic->config, SCOPE_TOPIC, command, error);
+    if (command->kind == COMMAND_ADD_PARTITIONS)
+        return add_partitions(command, image, topic, error);
+    return change_partition(command, image, topic, error);
+}
+
+static enum status create_topic(const struct command *command, struct image *image,
+                                struct error *error)
+{
+    struct topic *topic = draft_create_topic(image, command->name, command->id);
+    TRY(add_partitions(command, image, topic, error));
     return configure(topic->config, SCOPE_TOPIC, command, error);
+}
+
+static void register_broker(struct broker broker, struct image *image)
+{
+    const struct broker *old = image_find_broker(image, broker.id);
+    broker.directory_index = image->brokers_index = image->index;
+    if (old != NULL) {
+        broker.placed_count = old->placed_count;
+        broker.replica_count = old->replica_count;
+        broker.preferred_count = old->preferred_count;
+        if (uuid_equal(old->directory, broker.directory))
+            broker.directory_index = old->directory_index;
+        else
+            VECTOR_PUSH(&image->retired, (struct retired_directory){old->directory, old->id});
+    }
+    draft_put_broker(image, &broker);
 }
 
 enum status command_apply(const struct command *command, struct image *image, struct error *error)
 {
+    TRY(check_nodes(command, image, error));
     switch (command->kind) {
     case COMMAND_FOUND_CLUSTER:
         image->cluster = command->id;
         return configure(image->config, SCOPE_CLUSTER, command, error);
     case COMMAND_REGISTER_BROKER:
-        image_put_broker(image, &command->broker);
+        register_broker(command->broker, image);
         return STATUS_OK;
     case COMMAND_CREATE_TOPIC:
         return create_topic(command, image, error);
     case COMMAND_ADD_PARTITIONS:
     case COMMAND_DELETE_TOPIC:
     case COMMAND_CONFIGURE_TOPIC:
+    case COMMAND_MOVE:
+    case COMMAND_CANCEL_MOVE:
+    case COMMAND_FINISH_MOVE:
+    case COMMAND_MOVE_TO_SHARD:
         return change_topic(command, image, error);
     case COMMAND_CONFIGURE_CLUSTER:
         return configure(image->config, SCOPE_CLUSTER, command, error);

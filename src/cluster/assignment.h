@@ -30,6 +30,7 @@ struct assignment {
     uint32_t count;
     uint32_t target_count;  /* so many come first; the first of all is the preferred leader */
     uint32_t founder_count; /* the group's voters before its first entry */
+    uint64_t founding_revision;
     struct uuid *founders;
     struct placement placements[];
 };

@@ -1,110 +1,69 @@
 /* The life of a shard's view, and the way from any shard to the controller. */
+#include "src/cluster/controller.h"
 #include "src/cluster/draft.h"
-#include "src/cluster/internal.h"
 
 enum {
     PRODUCER_IDS_PER_RESERVATION = 1000
 };
 
+static void on_members_changed(struct partition_listener *listener, struct partition *partition)
+{
+    struct cluster *cluster = CONTAINER_OF(listener, struct cluster, listener);
+    routes_report(cluster, partition);
+    moves_note(cluster, partition);
+}
+
+static void on_leadership_changed(struct partition_listener *listener, struct partition *partition)
+{
+    struct cluster *cluster = CONTAINER_OF(listener, struct cluster, listener);
+    LIST_FOR_EACH (observer, &cluster->observers, struct cluster_observer, link)
+        observer->leadership_changed(observer, partition);
+    routes_report(cluster, partition);
+}
+
+static uint32_t shard_of_group(const struct raft_host *host, uint64_t group)
+{
+    const struct cluster *cluster = CONTAINER_OF(host, struct cluster, raft);
+    const struct assignment *assignment = image_find_assignment(cluster->image, group);
+    return assignment != NULL ? cluster_shard_of(cluster, assignment) : 0;
+}
+
 struct cluster *cluster_create(struct shard *shard, const struct cluster_node *node,
-                               struct store *store)
+                               struct rpc *rpc)
 {
     struct cluster *cluster = NEW(struct cluster);
     cluster->shard = shard;
     cluster->node = node;
-    cluster->store = store;
+    cluster->store = node->stores[shard->index];
     cluster->image = image_draft(NULL);
-    cluster->listener.leadership_changed = leaders_note;
+    cluster->node_id = -1;
+    cluster->rpc = rpc;
+    cluster->raft = (struct raft_host){shard, cluster->store, rpc, node->directory, shard_of_group};
+    cluster->listener = (struct partition_listener){on_leadership_changed, on_members_changed};
     cluster->tending.available = cluster->reserving.available = 1;
     cluster->scope = fiber_scope_make(shard, PRIORITY_FOREGROUND);
     cluster->background = fiber_scope_make(shard, PRIORITY_BACKGROUND);
+    replicas_configure_shard(cluster);
+    raft_host_start(&cluster->raft);
+    routes_init(cluster);
+    gossip_start(cluster);
+    fiber_spawn(&cluster->scope, moves_keep_finishing, cluster);
     fiber_spawn(&cluster->background, replicas_keep_tidy, cluster);
     return cluster;
-}
-
-static enum status submit_own(struct fiber *fiber, struct cluster *cluster, struct command *command,
-                              struct error *error)
-{
-    AUTO(arena_free) struct arena arena = {0};
-    if (cluster_submit(fiber, cluster, command, &arena, error) == KAFKA_NONE)
-        return STATUS_OK;
-    return cluster->stopping ? STATUS_CANCELLED : STATUS_INVALID;
-}
-
-static struct slice format_property(struct arena *arena, const struct config *config,
-                                    enum property_id id)
-{
-    AUTO(writer_free) struct writer text = {0};
-    config_format(config, id, &text);
-    return arena_copy(arena, writer_slice(&text));
-}
-
-static enum status found(struct fiber *fiber, struct cluster *cluster, const struct config *config,
-                         struct error *error)
-{
-    AUTO(arena_free) struct arena arena = {0};
-    struct setting *settings = ARENA_ARRAY(&arena, struct setting, PROPERTY_COUNT);
-    struct command command = {.kind = COMMAND_FOUND_CLUSTER, .settings = {settings}};
-    PROPERTY_FOR_EACH (id, SCOPE_CLUSTER)
-        if (config_is_set(config, id))
-            settings[command.settings.count++] = (struct setting){
-                slice_from_string(property_get(id)->name), format_property(&arena, config, id)};
-    return submit_own(fiber, cluster, &command, error);
-}
-
-static void warn_of_late_settings(const struct cluster *cluster, const struct config *config)
-{
-    AUTO(arena_free) struct arena arena = {0};
-    PROPERTY_FOR_EACH (id, SCOPE_CLUSTER) {
-        const struct slice given = format_property(&arena, config, id);
-        const struct slice current = format_property(&arena, cluster->image->config, id);
-        if (config_is_set(config, id) && !slice_equal(given, current))
-            shard_log(cluster->shard, LOG_WARN, "controller",
-                      "%s stays '%.*s', not '%.*s': a start sets cluster properties only when it "
-                      "founds the cluster; change it with IncrementalAlterConfigs",
-                      property_get(id)->name, SLICE_PRINT(current), SLICE_PRINT(given));
-    }
-}
-
-static bool is_registered(const struct image *image, const struct command *registration)
-{
-    const struct broker *known = image_find_broker(image, registration->broker.id);
-    if (known == NULL)
-        return false;
-    AUTO(writer_free) struct writer wanted = {0};
-    AUTO(writer_free) struct writer current = {0};
-    command_encode(registration, &wanted);
-    command_encode(&(struct command){.kind = registration->kind, .broker = *known}, &current);
-    return slice_equal(writer_slice(&wanted), writer_slice(&current));
-}
-
-enum status cluster_start(struct fiber *fiber, struct cluster *cluster, const struct config *config,
-                          const struct broker *broker, struct error *error)
-{
-    if (cluster->stopping)
-        return STATUS_CANCELLED;
-    cluster->controller = controller_create(cluster);
-    TRY(controller_wait_until_ready(fiber, cluster->controller, error));
-    if (uuid_is_zero(cluster->image->cluster))
-        TRY(found(fiber, cluster, config, error));
-    warn_of_late_settings(cluster, config);
-    struct command registration = {.kind = COMMAND_REGISTER_BROKER, .broker = *broker};
-    if (is_registered(cluster->image, &registration))
-        return STATUS_OK;
-    return submit_own(fiber, cluster, &registration, error);
 }
 
 void cluster_stop(struct fiber *fiber, struct cluster *cluster)
 {
     cluster->stopping = true;
     condition_broadcast(&cluster->changed);
-    if (cluster->controller != NULL)
-        controller_stop(fiber, cluster->controller);
     fiber_scope_close(fiber, &cluster->background);
     semaphore_acquire(fiber, &cluster->tending);
     LIST_FOR_EACH (partition, &cluster->partitions, struct partition, link)
         partition_resign(partition);
     semaphore_release(&cluster->tending);
+    if (cluster->controller != NULL)
+        controller_stop(fiber, cluster->controller);
+    raft_host_stop(fiber, &cluster->raft);
     fiber_scope_close(fiber, &cluster->scope);
 }
 
@@ -112,11 +71,30 @@ void cluster_destroy(struct fiber *fiber, struct cluster *cluster)
 {
     replicas_close_all(fiber, cluster);
     if (cluster->controller != NULL)
-        controller_destroy(cluster->controller);
+        controller_destroy(fiber, cluster->controller);
+    raft_host_free(&cluster->raft);
+    gossip_free(cluster);
+    routes_free(cluster);
     image_release(cluster->image);
     map_free(&cluster->partitions_by_group);
-    VECTOR_FREE(&cluster->leaders);
+    VECTOR_FREE(&cluster->finished_moves);
     memory_free(cluster);
+}
+
+const struct replica *cluster_controller_replica(const struct cluster *cluster)
+{
+    const struct controller *controller = cluster->controller;
+    return controller != NULL && link_is_linked(&controller->replica.link) ? &controller->replica
+                                                                           : NULL;
+}
+
+struct shard_health cluster_check_health(struct cluster *cluster)
+{
+    const int64_t limit =
+        config_integer(cluster->node->config, PROPERTY_WEIR_DISK_STALL_TIMEOUT_MS) * MILLISECOND;
+    raft_host_review_disk(&cluster->raft);
+    return (struct shard_health){store_stall_time(cluster->store) < limit,
+                                 store_admission(cluster->store) == STORE_FULL};
 }
 
 struct submission {

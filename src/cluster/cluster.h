@@ -52,12 +52,14 @@ struct cluster {
     struct rpc *rpc;
     struct raft_host raft;
     struct controller *controller; /* on shard 0 */
-    struct gossip *gossip;         /* on shard 0 */
+    const struct broker *broker;   /* on shard 0 */
+    bool has_registered;           /* on shard 0, in this run */
+    struct gossip *gossip;
     struct map partitions_by_group;
     struct list partitions;
     struct partition_listener listener;
     struct list observers;
-    struct semaphore tending; /* whoever holds it may close partitions, or walk them and wait */
+    struct semaphore tending;    /* whoever holds it may close partitions, or walk them and wait */
     VECTOR(struct route) routes; /* by group */
     struct route_batch *unreported;
     struct task report;
@@ -82,7 +84,7 @@ static inline uint32_t cluster_shard_of(const struct cluster *cluster,
 struct cluster *cluster_create(struct shard *shard, const struct cluster_node *node,
                                struct rpc *rpc);
 /* Starts the controller's replica, registers `broker`, and opens the node's partitions. A node that
- * is registered already needs no quorum for that. */
+ * is registered already needs no quorum for that. `broker` lasts until the stop. */
 MUST_USE enum status cluster_start(struct fiber *fiber, struct cluster *cluster,
                                    const struct broker *broker, struct error *error);
 /* Ends all leadership, and with it every wait. Commands are refused from here on. */
@@ -96,6 +98,9 @@ struct partition *cluster_next_partition(const struct cluster *cluster,
                                          const struct partition *partition);
 /* On shard 0: this node's replica of the controller's group, or NULL before the start. */
 const struct replica *cluster_controller_replica(const struct cluster *cluster);
+
+/* Call once a beat. It also has leaderships handed over while the disk is full. */
+struct shard_health cluster_check_health(struct cluster *cluster);
 
 /* As this node has last heard. */
 struct leader cluster_leader(const struct cluster *cluster, const struct assignment *assignment);

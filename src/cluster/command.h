@@ -10,7 +10,7 @@
 
 /* They are stored, so their numbers are fixed. Each line names the fields that the kind uses. */
 enum command_kind {
-    COMMAND_FOUND_CLUSTER = 1,   /* id, settings */
+    COMMAND_FOUND_CLUSTER = 1,   /* id, settings, broker: the founder that brings them */
     COMMAND_REGISTER_BROKER = 2, /* broker, whose id may be -1 for any */
     COMMAND_CREATE_TOPIC = 3,    /* name, partition_count, replication_factor, replicas, settings */
     COMMAND_ADD_PARTITIONS = 4,  /* name, partition_count (the new total), replicas (of the new) */
@@ -60,9 +60,7 @@ struct command {
     int64_t producer_id_count;
 };
 
-/* command.c */
 void command_encode(const struct command *command, struct writer *writer);
 /* Borrows from `bytes` and `arena`. */
 MUST_USE enum status command_decode(struct slice bytes, struct arena *arena,
                                     struct command *command, struct error *error);
-

@@ -1,20 +1,39 @@
-/* Changes an image that is not yet published. Topics are shared between images, so a changed one
- * is a new one. */
+/* Changes an image that is not yet published. Topics and assignments are shared between images, so
+ * a changed one is a new one. */
 #pragma once
 
+#include "src/base/arena.h"
+#include "src/base/reader.h"
+#include "src/base/writer.h"
 #include "src/cluster/image.h"
 
-/* An unpublished copy with one reference; an empty image for NULL. */
+/* An unpublished copy with one reference; an empty image for NULL. Keep the original meanwhile. */
 struct image *image_draft(const struct image *image);
 
-/* With one reference, and room for that many partitions. */
-struct topic *topic_create(struct slice name, struct uuid id, int32_t partition_count,
-                           int32_t replication_factor);
-/* The same with the old one's configuration and partitions, and room for more. */
-struct topic *topic_copy(const struct topic *topic, int32_t partition_count);
+/* With no partitions yet. No topic has that name or id. */
+struct topic *draft_create_topic(struct image *image, struct slice name, struct uuid id);
+/* The draft's own copy of one of its topics. */
+struct topic *draft_edit_topic(struct image *image, const struct topic *topic);
+void draft_remove_topic(struct image *image, const struct topic *topic);
 
-/* Takes the reference, and replaces any topic of that name. */
-void image_put_topic(struct image *image, struct topic *topic);
-void image_remove_topic(struct image *image, const struct topic *topic);
+/* Zeroed, with one reference and both counts set. */
+struct assignment *assignment_create(uint32_t count, uint32_t founder_count);
+/* Adds partitions, each of which then needs draft_assign. */
+void topic_grow(struct topic *topic, int32_t partition_count);
+/* Takes the reference. Every node that it names is a broker. */
+void draft_assign(struct image *image, struct topic *topic, int32_t index,
+                  struct assignment *assignment);
+
+/* NULL when there is none. */
+struct broker *draft_edit_broker(struct image *image, int32_t id);
 /* Copies the broker, and replaces any with that id. */
-void image_put_broker(struct image *image, const struct broker *broker);
+void draft_put_broker(struct image *image, const struct broker *broker);
+
+/* snapshot.c */
+/* What a node says of itself, without what the controller keeps. */
+void broker_encode(const struct broker *broker, struct writer *writer);
+/* The listeners lie in `arena`. */
+struct broker broker_decode(struct reader *reader, struct arena *arena);
+void image_encode(const struct image *image, struct writer *writer);
+/* Fills an empty draft, which is only fit to be released after a failure. */
+MUST_USE enum status image_decode(struct reader *reader, struct image *image, struct error *error);

@@ -1,14 +1,21 @@
 #include "src/base/check.h"
 #include "src/cluster/draft.h"
 
+static void assignment_release(struct assignment *assignment)
+{
+    if (assignment != NULL && atomic_fetch_sub(&assignment->references, 1) == 1)
+        memory_free(assignment);
+}
+
 static void topic_release(struct topic *topic)
 {
     if (atomic_fetch_sub(&topic->references, 1) > 1)
         return;
     slice_free(&topic->name);
     config_destroy(topic->config);
-    memory_free(topic->groups);
-    memory_free(topic->replicas);
+    for (int32_t index = 0; index < topic->partition_count; index++)
+        assignment_release(topic->assignments[index]);
+    memory_free((void *)topic->assignments);
     memory_free(topic);
 }
 
@@ -29,6 +36,8 @@ void image_release(const struct image *published)
     VECTOR_FOR_EACH (topic, &image->topics)
         topic_release(*topic);
     VECTOR_FREE(&image->brokers);
+    VECTOR_FREE(&image->retired);
+    VECTOR_FREE(&image->assignments);
     VECTOR_FREE(&image->topics);
     VECTOR_FREE(&image->topics_by_id);
     memory_free(image);
@@ -68,6 +77,36 @@ const struct broker *image_find_broker(const struct image *image, int32_t id)
     return NULL;
 }
 
+const struct broker *image_find_broker_by_directory(const struct image *image,
+                                                    struct uuid directory)
+{
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        if (uuid_equal(broker->directory, directory))
+            return broker;
+    return NULL;
+}
+
+const struct retired_directory *image_find_retired(const struct image *image, struct uuid directory)
+{
+    VECTOR_FOR_EACH (retired, &image->retired)
+        if (uuid_equal(retired->directory, directory))
+            return retired;
+    return NULL;
+}
+
+static size_t place_by_group(const struct image *image, uint64_t group)
+{
+    return VECTOR_COUNT_WHILE(&image->assignments, item, item->group < group);
+}
+
+const struct assignment *image_find_assignment(const struct image *image, uint64_t group)
+{
+    const size_t place = place_by_group(image, group);
+    return place < image->assignments.count && image->assignments.items[place].group == group
+               ? image->assignments.items[place].assignment
+               : NULL;
+}
+
 void image_format_cluster_id(const struct image *image, struct writer *text)
 {
     const char *chosen = config_string(image->config, PROPERTY_CLUSTER_ID);
@@ -100,68 +139,123 @@ struct image *image_draft(const struct image *image)
         return draft;
     draft->index = image->index;
     draft->cluster = image->cluster;
-    draft->replica_count = image->replica_count;
+    draft->brokers_index = image->brokers_index;
     draft->next_group = image->next_group;
     draft->next_producer_id = image->next_producer_id;
     VECTOR_FOR_EACH (broker, &image->brokers)
-        image_put_broker(draft, broker);
+        draft_put_broker(draft, broker);
+    VECTOR_FOR_EACH (retired, &image->retired)
+        VECTOR_PUSH(&draft->retired, *retired);
     for (size_t place = 0; place < image->topics.count; place++) {
         atomic_fetch_add(&image->topics.items[place]->references, 1);
         VECTOR_PUSH(&draft->topics, image->topics.items[place]);
         VECTOR_PUSH(&draft->topics_by_id, image->topics_by_id.items[place]);
     }
+    VECTOR_RESERVE(&draft->assignments, image->assignments.count);
+    VECTOR_FOR_EACH (item, &image->assignments)
+        VECTOR_PUSH(&draft->assignments, *item);
     return draft;
 }
 
-static size_t replica_count(const struct topic *topic)
-{
-    return (size_t)topic->partition_count * (size_t)topic->replication_factor;
-}
-
-struct topic *topic_create(struct slice name, struct uuid id, int32_t partition_count,
-                           int32_t replication_factor)
+struct topic *draft_create_topic(struct image *image, struct slice name, struct uuid id)
 {
     struct topic *topic = NEW(struct topic);
-    *topic = (struct topic){
-        1, slice_clone(name), id, config_create(), partition_count, replication_factor};
-    topic->groups = NEW_ARRAY(uint64_t, partition_count);
-    topic->replicas = NEW_ARRAY(int32_t, replica_count(topic));
+    *topic = (struct topic){1, slice_clone(name), id, config_create()};
+    VECTOR_INSERT(&image->topics, place_by_name(image, name), topic);
+    VECTOR_INSERT(&image->topics_by_id, place_by_id(image, id), topic);
     return topic;
 }
 
-struct topic *topic_copy(const struct topic *topic, int32_t partition_count)
+struct topic *draft_edit_topic(struct image *image, const struct topic *topic)
 {
-    CHECK(partition_count >= topic->partition_count);
-    struct topic *copy =
-        topic_create(topic->name, topic->id, partition_count, topic->replication_factor);
-    config_destroy(copy->config);
-    copy->config = config_clone(topic->config);
-    memcpy(copy->groups, topic->groups, (size_t)topic->partition_count * sizeof *topic->groups);
-    memcpy(copy->replicas, topic->replicas, replica_count(topic) * sizeof *topic->replicas);
+    struct topic **by_name = &image->topics.items[place_by_name(image, topic->name)];
+    struct topic *shared = *by_name;
+    if (shared->references == 1)
+        return shared;
+    struct topic *copy = NEW(struct topic);
+    *copy = (struct topic){1, slice_clone(shared->name), shared->id, config_clone(shared->config)};
+    topic_grow(copy, shared->partition_count);
+    for (int32_t index = 0; index < copy->partition_count; index++) {
+        copy->assignments[index] = shared->assignments[index];
+        atomic_fetch_add(&copy->assignments[index]->references, 1);
+    }
+    *by_name = image->topics_by_id.items[place_by_id(image, copy->id)] = copy;
+    topic_release(shared);
     return copy;
 }
 
-void image_remove_topic(struct image *image, const struct topic *topic)
+static void count_replicas(struct image *image, const struct assignment *assignment, int change)
+{
+    for (uint32_t number = 0; number < assignment->count; number++) {
+        struct broker *broker = draft_edit_broker(image, assignment->placements[number].node);
+        CHECK(broker != NULL);
+        broker->replica_count += change;
+        broker->preferred_count += number == 0 ? change : 0;
+    }
+}
+
+void draft_remove_topic(struct image *image, const struct topic *topic)
 {
     const size_t place = place_by_name(image, topic->name);
     struct topic *removed = image->topics.items[place];
-    image->replica_count -= replica_count(removed);
+    for (int32_t index = 0; index < removed->partition_count; index++) {
+        const struct assignment *assignment = removed->assignments[index];
+        count_replicas(image, assignment, -1);
+        image->assignments.items[place_by_group(image, assignment->group)].assignment = NULL;
+    }
+    size_t kept = 0;
+    VECTOR_FOR_EACH (item, &image->assignments)
+        if (item->assignment != NULL)
+            image->assignments.items[kept++] = *item;
+    image->assignments.count = kept;
     VECTOR_REMOVE(&image->topics, place, 1);
     VECTOR_REMOVE(&image->topics_by_id, place_by_id(image, removed->id), 1);
     topic_release(removed);
 }
 
-void image_put_topic(struct image *image, struct topic *topic)
+struct assignment *assignment_create(uint32_t count, uint32_t founder_count)
 {
-    const struct topic *old = image_find_topic(image, topic->name);
-    if (old != NULL)
-        image_remove_topic(image, old);
-    image->replica_count += replica_count(topic);
-    VECTOR_INSERT(&image->topics, place_by_name(image, topic->name), topic);
-    VECTOR_INSERT(&image->topics_by_id, place_by_id(image, topic->id), topic);
+    struct assignment *assignment =
+        memory_allocate_zeroed(sizeof *assignment + count * sizeof(struct placement) +
+                               founder_count * sizeof(struct uuid));
+    assignment->references = 1;
+    assignment->count = count;
+    assignment->founder_count = founder_count;
+    assignment->founders = (struct uuid *)(assignment->placements + count);
+    return assignment;
 }
 
-void image_put_broker(struct image *image, const struct broker *broker)
+void topic_grow(struct topic *topic, int32_t partition_count)
+{
+    CHECK(partition_count >= topic->partition_count);
+    struct assignment **assignments = NEW_ARRAY(struct assignment *, partition_count);
+    for (int32_t index = 0; index < topic->partition_count; index++)
+        assignments[index] = topic->assignments[index];
+    memory_free((void *)topic->assignments);
+    topic->assignments = assignments;
+    topic->partition_count = partition_count;
+}
+
+void draft_assign(struct image *image, struct topic *topic, int32_t index,
+                  struct assignment *assignment)
+{
+    struct assignment *old = topic->assignments[index];
+    const size_t place = place_by_group(image, assignment->group);
+    if (old != NULL)
+        count_replicas(image, old, -1);
+    else
+        VECTOR_INSERT(&image->assignments, place, (struct group_assignment){assignment->group});
+    count_replicas(image, assignment, 1);
+    image->assignments.items[place].assignment = topic->assignments[index] = assignment;
+    assignment_release(old);
+}
+
+struct broker *draft_edit_broker(struct image *image, int32_t id)
+{
+    return (struct broker *)image_find_broker(image, id);
+}
+
+void draft_put_broker(struct image *image, const struct broker *broker)
 {
     struct broker copy = *broker;
     memset(&copy.listeners, 0, sizeof copy.listeners);

@@ -15,6 +15,7 @@
 
 enum {
     CONTROLLER_GROUP = 0,
+    CONTROLLER_VOTERS_MAX = 5,
     TOPIC_NAME_MAX = 249,
 };
 

@@ -1,10 +1,5 @@
 /* The leader's checks and choices, before a command enters the log. */
-#include "src/cluster/command.h"
-#include "src/raft/core.h"
-
-enum {
-    USUAL_REPLICATION_FACTOR = 3
-};
+#include "src/cluster/plan.h"
 
 static enum kafka_error check_settings(const struct command *command, enum property_scope scope,
                                        struct error *error)
@@ -21,65 +16,6 @@ static enum kafka_error check_settings(const struct command *command, enum prope
     }
     config_destroy(trial);
     return status == STATUS_OK ? KAFKA_NONE : KAFKA_INVALID_CONFIG;
-}
-
-static enum kafka_error check_room(const struct image *image, uint64_t new_replicas,
-                                   struct error *error)
-{
-    const uint64_t per_shard =
-        (uint64_t)config_integer(image->config, PROPERTY_TOPIC_PARTITIONS_PER_SHARD);
-    uint64_t limit = 0;
-    VECTOR_FOR_EACH (broker, &image->brokers)
-        limit += broker->shard_count * MIN(per_shard, broker->max_replicas_per_shard);
-    if (image->replica_count + new_replicas <= limit)
-        return KAFKA_NONE;
-    return FAIL(error, KAFKA_INVALID_PARTITIONS,
-                "The cluster has %llu partition replicas and room for %llu, so it cannot take %llu "
-                "more. Raise --memory or topic_partitions_per_shard.",
-                (unsigned long long)image->replica_count, (unsigned long long)limit,
-                (unsigned long long)new_replicas);
-}
-
-static enum kafka_error check_replicas(const struct command *command, const struct image *image,
-                                       size_t count, struct error *error)
-{
-    const size_t factor = (size_t)command->replication_factor;
-    if (command->replicas.count != count * factor)
-        return FAIL(error, KAFKA_INVALID_REPLICA_ASSIGNMENT,
-                    "The assignment must name %zu brokers for each of %zu partitions.", factor,
-                    count);
-    for (size_t place = 0; place < command->replicas.count; place++) {
-        const int32_t node = command->replicas.items[place];
-        if (image_find_broker(image, node) == NULL)
-            return FAIL(error, KAFKA_INVALID_REPLICA_ASSIGNMENT,
-                        "The assignment names broker %d, which is not in the cluster.", node);
-        for (size_t earlier = place - place % factor; earlier < place; earlier++)
-            if (command->replicas.items[earlier] == node)
-                return FAIL(error, KAFKA_INVALID_REPLICA_ASSIGNMENT,
-                            "The assignment names broker %d twice for one partition.", node);
-    }
-    return KAFKA_NONE;
-}
-
-static enum kafka_error place(struct command *command, const struct image *image, size_t count,
-                              struct arena *arena, struct error *error)
-{
-    const size_t factor = (size_t)command->replication_factor;
-    const enum kafka_error refusal = check_room(image, count * factor, error);
-    if (refusal != KAFKA_NONE)
-        return refusal;
-    if (command->replicas.count > 0)
-        return check_replicas(command, image, count, error);
-    int32_t *nodes = ARENA_ARRAY(arena, int32_t, count *factor);
-    for (size_t partition = 0; partition < count; partition++)
-        for (size_t replica = 0; replica < factor; replica++)
-            nodes[partition * factor + replica] =
-                image->brokers
-                    .items[(image->next_group + partition + replica) % image->brokers.count]
-                    .id;
-    command->replicas.items = nodes;
-    command->replicas.count = count * factor;
-    return KAFKA_NONE;
 }
 
 static bool is_dot_or_underscore(uint8_t letter)
@@ -115,9 +51,17 @@ static enum kafka_error check_new_name(struct slice name, const struct image *im
     return KAFKA_NONE;
 }
 
-static enum kafka_error choose_shape(struct command *command, const struct image *image,
+/* Founders that have yet to register count, so that an early topic does not get a single copy. */
+static int32_t usual_replication_factor(const struct plan *plan)
+{
+    const size_t count = MAX(plan->image->brokers.count, plan->cluster->node->founder_count);
+    return count >= USUAL_REPLICATION_FACTOR ? USUAL_REPLICATION_FACTOR : 1;
+}
+
+static enum kafka_error choose_shape(const struct plan *plan, struct command *command,
                                      struct error *error)
 {
+    const struct image *image = plan->image;
     const bool is_assigned = command->replicas.count > 0;
     if (command->partition_count == -1)
         command->partition_count =
@@ -127,12 +71,11 @@ static enum kafka_error choose_shape(struct command *command, const struct image
         command->replication_factor =
             (int32_t)config_integer(image->config, PROPERTY_DEFAULT_TOPIC_REPLICATIONS);
     if (command->replication_factor == -1)
-        command->replication_factor =
-            image->brokers.count >= USUAL_REPLICATION_FACTOR ? USUAL_REPLICATION_FACTOR : 1;
+        command->replication_factor = usual_replication_factor(plan);
     if (command->partition_count < 1)
         return FAIL(error, KAFKA_INVALID_PARTITIONS, "A topic needs at least 1 partition, not %d.",
                     command->partition_count);
-    const int32_t most = (int32_t)MIN(image->brokers.count, RAFT_MEMBERS_MAX);
+    const int32_t most = (int32_t)MIN(image->brokers.count, REPLICATION_FACTOR_MAX);
     if (command->replication_factor < 1 || command->replication_factor > most)
         return FAIL(error,
                     is_assigned ? KAFKA_INVALID_REPLICA_ASSIGNMENT
@@ -142,25 +85,24 @@ static enum kafka_error choose_shape(struct command *command, const struct image
     return KAFKA_NONE;
 }
 
-static enum kafka_error plan_creation(struct command *command, const struct image *image,
-                                      struct random *random, struct arena *arena,
+static enum kafka_error plan_creation(const struct plan *plan, struct command *command,
                                       struct error *error)
 {
-    enum kafka_error refusal = check_new_name(command->name, image, error);
+    enum kafka_error refusal = check_new_name(command->name, plan->image, error);
     if (refusal == KAFKA_NONE)
         refusal = check_settings(command, SCOPE_TOPIC, error);
     if (refusal == KAFKA_NONE)
-        refusal = choose_shape(command, image, error);
+        refusal = choose_shape(plan, command, error);
     if (refusal != KAFKA_NONE)
         return refusal;
-    command->id = uuid_generate(random);
-    return place(command, image, (size_t)command->partition_count, arena, error);
+    command->id = uuid_generate(&plan->cluster->shard->random);
+    return plan_placement(plan, command, (size_t)command->partition_count, error);
 }
 
-static enum kafka_error plan_growth(struct command *command, const struct image *image,
-                                    const struct topic *topic, struct arena *arena,
-                                    struct error *error)
+static enum kafka_error plan_growth(const struct plan *plan, struct command *command,
+                                    const struct topic *topic, struct error *error)
 {
+    const int32_t factor = (int32_t)topic->assignments[0]->target_count;
     if (topic_name_is_internal(topic->name))
         return FAIL(error, KAFKA_INVALID_REQUEST,
                     "More partitions in %s would part groups from their offsets.", OFFSETS_TOPIC);
@@ -168,13 +110,12 @@ static enum kafka_error plan_growth(struct command *command, const struct image 
         return FAIL(error, KAFKA_INVALID_PARTITIONS,
                     "Topic '%.*s' has %d partitions, so the new count must be greater, not %d.",
                     SLICE_PRINT(topic->name), topic->partition_count, command->partition_count);
-    if (command->replicas.count > 0 && command->replication_factor != topic->replication_factor)
+    if (command->replicas.count > 0 && command->replication_factor != factor)
         return FAIL(error, KAFKA_INVALID_REPLICA_ASSIGNMENT,
-                    "The assignment must name %d brokers for each partition.",
-                    topic->replication_factor);
-    command->replication_factor = topic->replication_factor;
-    return place(command, image, (size_t)(command->partition_count - topic->partition_count), arena,
-                 error);
+                    "The assignment must name %d brokers for each partition.", factor);
+    command->replication_factor = factor;
+    return plan_placement(plan, command,
+                          (size_t)(command->partition_count - topic->partition_count), error);
 }
 
 static enum kafka_error check_deletion(const struct image *image, const struct topic *topic,
@@ -188,9 +129,10 @@ static enum kafka_error check_deletion(const struct image *image, const struct t
     return KAFKA_NONE;
 }
 
-static enum kafka_error plan_for_topic(struct command *command, const struct image *image,
-                                       struct arena *arena, struct error *error)
+static enum kafka_error plan_for_topic(struct plan *plan, struct command *command,
+                                       struct error *error)
 {
+    const struct image *image = plan->image;
     const bool by_id = slice_is_null(command->name);
     const struct topic *topic =
         by_id ? image_find_topic_by_id(image, command->id) : image_find_topic(image, command->name);
@@ -200,35 +142,43 @@ static enum kafka_error plan_for_topic(struct command *command, const struct ima
         return FAIL(error, KAFKA_UNKNOWN_TOPIC_OR_PARTITION, "Topic '%.*s' does not exist.",
                     SLICE_PRINT(command->name));
     command->id = topic->id;
-    command->name = arena_copy(arena, topic->name);
-    if (command->kind == COMMAND_ADD_PARTITIONS)
-        return plan_growth(command, image, topic, arena, error);
-    if (command->kind == COMMAND_DELETE_TOPIC)
+    command->name = arena_copy(plan->arena, topic->name);
+    switch (command->kind) {
+    case COMMAND_ADD_PARTITIONS:
+        return plan_growth(plan, command, topic, error);
+    case COMMAND_DELETE_TOPIC:
         return check_deletion(image, topic, error);
-    return check_settings(command, SCOPE_TOPIC, error);
+    case COMMAND_CONFIGURE_TOPIC:
+        return check_settings(command, SCOPE_TOPIC, error);
+    default:
+        return plan_move(plan, command, topic, error);
+    }
 }
 
-enum kafka_error command_plan(struct command *command, const struct image *image,
-                              struct random *random, struct arena *arena, struct error *error)
+enum kafka_error command_plan(struct plan *plan, struct command *command, struct error *error)
 {
+    if (uuid_is_zero(plan->image->cluster) && command->kind != COMMAND_FOUND_CLUSTER)
+        return FAIL(error, KAFKA_NOT_CONTROLLER, "The cluster is being founded.");
     switch (command->kind) {
     case COMMAND_FOUND_CLUSTER:
-        if (!uuid_is_zero(image->cluster))
-            return FAIL(error, KAFKA_INVALID_REQUEST, "The cluster is already founded.");
-        command->id = uuid_generate(random);
+        plan_founding(plan, command);
         return check_settings(command, SCOPE_CLUSTER, error);
     case COMMAND_REGISTER_BROKER:
-        return KAFKA_NONE;
+        return plan_registration(plan, &command->broker, error);
     case COMMAND_CREATE_TOPIC:
-        return plan_creation(command, image, random, arena, error);
+        return plan_creation(plan, command, error);
     case COMMAND_ADD_PARTITIONS:
     case COMMAND_DELETE_TOPIC:
     case COMMAND_CONFIGURE_TOPIC:
-        return plan_for_topic(command, image, arena, error);
+    case COMMAND_MOVE:
+    case COMMAND_CANCEL_MOVE:
+    case COMMAND_FINISH_MOVE:
+    case COMMAND_MOVE_TO_SHARD:
+        return plan_for_topic(plan, command, error);
     case COMMAND_CONFIGURE_CLUSTER:
         return check_settings(command, SCOPE_CLUSTER, error);
     case COMMAND_RESERVE_PRODUCER_IDS:
-        command->first_producer_id = image->next_producer_id;
+        command->first_producer_id = plan->image->next_producer_id;
         return KAFKA_NONE;
     }
     return FAIL(error, KAFKA_INVALID_REQUEST, "Command %d is unknown.", command->kind);

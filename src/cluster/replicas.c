@@ -1,9 +1,29 @@
 /* Opens, configures, tidies and deletes a shard's replicas, as the image says. */
 #include "src/cluster/internal.h"
+#include "src/reactor/probe.h"
+
+#define FLUSH_DELAY_MAX_MS (24 * 3600 * (int64_t)1000)
 
 struct partition *cluster_partition(const struct cluster *cluster, uint64_t group)
 {
     return map_get(&cluster->partitions_by_group, SLICE_OF(group));
+}
+
+struct partition *cluster_next_partition(const struct cluster *cluster,
+                                         const struct partition *partition)
+{
+    return partition != NULL ? LIST_NEXT(partition, struct partition, link)
+                             : LIST_FIRST(&cluster->partitions, struct partition, link);
+}
+
+static int64_t flush_delay_of(const struct image *image, const struct topic *topic)
+{
+    if (topic_name_is_internal(topic->name) ||
+        config_integer(image->config, PROPERTY_WRITE_CACHING_DEFAULT) == WRITE_CACHING_DISABLED ||
+        topic_integer(image, topic, TOPIC_WRITE_CACHING) != WRITE_CACHING_ON)
+        return 0;
+    const int64_t delay_ms = topic_integer(image, topic, TOPIC_FLUSH_MS);
+    return MAX(MIN(delay_ms, FLUSH_DELAY_MAX_MS) * MILLISECOND, 1);
 }
 
 static struct partition_settings settings_of(const struct image *image, const struct topic *topic)
@@ -23,50 +43,21 @@ static struct partition_settings settings_of(const struct image *image, const st
             (size_t)config_integer(image->config, PROPERTY_MAX_CONCURRENT_PRODUCER_IDS),
         .producer_expiry_ms =
             config_integer(image->config, PROPERTY_TRANSACTIONAL_ID_EXPIRATION_MS),
+        .flush_delay = flush_delay_of(image, topic),
+        .flush_size = (uint64_t)topic_integer(image, topic, TOPIC_FLUSH_BYTES),
     };
 }
 
-static bool lives_here(const struct cluster *cluster, const struct topic *topic, int32_t index)
+void replicas_configure_shard(struct cluster *cluster)
 {
-    if (cluster_shard_of(cluster, topic->groups[index]) != cluster->shard->index)
-        return false;
-    for (int32_t replica = 0; replica < topic->replication_factor; replica++)
-        if (topic_replicas(topic, index)[replica] == cluster->node->id)
-            return true;
-    return false;
-}
-
-static enum status open_partition(struct fiber *fiber, struct cluster *cluster,
-                                  const struct topic *topic, int32_t index, struct error *error)
-{
-    struct partition_identity identity = {topic->name, index, cluster->node->directory};
-    for (int32_t replica = 0; replica < topic->replication_factor; replica++)
-        identity.configuration.voters[identity.configuration.count++] =
-            image_find_broker(cluster->image, topic_replicas(topic, index)[replica])->directory;
-    struct log *log = store_find_log(cluster->store, topic->groups[index]);
-    if (log == NULL)
-        log = store_create_log(cluster->store, topic->groups[index]);
-    struct partition *partition = NULL;
-    TRY(partition_open(fiber, log, &identity, &cluster->listener, &partition, error));
-    cluster->electing_count += identity.configuration.count == 1;
-    list_push(&cluster->partitions, &partition->link);
-    map_insert(&cluster->partitions_by_group, SLICE_OF(partition->group), partition);
-    return STATUS_OK;
-}
-
-static enum status adopt_topic(struct fiber *fiber, struct cluster *cluster,
-                               const struct topic *topic, struct error *error)
-{
-    const struct partition_settings settings = settings_of(cluster->image, topic);
-    for (int32_t index = 0; index < topic->partition_count && !cluster->stopping; index++) {
-        if (!lives_here(cluster, topic, index))
-            continue;
-        if (cluster_partition(cluster, topic->groups[index]) == NULL)
-            TRY(open_partition(fiber, cluster, topic, index, error));
-        partition_configure(cluster_partition(cluster, topic->groups[index]), settings);
-        fiber_yield_if_due(fiber);
-    }
-    return STATUS_OK;
+    const struct config *config = cluster->image->config;
+    const uint32_t count = cluster->shard->count;
+    store_set_min_free_space(cluster->store,
+                             (uint64_t)config_integer(config, PROPERTY_STORAGE_MIN_FREE_BYTES));
+    raft_host_set_rates(
+        &cluster->raft,
+        (uint64_t)config_integer(config, PROPERTY_RAFT_LEARNER_RECOVERY_RATE) / count,
+        (uint64_t)config_integer(config, PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND) / count);
 }
 
 static void close_partition(struct fiber *fiber, struct cluster *cluster,
@@ -77,30 +68,144 @@ static void close_partition(struct fiber *fiber, struct cluster *cluster,
     partition_close(fiber, partition);
 }
 
-static void delete_topic(struct fiber *fiber, struct cluster *cluster, const struct topic *topic)
+/* Only a committed command deletes a log: one that removed its topic, or this replica. */
+static bool is_wanted(const struct cluster *cluster, const struct log *log,
+                      const struct assignment *assignment)
 {
-    for (int32_t index = 0; index < topic->partition_count; index++) {
-        struct partition *partition = cluster_partition(cluster, topic->groups[index]);
-        if (partition == NULL)
-            continue;
-        close_partition(fiber, cluster, partition);
-        store_delete_log(cluster->store, store_find_log(cluster->store, topic->groups[index]));
-        fiber_yield_if_due(fiber);
-    }
+    const struct placement *own =
+        assignment != NULL ? assignment_find(assignment, cluster->node_id) : NULL;
+    if (own == NULL)
+        return false;
+    const struct partition *partition = cluster_partition(cluster, log_group(log));
+    if (partition != NULL)
+        return partition->replica.core.self.tag == own->tag;
+    /* The tag is stored with the first vote, before which the log is empty. */
+    return log_vote(log).term == 0 || log_vote(log).tag == own->tag;
 }
 
-/* A group that the image has given out and no longer holds was deleted by a committed command. */
-static void delete_leftover_logs(struct cluster *cluster)
+struct releases {
+    bool has_deleted;
+    bool has_marked;
+};
+
+static void release_log(struct fiber *fiber, struct cluster *cluster, struct log *log,
+                        struct releases *releases)
 {
-    struct log *next = store_next_log(cluster->store, NULL);
-    while (next != NULL) {
+    const uint64_t group = log_group(log);
+    if (group == CONTROLLER_GROUP || group >= cluster->image->next_group)
+        return;
+    const struct assignment *assignment = image_find_assignment(cluster->image, group);
+    const bool is_kept = is_wanted(cluster, log, assignment);
+    if (is_kept && cluster_shard_of(cluster, assignment) == cluster->shard->index)
+        return;
+    struct partition *partition = cluster_partition(cluster, group);
+    PROBE(cluster->shard, is_kept && partition != NULL, "running replica moved between shards");
+    PROBE(cluster->shard, !is_kept && assignment != NULL, "removed replica deleted");
+    if (partition != NULL)
+        close_partition(fiber, cluster, partition);
+    if (is_kept)
+        log_set_destination(log, cluster_shard_of(cluster, assignment));
+    else
+        store_delete_log(cluster->store, log);
+    *(is_kept ? &releases->has_marked : &releases->has_deleted) = true;
+}
+
+static void adopt_image(struct cluster *cluster, const struct image *image)
+{
+    const struct image *old = cluster->image;
+    const struct broker *own = image_find_broker_by_directory(image, cluster->node->directory);
+    cluster->image = image_retain(image);
+    cluster->node_id = own != NULL ? own->id : -1;
+    LIST_FOR_EACH (observer, &cluster->observers, struct cluster_observer, link)
+        if (observer->image_changed != NULL)
+            observer->image_changed(observer, old);
+    image_release(old);
+    replicas_configure_shard(cluster);
+    routes_forget_deleted(cluster);
+    condition_broadcast(&cluster->changed);
+}
+
+enum status replicas_release(struct fiber *fiber, struct cluster *cluster,
+                             const struct image *image, atomic_bool *moves_logs)
+{
+    struct releases releases = {0};
+    semaphore_acquire(fiber, &cluster->tending);
+    adopt_image(cluster, image);
+    struct log *next = cluster->node_id >= 0 ? store_next_log(cluster->store, NULL) : NULL;
+    while (next != NULL && !cluster->stopping) {
         struct log *log = next;
         next = store_next_log(cluster->store, log);
-        const uint64_t group = log_group(log);
-        if (group != CONTROLLER_GROUP && group < cluster->image->next_group &&
-            cluster_partition(cluster, group) == NULL)
-            store_delete_log(cluster->store, log);
+        release_log(fiber, cluster, log, &releases);
+        fiber_yield_if_due(fiber);
     }
+    semaphore_release(&cluster->tending);
+    /* Another shard may be about to create the group's next replica, and a crash must not leave
+     * both. */
+    if (releases.has_deleted)
+        TRY(store_flush(fiber, cluster->store, NULL));
+    if (releases.has_marked)
+        *moves_logs = true;
+    return next == NULL ? STATUS_OK : STATUS_CANCELLED;
+}
+
+static enum status open_partition(struct fiber *fiber, struct cluster *cluster,
+                                  const struct topic *topic, int32_t index,
+                                  struct partition **opened, struct error *error)
+{
+    const struct assignment *assignment = topic->assignments[index];
+    AUTO(configuration_free)
+    struct raft_configuration founders = {.revision = assignment->founding_revision};
+    for (uint32_t number = 0; number < assignment->founder_count; number++)
+        VECTOR_PUSH(&founders.members, (struct raft_member){{assignment->founders[number]}, true});
+    struct log *log = store_find_log(cluster->store, assignment->group);
+    if (log == NULL)
+        log = store_create_log(cluster->store, assignment->group);
+    const struct partition_identity identity = {topic->name, index, &cluster->raft,
+                                                assignment_find(assignment, cluster->node_id)->tag,
+                                                &founders};
+    TRY(partition_open(fiber, log, &identity, &cluster->listener, opened, error));
+    list_push(&cluster->partitions, &(*opened)->link);
+    map_insert(&cluster->partitions_by_group, SLICE_OF((*opened)->group), *opened);
+    return STATUS_OK;
+}
+
+/* A node's new directory is a new member, and so a newer target. */
+static void aim(struct cluster *cluster, struct partition *partition,
+                const struct assignment *assignment)
+{
+    struct raft_member members[REPLICATION_FACTOR_MAX];
+    struct raft_configuration target = {.revision = assignment->revision,
+                                        .members = {members, assignment->target_count}};
+    for (uint32_t number = 0; number < assignment->target_count; number++) {
+        const struct placement *placement = &assignment->placements[number];
+        const struct broker *broker = image_find_broker(cluster->image, placement->node);
+        members[number] = (struct raft_member){{broker->directory, placement->tag}, true};
+        target.revision = MAX(target.revision, broker->directory_index);
+    }
+    if (target.revision == partition->replica.target.revision)
+        return;
+    replica_set_target(&partition->replica, &target);
+    if (partition_is_leader(partition))
+        routes_report(cluster, partition);
+}
+
+static enum status follow_topic(struct fiber *fiber, struct cluster *cluster,
+                                const struct topic *topic, struct error *error)
+{
+    const struct partition_settings settings = settings_of(cluster->image, topic);
+    for (int32_t index = 0; index < topic->partition_count && !cluster->stopping; index++) {
+        const struct assignment *assignment = topic->assignments[index];
+        if (assignment_find(assignment, cluster->node_id) == NULL ||
+            cluster_shard_of(cluster, assignment) != cluster->shard->index)
+            continue;
+        struct partition *partition = cluster_partition(cluster, assignment->group);
+        if (partition == NULL)
+            TRY(open_partition(fiber, cluster, topic, index, &partition, error));
+        partition_configure(partition, settings);
+        aim(cluster, partition, assignment);
+        fiber_yield_if_due(fiber);
+    }
+    return STATUS_OK;
 }
 
 static bool settings_differ(const struct image *a, const struct image *b)
@@ -120,35 +225,21 @@ static enum status follow(struct fiber *fiber, struct cluster *cluster, const st
                           struct error *error)
 {
     const struct image *image = cluster->image;
-    store_set_min_free_space(
-        cluster->store, (uint64_t)config_integer(image->config, PROPERTY_STORAGE_MIN_FREE_BYTES));
-    VECTOR_FOR_EACH (topic, &old->topics)
-        if (image_find_topic_by_id(image, (*topic)->id) == NULL)
-            delete_topic(fiber, cluster, *topic);
-    const bool all_changed = settings_differ(old, image);
+    const bool all_changed =
+        old->brokers_index != image->brokers_index || settings_differ(old, image);
     VECTOR_FOR_EACH (topic, &image->topics)
         if (all_changed || image_find_topic_by_id(old, (*topic)->id) != *topic)
-            TRY(adopt_topic(fiber, cluster, *topic, error));
-    if (old->index == 0 && !cluster->stopping)
-        delete_leftover_logs(cluster);
+            TRY(follow_topic(fiber, cluster, *topic, error));
     return STATUS_OK;
 }
 
-void replicas_adopt_image(struct fiber *fiber, struct cluster *cluster, const struct image *image)
+void replicas_follow(struct fiber *fiber, struct cluster *cluster, const struct image *old)
 {
-    semaphore_acquire(fiber, &cluster->tending);
-    const struct image *old = cluster->image;
-    cluster->image = image_retain(image);
-    LIST_FOR_EACH (observer, &cluster->observers, struct cluster_observer, link)
-        if (observer->image_changed != NULL)
-            observer->image_changed(observer, old);
     struct error error;
+    semaphore_acquire(fiber, &cluster->tending);
     if (follow(fiber, cluster, old, &error) != STATUS_OK)
         cluster_fail(cluster, &error);
-    image_release(old);
     semaphore_release(&cluster->tending);
-    condition_broadcast(&cluster->changed);
-    leaders_settle(fiber, cluster);
 }
 
 void replicas_keep_tidy(struct fiber *fiber, void *argument)

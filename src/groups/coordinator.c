@@ -6,6 +6,7 @@
 /* How long an empty group without offsets can still be listed, described and deleted. */
 #define EMPTY_GROUP_LINGER (600 * SECOND)
 #define TOMBSTONE_BATCH_SIZE (256 * KIB)
+#define LOAD_RETRY_DELAY (100 * MILLISECOND)
 #define LOAD_READ_SIZE (256 * KIB)
 
 enum {
@@ -83,9 +84,9 @@ struct write *hosted_write(struct hosted_group *hosted, struct batch_builder *bu
 }
 
 /* An entry that a record is on its way to is judged when that record is committed. */
-static bool is_stale(const struct offset_entry *entry, const struct topic *topic)
+static bool is_stale(const struct offset_entry *entry, const struct image *image)
 {
-    return entry->unsettled_count == 0 && !offset_applies(&entry->value, topic);
+    return entry->unsettled_count == 0 && !offset_applies(&entry->value, image);
 }
 
 /* It goes backwards, so that the entries are later removed from the ends of their vectors. */
@@ -95,10 +96,9 @@ static void bury_offsets(struct hosted_group *hosted, struct batch_builder *buil
     const struct image *image = hosted->coordinator->groups->cluster->image;
     for (size_t topics_left = hosted->offsets.topics.count; topics_left > 0; topics_left--) {
         const struct offset_topic *held = &hosted->offsets.topics.items[topics_left - 1];
-        const struct topic *topic = image_find_topic(image, held->name);
         for (size_t left = held->entries.count; left > 0; left--) {
             const struct offset_entry *entry = &held->entries.items[left - 1];
-            if (only_stale && !is_stale(entry, topic))
+            if (only_stale && !is_stale(entry, image))
                 continue;
             if (builder->records.size >= TOMBSTONE_BATCH_SIZE)
                 hosted_write(hosted, builder);
@@ -267,7 +267,10 @@ static enum status replay_log(struct fiber *fiber, struct coordinator *coordinat
         AUTO(chain_free) struct chain batches = {0};
         struct partition_read read = {offset, LOAD_READ_SIZE, .first_may_exceed = true};
         const enum status status = partition_read(fiber, partition, &read, &batches);
-        if (status != STATUS_OK)
+        PROBE(partition->shard, status == STATUS_IO, "coordinator waits for its log to heal");
+        if (status == STATUS_IO)
+            fiber_sleep(fiber, LOAD_RETRY_DELAY);
+        else if (status != STATUS_OK)
             return FAIL(error, status, "its log cannot be read at offset %lld",
                         (long long)read.offset);
         TRY(replay_batches(fiber, coordinator, chain_flatten(&batches), error));
@@ -288,7 +291,6 @@ static void load(struct fiber *fiber, void *argument)
         PROBE(shard, true, "coordinator resigned while loading");
         coordinator_free(coordinator);
     } else if (status != STATUS_OK) {
-        PROBE(shard, true, "coordinator's log unreadable");
         shard_log(shard, LOG_ERROR, "groups", "the groups of %s/%d are unavailable: %s",
                   OFFSETS_TOPIC, coordinator->partition->index, error.message);
         coordinator->state = COORDINATOR_UNREADABLE;

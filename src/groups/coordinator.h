@@ -113,8 +113,9 @@ static inline bool call_may_use(struct group_call *call, size_t size)
 struct write *serve_commit(struct hosted_group *hosted, struct group_call *call);
 void serve_fetch(const struct hosted_group *hosted, struct group_call *call);
 
-/* An offset belongs to the topic that it was committed for, not to a later one of that name. */
-static inline bool offset_applies(const struct offset_value *value, const struct topic *topic)
+/* An offset belongs to the topic that it was committed for, not to a later one of that name. The
+ * image may be older than that topic, so only a deletion that it has seen counts. */
+static inline bool offset_applies(const struct offset_value *value, const struct image *image)
 {
-    return topic != NULL && uuid_equal(value->topic_id, topic->id);
+    return !image_has_deleted(image, value->topic_group);
 }

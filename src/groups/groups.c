@@ -149,22 +149,24 @@ static void on_call(struct shard *shard, struct message *message)
 }
 
 /* The controller's group has no coordinator, so a call for it gets NOT_COORDINATOR. */
-static uint64_t raft_group_of(const struct image *image, struct slice group_id)
+static void address_call(const struct cluster *cluster, struct group_call *call)
 {
-    const struct topic *topic = image_find_topic(image, SLICE_LITERAL(OFFSETS_TOPIC));
-    if (topic == NULL)
-        return CONTROLLER_GROUP;
-    return topic->groups[groups_partition_of(group_id, topic->partition_count)];
+    const struct topic *topic = image_find_topic(cluster->image, SLICE_LITERAL(OFFSETS_TOPIC));
+    call->raft_group = CONTROLLER_GROUP;
+    call->target = call->kind == GROUP_CALL_LIST ? call->listed_shard : call->origin;
+    if (topic == NULL || call->kind == GROUP_CALL_LIST)
+        return;
+    const struct assignment *assignment =
+        topic->assignments[groups_partition_of(call->group_id, topic->partition_count)];
+    call->raft_group = assignment->group;
+    call->target = cluster_shard_of(cluster, assignment);
 }
 
 void groups_call(struct groups *groups, struct group_call *call)
 {
     call->node = groups->cluster->node;
     call->origin = groups->shard->index;
-    call->raft_group = raft_group_of(groups->cluster->image, call->group_id);
-    call->target = call->kind == GROUP_CALL_LIST
-                       ? call->listed_shard
-                       : cluster_shard_of(groups->cluster, call->raft_group);
+    address_call(groups->cluster, call);
     call->needed_size = 0;
     call->messages_away = 1;
     call->message.receive = on_call;

@@ -5,7 +5,7 @@
 #define COMMIT_SIZE_MAX (4 * MIB)
 
 enum {
-    RECORD_OVERHEAD = 96, /* all of an offset's record but its three strings */
+    RECORD_OVERHEAD = 104, /* all of an offset's record but its three strings */
     ARENA_OVERHEAD = 16,
 };
 
@@ -70,9 +70,9 @@ static struct write *write_commit(struct hosted_group *hosted,
         VECTOR_FOR_EACH (partition, &asked->partitions) {
             if (check_partition(image, topic, partition) != KAFKA_NONE)
                 continue;
-            const struct offset_value value = {partition->committed_offset,
-                                               partition->committed_leader_epoch,
-                                               partition->committed_metadata, topic->id};
+            const struct offset_value value = {
+                partition->committed_offset, partition->committed_leader_epoch,
+                partition->committed_metadata, topic->id, topic->assignments[0]->group};
             record_offset(hosted, &builder, asked->name, partition->partition_index, &value);
         }
     }
@@ -102,9 +102,9 @@ struct write *serve_commit(struct hosted_group *hosted, struct group_call *call)
 
 /* NULL when the partition has no committed offset. */
 static const struct offset_value *visible_value(const struct offset_entry *entry,
-                                                const struct topic *topic)
+                                                const struct image *image)
 {
-    if (entry == NULL || !entry->has_value || !offset_applies(&entry->value, topic))
+    if (entry == NULL || !entry->has_value || !offset_applies(&entry->value, image))
         return NULL;
     return &entry->value;
 }
@@ -131,14 +131,13 @@ static void fetch_all(const struct offsets *offsets, const struct image *image,
     PROTOCOL_ARRAY(call->arena, &response->topics, offsets->topics.count);
     response->topics.count = 0;
     VECTOR_FOR_EACH (held, &offsets->topics) {
-        const struct topic *topic = image_find_topic(image, held->name);
         struct offset_fetch_response_group_topic *answer =
             &response->topics.items[response->topics.count];
         answer->name = arena_copy(call->arena, held->name);
         PROTOCOL_ARRAY(call->arena, &answer->partitions, held->entries.count);
         answer->partitions.count = 0;
         VECTOR_FOR_EACH (entry, &held->entries)
-            if (visible_value(entry, topic) != NULL)
+            if (visible_value(entry, image) != NULL)
                 answer->partitions.items[answer->partitions.count++] =
                     describe_offset(entry->partition, &entry->value, call->arena);
         response->topics.count += answer->partitions.count > 0;
@@ -170,13 +169,12 @@ static void fetch_asked(const struct offsets *offsets, const struct image *image
     struct offset_fetch_response_group_topic *answer =
         PROTOCOL_ARRAY(call->arena, &response->topics, request->topics.count);
     VECTOR_FOR_EACH (asked, &request->topics) {
-        const struct topic *topic = image_find_topic(image, asked->name);
         answer->name = asked->name;
         struct offset_fetch_response_group_partition *partition =
             PROTOCOL_ARRAY(call->arena, &answer->partitions, asked->partition_indexes.count);
         VECTOR_FOR_EACH (index, &asked->partition_indexes) {
             const struct offset_entry *entry = offsets_find(offsets, asked->name, *index);
-            *partition++ = describe_offset(*index, visible_value(entry, topic), call->arena);
+            *partition++ = describe_offset(*index, visible_value(entry, image), call->arena);
         }
         answer++;
     }

@@ -12,6 +12,7 @@ struct offset_value {
     int32_t leader_epoch;
     struct slice metadata;
     struct uuid topic_id;
+    uint64_t topic_group; /* of its first partition, which dates the topic */
 };
 
 struct offset_entry {

@@ -1,15 +1,17 @@
 /* The records of __consumer_offsets, in Kafka's formats.
  *
- * An offset's record also has the header "topic_id", with the 16 bytes of its topic's id. So it
- * cannot pass to a new topic of the same name, even when a crash comes before its tombstone. */
+ * An offset's record also has the header "topic": a version (1 byte), its topic's id (16) and the
+ * Raft group of that topic's first partition (8, big-endian). So it cannot pass to a new topic of
+ * the same name, even when a crash comes before its tombstone. */
 #include "src/groups/coordinator.h"
 
-#define TOPIC_ID_HEADER SLICE_LITERAL("topic_id")
+#define TOPIC_HEADER SLICE_LITERAL("topic")
 
 enum {
     OFFSET_KEY_VERSION = 1,
     GROUP_KEY_VERSION = 2,
     VALUE_VERSION = 3,
+    TOPIC_HEADER_VERSION = 1,
 };
 
 static int64_t wall_time_ms(const struct hosted_group *hosted)
@@ -37,7 +39,10 @@ void record_offset(struct hosted_group *hosted, struct batch_builder *builder, s
     stored.commit_timestamp = now_ms;
     PROTOCOL_ENCODE_VERSIONED(&stored, VALUE_VERSION, &bytes);
     const struct slice both = chain_flatten(&bytes);
-    const struct record_header header = {TOPIC_ID_HEADER, SLICE_OF(value->topic_id)};
+    uint8_t mark[1 + sizeof value->topic_id + sizeof value->topic_group] = {TOPIC_HEADER_VERSION};
+    memcpy(mark + 1, value->topic_id.bytes, sizeof value->topic_id);
+    store_be64(mark + 1 + sizeof value->topic_id, value->topic_group);
+    const struct record_header header = {TOPIC_HEADER, SLICE_OF(mark)};
     batch_builder_add_with_headers(builder, now_ms, slice_make(both.data, key_size),
                                    slice_make(both.data + key_size, both.size - key_size), &header,
                                    1);
@@ -76,11 +81,15 @@ static enum status decode_offset(const struct record *record, struct protocol_me
     *value =
         (struct offset_value){stored.offset, stored.leader_epoch, stored.metadata, stored.topic_id};
     struct record_headers headers = record->headers;
-    for (struct record_header header; record_headers_next(&headers, &header);)
-        if (slice_equal(header.key, TOPIC_ID_HEADER) && header.value.size == sizeof(struct uuid))
-            memcpy(value->topic_id.bytes, header.value.data, header.value.size);
-    if (uuid_is_zero(value->topic_id))
-        return FAIL(error, STATUS_CORRUPT, "an offset lacks its topic's id");
+    for (struct record_header header; record_headers_next(&headers, &header);) {
+        struct reader mark = reader_make(header.value);
+        if (!slice_equal(header.key, TOPIC_HEADER) || read_u8(&mark) != TOPIC_HEADER_VERSION)
+            continue;
+        value->topic_id = read_uuid(&mark);
+        value->topic_group = read_be64(&mark);
+    }
+    if (value->topic_group == CONTROLLER_GROUP)
+        return FAIL(error, STATUS_CORRUPT, "an offset lacks the header that names its topic");
     return STATUS_OK;
 }
 
@@ -101,7 +110,7 @@ static enum status replay_offset(struct coordinator *coordinator, const struct r
     const struct image *image = coordinator->groups->cluster->image;
     if (is_loading)
         hosted_settle(hosted);
-    else if (has_value && !offset_applies(&value, image_find_topic(image, key.topic)))
+    else if (has_value && !offset_applies(&value, image))
         hosted->may_have_stale_offsets = true;
     return STATUS_OK;
 }

@@ -153,8 +153,10 @@ bool connection_is_stalled(const struct connection *connection)
     const int64_t limit = connection->server->shard->now - STALL_TIME;
     if (connection->closing)
         return false;
+    /* One that waits for memory is not at fault, so those who hold it go first. */
+    const int64_t receive_limit = connection->receiving ? limit : limit - 2 * STALL_TIME;
     return (connection->send_in_flight && connection->send_pace.since < limit) ||
-           (input_is_awaited(connection) && connection->receive_pace.since < limit);
+           (input_is_awaited(connection) && connection->receive_pace.since < receive_limit);
 }
 
 void connection_hurry_if_hoarding(struct connection *connection)

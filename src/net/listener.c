@@ -1,5 +1,8 @@
 #include "src/net/listener.h"
 
+#include "src/config/endpoint.h"
+#include <stdio.h>
+
 #include <errno.h>
 
 #define PAUSE_MIN (10 * MILLISECOND)
@@ -107,4 +110,18 @@ void listener_close(struct fiber *fiber, struct listener *listener)
 const struct io_address *listener_address(const struct listener *listener)
 {
     return &listener->address;
+}
+
+struct endpoint listener_advertise(const struct listener *listener, const struct endpoint *own,
+                                   const struct endpoint *chosen)
+{
+    const struct io_address *bound = listener_address(listener);
+    struct endpoint advertised = chosen != NULL ? *chosen : *own;
+    memcpy(advertised.name, own->name, sizeof advertised.name);
+    if (chosen == NULL || advertised.port == 0)
+        advertised.port = bound->port;
+    if (chosen == NULL && endpoint_is_wildcard(own))
+        (void)snprintf(advertised.host, sizeof advertised.host, "%s",
+                       bound->is_ipv6 ? "::1" : "127.0.0.1");
+    return advertised;
 }

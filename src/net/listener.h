@@ -23,5 +23,9 @@ void listener_start(struct listener *listener, listener_accepted *accepted, void
 /* Waits for a running callback, then frees the listener. Accepts NULL. */
 void listener_close(struct fiber *fiber, struct listener *listener);
 
+/* Where others reach it: `chosen`, or with NULL `own`, which it was opened with. A port of 0
+ * becomes the real one, and a wildcard that was not chosen becomes loopback. */
+struct endpoint listener_advertise(const struct listener *listener, const struct endpoint *own,
+                                   const struct endpoint *chosen);
 /* The bound address, with the real port where 0 was asked for. */
 const struct io_address *listener_address(const struct listener *listener);

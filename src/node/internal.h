@@ -4,6 +4,7 @@
 #include "src/kafka/server.h"
 #include "src/net/listener.h"
 #include "src/node/node.h"
+#include "src/rpc/greeting.h"
 #include "src/storage/data_directory.h"
 
 struct kafka_listener {
@@ -33,17 +34,49 @@ struct node {
 
     struct data_directory directory;
     struct cluster_node identity;
+    struct broker broker;
     struct admin *admin;
     VECTOR(struct kafka_listener) listeners;
     uint32_t next_server;
 
+    struct rpc_node rpc;
+    struct listener *peer_listener;
+    struct fiber_scope greeters;
+    bool is_adopting;  /* the identity names a cluster, and is not yet saved */
+    bool is_connected; /* the services run */
+    uint64_t founding_inquiries;
+    int64_t next_visitor_warning;
+
     struct distress *distresses;
+    struct rpc **rpcs;
     struct store **stores;
     struct cluster **clusters;
     struct topics **topics;
     struct services **services;
     struct server **servers;
 };
+
+/* node.c: on any shard, with the node as `context`. */
+void node_report_distress(void *context, struct shard *shard, const char *cause);
+
+/* disk.c */
+MUST_USE enum status disk_open(struct fiber *fiber, struct node *node, struct error *error);
+void disk_close(struct fiber *fiber, struct node *node);
+
+/* peers.c */
+MUST_USE enum status peers_open(struct fiber *fiber, struct node *node, struct error *error);
+void peers_start(struct node *node);
+void peers_close(struct fiber *fiber, struct node *node);
+
+/* discovery.c */
+struct greeting discovery_greeting(const struct node *node, enum greeting_kind kind);
+/* Leaves a cluster in the directory's identity. It waits for the seeds until it is cancelled. */
+MUST_USE enum status discovery_find_cluster(struct fiber *fiber, struct node *node,
+                                            struct error *error);
+/* Learns the other nodes' addresses from the seeds, whenever the controller has no leader. */
+void discovery_keep_meeting(struct fiber *fiber, void *node);
+/* Whether enough other nodes of its cluster are running. */
+bool discovery_peers_can_heal(struct fiber *fiber, const struct node *node);
 
 /* listeners.c */
 MUST_USE enum status listeners_open(struct fiber *fiber, struct node *node, struct error *error);
@@ -57,4 +90,5 @@ void services_create(struct fiber *fiber, void *argument);
 void services_stop_serving(struct fiber *fiber, void *argument);
 void services_stop(struct fiber *fiber, void *argument);
 void services_drain(struct fiber *fiber, void *argument);
+void services_settle(struct fiber *fiber, void *argument);
 void services_destroy(struct fiber *fiber, void *argument);

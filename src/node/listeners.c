@@ -1,6 +1,5 @@
 /* The Kafka listeners. Shard 0 accepts, and deals the connections out to the shards in turn. */
-#include <stdio.h>
-
+#include "src/config/endpoint.h"
 #include "src/node/internal.h"
 
 enum status listeners_open(struct fiber *fiber, struct node *node, struct error *error)
@@ -14,29 +13,16 @@ enum status listeners_open(struct fiber *fiber, struct node *node, struct error 
     return STATUS_OK;
 }
 
-static bool is_any_address(const struct io_address *address)
-{
-    static const uint8_t zeros[sizeof address->bytes] = {0};
-    return memcmp(address->bytes, zeros, address->is_ipv6 ? sizeof zeros : 4) == 0;
-}
-
 void listeners_advertise(const struct node *node, struct broker *broker)
 {
     VECTOR_FOR_EACH (own, &node->listeners) {
         const struct endpoint *chosen = config_advertised_listener(node->config, own->endpoint);
-        const struct io_address *bound = listener_address(own->listener);
-        struct endpoint advertised = chosen != NULL ? *chosen : *own->endpoint;
-        memcpy(advertised.name, own->endpoint->name, sizeof advertised.name);
-        if (chosen == NULL || advertised.port == 0)
-            advertised.port = bound->port;
-        if (chosen == NULL && is_any_address(bound)) {
-            (void)snprintf(advertised.host, sizeof advertised.host, "%s",
-                           bound->is_ipv6 ? "::1" : "127.0.0.1");
+        const struct endpoint advertised = listener_advertise(own->listener, own->endpoint, chosen);
+        if (chosen == NULL && endpoint_is_wildcard(own->endpoint))
             shard_log(
                 node->shard, LOG_WARN, "kafka",
                 "clients of %s are sent to %s; for other machines, set --advertise-kafka-addr",
-                address_format(bound).text, advertised.host);
-        }
+                address_format(listener_address(own->listener)).text, advertised.host);
         VECTOR_PUSH(&broker->listeners, advertised);
     }
 }

@@ -22,7 +22,7 @@ static void receive_distress(struct shard *shard, struct message *message)
     fail(distress->node, distress->cause.message);
 }
 
-static void report_distress(void *context, struct shard *shard, const char *cause)
+void node_report_distress(void *context, struct shard *shard, const char *cause)
 {
     struct node *node = context;
     struct distress *distress = &node->distresses[shard->index];
@@ -33,94 +33,82 @@ static void report_distress(void *context, struct shard *shard, const char *caus
     shard_send(shard, 0, &distress->message);
 }
 
-static void report_disk_failure(void *context, struct shard *shard, const char *cause)
-{
-    struct error error;
-    error_set(&error, "%s; nothing acknowledged is lost: mend the disk, then start weir again",
-              cause);
-    report_distress(context, shard, error.message);
-}
-
 static bool is_ready(void *node)
 {
     return node_state(node) == NODE_READY;
 }
 
-static enum status open_directory(struct fiber *fiber, struct node *node, struct error *error)
+static int32_t wanted_id(const struct config *config)
 {
-    const struct config *config = node->config;
-    const int32_t id = config_is_set(config, PROPERTY_NODE_ID)
-                           ? (int32_t)config_integer(config, PROPERTY_NODE_ID)
-                           : -1;
-    TRY(data_directory_open(fiber, &node->directory, config_string(config, PROPERTY_DATA_DIRECTORY),
-                            id, error));
-    node->identity =
-        (struct cluster_node){node->directory.identity.node_id, node->directory.identity.directory,
-                              node->clusters, report_distress, node};
-    return STATUS_OK;
+    return config_is_set(config, PROPERTY_NODE_ID)
+               ? (int32_t)config_integer(config, PROPERTY_NODE_ID)
+               : -1;
 }
 
-static enum status open_stores(struct fiber *fiber, struct node *node, struct error *error)
+static struct shard_health check_health(void *context, struct shard *shard)
+{
+    const struct node *node = context;
+    return cluster_check_health(node->clusters[shard->index]);
+}
+
+static void describe(struct node *node)
 {
     const struct config *config = node->config;
-    const bool wants_direct_io = config_boolean(config, PROPERTY_WEIR_DIRECT_IO);
-    if (wants_direct_io && !node->directory.direct_io)
-        shard_log(node->shard, LOG_WARN, "storage",
-                  "the file system of %s refuses O_DIRECT, so writes go through the page cache; "
-                  "they are as durable, but slower",
-                  node->directory.path);
-    const struct store_settings settings = {
-        .directory = node->directory.path,
-        .journal_size = (uint64_t)config_integer(config, PROPERTY_WEIR_JOURNAL_SIZE),
-        .direct_write_min_size =
-            (uint64_t)config_integer(config, PROPERTY_WEIR_DIRECT_WRITE_MIN_BYTES),
-        .checkpoint_interval =
-            config_integer(config, PROPERTY_WEIR_CHECKPOINT_INTERVAL_MS) * MILLISECOND,
-        .direct_io = wants_direct_io && node->directory.direct_io,
-        .failed = report_disk_failure,
-        .context = node,
+    const struct directory_identity *identity = &node->directory.identity;
+    node->identity = (struct cluster_node){identity->cluster,
+                                           identity->directory,
+                                           identity->founders,
+                                           identity->founder_count,
+                                           config,
+                                           node->clusters,
+                                           node->stores,
+                                           node_report_distress,
+                                           node};
+    node->rpc =
+        (struct rpc_node){identity->cluster,
+                          identity->directory,
+                          node->rpc.address,
+                          config_integer(config, PROPERTY_RAFT_HEARTBEAT_INTERVAL_MS) * MILLISECOND,
+                          config_integer(config, PROPERTY_ELECTION_TIMEOUT_MS) * MILLISECOND,
+                          node->rpcs,
+                          check_health,
+                          node_report_distress,
+                          node};
+    node->broker = (struct broker){
+        .id = identity->node_id >= 0 ? identity->node_id : wanted_id(config),
+        .directory = identity->directory,
+        .shard_count = node->shard->count,
+        .max_replicas_per_shard = shard_memory_budget(node->shard) / 4 / REPLICA_COST,
+        .rpc_address = node->rpc.address,
     };
-    const enum status status = data_directory_open_stores(fiber, &node->directory, &settings,
-                                                          cluster_home_shard, node->stores, error);
-    if (status != STATUS_OK) {
-        const struct error cause = *error;
-        error_set(error, "%s; %s", cause.message,
-                  status == STATUS_NO_SPACE ? "make room, then start weir again"
-                                            : "mend the disk or restore the data directory");
-    }
-    return status;
+    const char *rack = config_string(config, PROPERTY_RACK);
+    (void)snprintf(node->broker.rack, sizeof node->broker.rack, "%s", rack != NULL ? rack : "");
+    listeners_advertise(node, &node->broker);
 }
 
 static enum status join_cluster(struct fiber *fiber, struct node *node, struct error *error)
 {
-    struct broker broker = {
-        .id = node->identity.id,
-        .directory = node->identity.directory,
-        .shard_count = node->shard->count,
-        .max_replicas_per_shard = shard_memory_budget(node->shard) / 4 / REPLICA_COST,
-    };
-    const char *rack = config_string(node->config, PROPERTY_RACK);
-    (void)snprintf(broker.rack, sizeof broker.rack, "%s", rack != NULL ? rack : "");
-    listeners_advertise(node, &broker);
-    const enum status status =
-        cluster_start(fiber, node->clusters[0], node->config, &broker, error);
-    VECTOR_FREE(&broker.listeners);
-    TRY(status);
-
+    struct cluster *cluster = node->clusters[0];
     struct directory_identity *identity = &node->directory.identity;
-    const struct uuid cluster = node->clusters[0]->image->cluster;
-    if (uuid_equal(identity->cluster, cluster))
+    TRY(cluster_start(fiber, cluster, &node->broker, error));
+    if (identity->node_id == cluster->node_id)
         return STATUS_OK;
-    if (!uuid_is_zero(identity->cluster))
-        return FAIL(error, STATUS_INVALID,
-                    "%s/identity names another cluster than the journals beside it; restore the "
-                    "whole data directory from one copy",
-                    node->directory.path);
-    identity->cluster = cluster;
+    identity->node_id = cluster->node_id;
     return data_directory_save(fiber, &node->directory, error);
 }
 
-/* Apart from the node's own fiber, which must stay free to stop what this waits for. */
+/* These two run apart from the node's own fiber, which must stay free to stop what they wait for.
+ */
+static void find_cluster(struct fiber *fiber, void *argument)
+{
+    struct node *node = argument;
+    struct error error;
+    const enum status status = discovery_find_cluster(fiber, node, &error);
+    if (status != STATUS_OK && status != STATUS_CANCELLED)
+        fail(node, error.message);
+    condition_broadcast(&node->changed);
+}
+
 static void finish_starting(struct fiber *fiber, void *argument)
 {
     struct node *node = argument;
@@ -132,42 +120,56 @@ static void finish_starting(struct fiber *fiber, void *argument)
         return;
     listeners_start(node);
     node->state = NODE_READY;
-    shard_log(node->shard, LOG_INFO, "node", "node %d is ready, with %zu topics", node->identity.id,
-              node->clusters[0]->image->topics.count);
+    shard_log(node->shard, LOG_INFO, "node", "node %d is ready, with %zu topics",
+              node->clusters[0]->node_id, node->clusters[0]->image->topics.count);
 }
 
 static void serve(struct fiber *fiber, struct node *node)
 {
+    describe(node);
     fiber_call_all(fiber, services_create, node);
+    rpc_start(node->rpcs[0]);
+    node->is_connected = true;
     fiber_spawn(&node->starting, finish_starting, node);
+    fiber_spawn(&node->starting, discovery_keep_meeting, node);
     while (!node->stop_requested)
         condition_wait(fiber, &node->changed);
     node->state = NODE_STOPPING;
     if (!node->failed)
         shard_log(node->shard, LOG_INFO, "node", "stopping");
     listeners_close(fiber, node);
+    peers_close(fiber, node);
     fiber_call_all(fiber, services_stop_serving, node);
     fiber_call_all(fiber, services_stop, node);
     fiber_scope_close(fiber, &node->starting);
+    node->is_connected = false;
+    rpc_stop(fiber, node->rpcs[0]);
     fiber_call_all(fiber, services_drain, node);
+    fiber_call_all(fiber, services_settle, node);
     fiber_call_all(fiber, services_destroy, node);
+    VECTOR_FREE(&node->broker.listeners);
 }
 
 static enum status acquire(struct fiber *fiber, struct node *node, struct error *error)
 {
-    TRY(open_directory(fiber, node, error));
+    TRY(data_directory_open(fiber, &node->directory,
+                            config_string(node->config, PROPERTY_DATA_DIRECTORY),
+                            wanted_id(node->config), error));
     TRY(listeners_open(fiber, node, error));
     TRY(admin_create(fiber, config_endpoints(node->config, PROPERTY_ADMIN), is_ready, node,
                      &node->admin, error));
-    return open_stores(fiber, node, error);
+    TRY(peers_open(fiber, node, error));
+    return disk_open(fiber, node, error);
 }
 
-static void close_store(struct fiber *fiber, void *argument)
+static void await_cluster(struct fiber *fiber, struct node *node)
 {
-    const struct node *node = argument;
-    struct store *store = node->stores[fiber_shard(fiber)->index];
-    if (store != NULL)
-        store_close(fiber, store);
+    struct fiber_scope scope = fiber_scope_make(node->shard, PRIORITY_FOREGROUND);
+    peers_start(node);
+    fiber_spawn(&scope, find_cluster, node);
+    while (!node->stop_requested && !list_is_empty(&scope.fibers))
+        condition_wait(fiber, &node->changed);
+    fiber_scope_close(fiber, &scope);
 }
 
 static void live(struct fiber *fiber, void *argument)
@@ -177,10 +179,13 @@ static void live(struct fiber *fiber, void *argument)
     if (acquire(fiber, node, &error) != STATUS_OK)
         fail(node, error.message);
     if (!node->stop_requested)
+        await_cluster(fiber, node);
+    if (!node->stop_requested)
         serve(fiber, node);
     node->state = NODE_STOPPING;
     listeners_close(fiber, node);
-    fiber_call_all(fiber, close_store, node);
+    peers_close(fiber, node);
+    disk_close(fiber, node);
     admin_close(fiber, node->admin);
     data_directory_close(fiber, &node->directory);
     if (!node->failed)
@@ -193,9 +198,11 @@ struct node *node_create(struct reactor *reactor, const struct config *config)
     struct node *node = NEW(struct node);
     node->shard = reactor_shard(reactor, 0);
     node->config = config;
-    node->life = node->starting = fiber_scope_make(node->shard, PRIORITY_FOREGROUND);
+    node->life = node->starting = node->greeters =
+        fiber_scope_make(node->shard, PRIORITY_FOREGROUND);
     const uint32_t count = node->shard->count;
     node->distresses = NEW_ARRAY(struct distress, count);
+    node->rpcs = NEW_ARRAY(struct rpc *, count);
     node->stores = NEW_ARRAY(struct store *, count);
     node->clusters = NEW_ARRAY(struct cluster *, count);
     node->topics = NEW_ARRAY(struct topics *, count);
@@ -209,6 +216,7 @@ void node_destroy(struct node *node)
 {
     CHECK(node->state == NODE_STOPPED);
     memory_free(node->distresses);
+    memory_free((void *)node->rpcs);
     memory_free((void *)node->stores);
     memory_free((void *)node->clusters);
     memory_free((void *)node->topics);
@@ -226,6 +234,11 @@ void node_stop(struct node *node)
 enum node_state node_state(const struct node *node)
 {
     return node->state;
+}
+
+const struct cluster *node_cluster(const struct node *node, uint32_t shard)
+{
+    return node->is_connected ? node->clusters[shard] : NULL;
 }
 
 const char *node_failure(const struct node *node)

@@ -16,6 +16,7 @@ enum node_state {
     NODE_STOPPED,
 };
 
+struct cluster;
 struct node;
 
 /* Starts in shard 0's first turn. `config` stays unchanged until the node is destroyed. */
@@ -27,5 +28,7 @@ void node_destroy(struct node *node);
 /* Asks for a clean stop. Run a turn afterwards. */
 void node_stop(struct node *node);
 enum node_state node_state(const struct node *node);
+/* For a driver that runs every shard on one thread, to inspect. NULL while the node has none. */
+const struct cluster *node_cluster(const struct node *node, uint32_t shard);
 /* Why a stopped node could not start or go on, as one line with cause and cure; NULL otherwise. */
 const char *node_failure(const struct node *node);

@@ -11,7 +11,8 @@ void services_create(struct fiber *fiber, void *argument)
     struct services *services = node->services[shard->index] = NEW(struct services);
     services->shard = shard;
     services->node_config = node->config;
-    services->cluster = cluster_create(shard, &node->identity, node->stores[shard->index]);
+    node->rpcs[shard->index] = rpc_create(shard, &node->rpc);
+    services->cluster = cluster_create(shard, &node->identity, node->rpcs[shard->index]);
     services->topics = topics_create(services->cluster, node->topics);
     services->groups = groups_create(services->cluster);
     node->clusters[shard->index] = services->cluster;
@@ -38,6 +39,14 @@ void services_drain(struct fiber *fiber, void *argument)
 {
     const struct node *node = argument;
     server_destroy(fiber, node->servers[fiber_shard(fiber)->index]);
+    rpc_stop(fiber, node->rpcs[fiber_shard(fiber)->index]);
+}
+
+/* By the end of this step, what the step before sent between shards has arrived. */
+void services_settle(struct fiber *fiber, void *argument)
+{
+    const struct node *node = argument;
+    rpc_stop(fiber, node->rpcs[fiber_shard(fiber)->index]);
 }
 
 void services_destroy(struct fiber *fiber, void *argument)
@@ -47,5 +56,6 @@ void services_destroy(struct fiber *fiber, void *argument)
     groups_destroy(services->groups);
     topics_destroy(fiber, services->topics);
     cluster_destroy(fiber, services->cluster);
+    rpc_destroy(node->rpcs[fiber_shard(fiber)->index]);
     memory_free(services);
 }

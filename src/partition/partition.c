@@ -2,11 +2,6 @@
 #include "src/partition/internal.h"
 #include "src/reactor/probe.h"
 
-static struct partition *partition_of(struct replica *replica)
-{
-    return CONTAINER_OF(replica, struct partition, replica);
-}
-
 static void tell_watchers(struct partition *partition)
 {
     struct list told = {0};
@@ -31,9 +26,10 @@ static void on_leadership_changed(struct replica *replica)
     tell_watchers(partition);
 }
 
-static void save_state(struct replica *replica, struct writer *state)
+static void on_members_changed(struct replica *replica)
 {
-    partition_save_state(partition_of(replica), state);
+    struct partition *partition = partition_of(replica);
+    partition->listener->members_changed(partition->listener, partition);
 }
 
 static void partition_free(struct partition *partition)
@@ -49,7 +45,10 @@ enum status partition_open(struct fiber *fiber, struct log *log,
                            struct partition_listener *listener, struct partition **opened,
                            struct error *error)
 {
-    static const struct replica_methods methods = {on_committed, on_leadership_changed, save_state};
+    static const struct replica_methods methods = {
+        partition_save_state, partition_restore,     partition_note_entry, partition_roll_back,
+        on_committed,         on_leadership_changed, on_members_changed,
+    };
     struct partition *partition = NEW(struct partition);
     partition->shard = fiber_shard(fiber);
     partition->group = log_group(log);
@@ -57,13 +56,14 @@ enum status partition_open(struct fiber *fiber, struct log *log,
     partition->index = identity->index;
     partition->listener = listener;
     partition->producers.by_id.seed = shard_random(partition->shard);
-    const enum status status = partition_recover(fiber, partition, log, error);
+    partition->settings.max_producers = SIZE_MAX;
+    const enum status status = replica_start(fiber, &partition->replica, &methods, identity->host,
+                                             log, identity->tag, identity->founders, error);
     if (status != STATUS_OK) {
         error_prefix(error, "cannot open %.*s/%d", SLICE_PRINT(identity->topic), identity->index);
-        partition_free(partition);
+        partition_close(fiber, partition);
         return status;
     }
-    replica_start(&partition->replica, &methods, log, identity->self, &identity->configuration);
     *opened = partition;
     return STATUS_OK;
 }
@@ -78,7 +78,7 @@ void partition_close(struct fiber *fiber, struct partition *partition)
     partition_resign(partition);
     while (partition->pins > 0)
         condition_wait(fiber, &partition->unpinned);
-    replica_stop(&partition->replica);
+    replica_stop(fiber, &partition->replica);
     partition_free(partition);
 }
 
@@ -90,8 +90,19 @@ void partition_unpin(struct partition *partition)
 
 void partition_configure(struct partition *partition, struct partition_settings settings)
 {
+    if (settings.flush_delay != partition->settings.flush_delay ||
+        settings.flush_size != partition->settings.flush_size)
+        replica_set_write_caching(&partition->replica, settings.flush_delay, settings.flush_size);
     partition->settings = settings;
     log_set_segment_size(partition->replica.log, settings.segment_size);
+}
+
+uint64_t partition_size(const struct partition *partition)
+{
+    uint64_t size = 0;
+    for (size_t number = 0; number < log_segment_count(partition->replica.log); number++)
+        size += log_segment(partition->replica.log, number).size;
+    return size;
 }
 
 enum kafka_error partition_check_leader(const struct partition *partition, int32_t epoch)
@@ -141,11 +152,7 @@ enum kafka_error partition_append(struct partition *partition,
         return KAFKA_NONE;
     }
     const uint64_t index = store_batch(partition, &header, body);
-    if (header.producer_id >= 0) {
-        producers_record(&partition->producers, &header, index,
-                         shard_wall_time_ms(partition->shard));
-        producers_expire(&partition->producers, INT64_MIN, partition->settings.max_producers);
-    }
+    partition_note_batch(partition, &header, index);
     *appended = (struct appended_batch){header.base_offset, header.max_timestamp, index};
     return KAFKA_NONE;
 }

@@ -17,6 +17,8 @@ struct partition_settings {
     int64_t retention_size;
     size_t max_producers;
     int64_t producer_expiry_ms;
+    int64_t flush_delay; /* above 0 under write caching */
+    uint64_t flush_size;
 };
 
 struct partition;
@@ -24,6 +26,8 @@ struct partition;
 struct partition_listener {
     /* partition_is_leader has changed. */
     void (*leadership_changed)(struct partition_listener *listener, struct partition *partition);
+    /* For a leader: who is in sync has changed, or its replica has reached its target. */
+    void (*members_changed)(struct partition_listener *listener, struct partition *partition);
 };
 
 /* Is unlinked and told when the high watermark, the log start or leadership may have changed. It
@@ -55,14 +59,15 @@ struct partition {
     struct list watchers;
     unsigned pins;
     struct condition unpinned;
-    int64_t next_damage_report;
+    int64_t next_error_report;
 };
 
 struct partition_identity {
     struct slice topic;
     int32_t index;
-    struct uuid self;
-    struct raft_configuration configuration;
+    struct raft_host *host;
+    uint64_t tag;
+    const struct raft_configuration *founders;
 };
 
 /* Rebuilds the partition's state from its log, and starts its replica. */
@@ -105,16 +110,19 @@ static inline int64_t partition_start_offset(const struct partition *partition)
     return partition->start_offset;
 }
 
-/* The offset after the last committed record. */
+/* The offset after the last record that consumers may see. */
 static inline int64_t partition_high_watermark(const struct partition *partition)
 {
-    return partition->replica.committed.offset;
+    return partition->replica.visible.offset;
 }
 
 static inline int64_t partition_end_offset(const struct partition *partition)
 {
     return log_end(partition->replica.log).offset;
 }
+
+/* The bytes of its segments. */
+uint64_t partition_size(const struct partition *partition);
 
 /* The error for a client that takes `epoch`, or -1 for any, to be the leader's. Accepts NULL. */
 enum kafka_error partition_check_leader(const struct partition *partition, int32_t epoch);
@@ -137,7 +145,8 @@ MUST_USE enum kafka_error partition_append(struct partition *partition,
                                            const uint8_t header[static BATCH_HEADER_SIZE],
                                            struct slice body, struct appended_batch *appended);
 
-/* reading.c. Each is for a leader, sees committed records only, and logs any damage it meets. */
+/* reading.c. Each is for a leader, sees nothing beyond the high watermark, and has the damage that
+ * it meets healed. Where a peer may have a copy, damage gives STATUS_IO, which is worth a retry. */
 
 struct partition_read {
     int64_t offset; /* from the log start to the high watermark; moved past what was read */
@@ -149,7 +158,7 @@ struct partition_read {
 
 /* Appends whole batches to `batches`, starting with the one that holds the offset. What it has
  * appended stays on failure. A NULL fiber may give STATUS_WOULD_WAIT. STATUS_NOT_FOUND means that
- * the offset was trimmed meanwhile. */
+ * the offset was trimmed meanwhile, and STATUS_NOT_LEADER that leadership ended. */
 MUST_USE enum status partition_read(struct fiber *fiber, struct partition *partition,
                                     struct partition_read *read, struct chain *batches);
 /* These two give STATUS_NOT_FOUND when no record qualifies. */

@@ -2,23 +2,23 @@
 #include "src/partition/internal.h"
 #include "src/storage/log_reader.h"
 
-#define DAMAGE_REPORT_INTERVAL (10 * SECOND)
+#define ERROR_REPORT_INTERVAL (10 * SECOND)
 
-void partition_report_damage(struct partition *partition, const struct error *error)
+static enum status reported(struct partition *partition, enum status status, struct error *error)
 {
-    if (partition->shard->now < partition->next_damage_report)
-        return;
-    partition->next_damage_report = partition->shard->now + DAMAGE_REPORT_INTERVAL;
-    shard_log(partition->shard, LOG_ERROR, "partition", "%.*s/%d: %s",
-              SLICE_PRINT(partition->topic), partition->index, error->message);
-}
-
-static enum status reported(struct partition *partition, enum status status,
-                            const struct error *error)
-{
-    if (status == STATUS_CORRUPT || status == STATUS_IO)
-        partition_report_damage(partition, error);
-    return status;
+    const bool is_damage = status == STATUS_CORRUPT;
+    if (is_damage || status == STATUS_IO)
+        error_prefix(error, "%.*s/%d", SLICE_PRINT(partition->topic), partition->index);
+    if (is_damage)
+        replica_note_damage(&partition->replica, error);
+    if (status == STATUS_IO && partition->shard->now >= partition->next_error_report) {
+        partition->next_error_report = partition->shard->now + ERROR_REPORT_INTERVAL;
+        shard_log(partition->shard, LOG_ERROR, "partition", "%s", error->message);
+    }
+    /* Its log may have been cut meanwhile, so a missing record proves nothing. */
+    if (status != STATUS_OK && !partition_is_leader(partition))
+        return STATUS_NOT_LEADER;
+    return is_damage && partition->replica.core.members.count > 1 ? STATUS_IO : status;
 }
 
 static enum status take_unless_zstd(struct log_reader *reader, struct chain *batches,
@@ -46,6 +46,8 @@ static enum status read_batches(struct fiber *fiber, struct partition *partition
     if (read->offset < partition->start_offset)
         return STATUS_NOT_FOUND;
     for (const struct log_entry *entry = &reader.entry;;) {
+        if (!replica_is_visible(&partition->replica, entry->index))
+            return STATUS_NOT_LEADER;
         if (entry->kind == ENTRY_BATCH) {
             read->size_reached = entry->size > read->max_size && !read->first_may_exceed;
             if (read->size_reached)
@@ -93,7 +95,7 @@ static enum status load_batch_at_time(struct fiber *fiber, struct partition *par
     enum status status = STATUS_NOT_FOUND;
     while (status == STATUS_NOT_FOUND) {
         TRY(log_reader_seek_time(&reader, *offset, timestamp, error));
-        if (!replica_is_committed(&partition->replica, reader.entry.index))
+        if (!replica_is_visible(&partition->replica, reader.entry.index))
             return STATUS_NOT_FOUND;
         *offset = reader.entry.base_offset + reader.entry.offset_count;
         status = log_reader_take(&reader, batch, error);

@@ -73,9 +73,7 @@ static int64_t retained_start(const struct partition *partition, int64_t now_ms)
 {
     const struct log *log = partition->replica.log;
     const int64_t size_limit = partition->settings.retention_size;
-    uint64_t size = 0;
-    for (size_t number = 0; number < log_segment_count(log); number++)
-        size += log_segment(log, number).size;
+    uint64_t size = partition_size(partition);
     int64_t start = partition->start_offset;
     for (size_t number = 0; number < log_segment_count(log); number++) {
         const struct log_segment_summary segment = log_segment(log, number);

@@ -12,7 +12,8 @@ unsigned replica_step(struct replica *replica, const struct raft_event *event, u
 void replica_save_vote(struct replica *replica);
 void replica_set_busy(struct replica *replica, bool is_busy);
 /* After an entry has been appended, here or in a replay. `payload` is whole for a configuration. */
-void replica_note_entry(struct replica *replica, const struct log_entry *entry, struct slice payload);
+void replica_note_entry(struct replica *replica, const struct log_entry *entry,
+                        struct slice payload);
 /* The last of `configurations` has changed. */
 void replica_adopt_configuration(struct replica *replica);
 
@@ -20,7 +21,8 @@ void replica_adopt_configuration(struct replica *replica);
 void replica_save_state(struct replica *replica, struct writer *state);
 /* Rebuilds the machine from the saved state and the entries after it. Where damage stops that, the
  * replica is left behind, and heals. It is busy meanwhile. */
-MUST_USE enum status replica_rebuild(struct fiber *fiber, struct replica *replica, struct error *error);
+MUST_USE enum status replica_rebuild(struct fiber *fiber, struct replica *replica,
+                                     struct error *error);
 
 /* sending.c */
 void replica_send(struct replica *replica, const struct raft_message *message, struct slice extra,
@@ -34,12 +36,12 @@ void flows_review(struct replica *replica);
 void flows_free(struct replica *replica);
 
 /* receiving.c */
-void replica_receive(struct replica *replica, const struct raft_message *message, struct reader rest,
-                     struct buffer *buffer);
+void replica_receive(struct replica *replica, const struct raft_message *message,
+                     struct reader rest, struct buffer *buffer);
 
 /* healing.c */
-void healing_receive(struct replica *replica, const struct raft_message *message, struct reader rest,
-                     struct buffer *buffer);
+void healing_receive(struct replica *replica, const struct raft_message *message,
+                     struct reader rest, struct buffer *buffer);
 /* Whether damage lies where entries are not known to be committed. */
 bool healing_bars_leading(const struct replica *replica);
 void healing_free(struct replica *replica);

@@ -69,8 +69,8 @@ static void serve(struct fiber *fiber, void *argument)
     AUTO(parcel_free) struct parcel parcel = {0};
     struct error error;
     if (holds(replica, reply.index, reply.entry_term) &&
-        parcel_fill(fiber, replica->log, reply.index, reply.count, REPAIR_MAX_SIZE, &parcel, &error) ==
-            STATUS_CORRUPT)
+        parcel_fill(fiber, replica->log, reply.index, reply.count, REPAIR_MAX_SIZE, &parcel,
+                    &error) == STATUS_CORRUPT)
         replica_note_damage(replica, &error);
     semaphore_release(&replica->host->repairs);
     reply.kind = RAFT_REPAIR;
@@ -88,9 +88,10 @@ static void receive_request(struct replica *replica, const struct raft_message *
 {
     const struct raft_view view = replica_view(replica);
     if (request->index < view.start_index && !replica->is_behind) {
-        replica_send_snapshot(replica, &(struct raft_message){
-                                           RAFT_REPAIR_SNAPSHOT, request->peer, .index = view.start_index - 1,
-                                           .index_term = raft_term_at(&view, view.start_index - 1)});
+        replica_send_snapshot(
+            replica, &(struct raft_message){
+                         RAFT_REPAIR_SNAPSHOT, request->peer, .index = view.start_index - 1,
+                         .index_term = raft_term_at(&view, view.start_index - 1)});
     } else if (replica->host->repairs.available > 0) {
         replica->host->repairs.available--;
         struct service *service = NEW(struct service);
@@ -99,15 +100,16 @@ static void receive_request(struct replica *replica, const struct raft_message *
     }
 }
 
-void healing_receive(struct replica *replica, const struct raft_message *message, struct reader rest,
-                     struct buffer *buffer)
+void healing_receive(struct replica *replica, const struct raft_message *message,
+                     struct reader rest, struct buffer *buffer)
 {
     struct healing *healing = replica->healing;
     if (message->kind == RAFT_REPAIR_REQUEST) {
         receive_request(replica, message);
         return;
     }
-    if (healing == NULL || healing->asked_index == 0 || !raft_id_equal(message->peer, healing->asked) ||
+    if (healing == NULL || healing->asked_index == 0 ||
+        !raft_id_equal(message->peer, healing->asked) ||
         (message->kind == RAFT_REPAIR ? message->index != healing->asked_index
                                       : message->index < healing->asked_index))
         return;
@@ -134,7 +136,8 @@ static bool write_copies(struct fiber *fiber, struct replica *replica, struct lo
     const struct raft_message *reply = &replica->healing->reply;
     struct arrivals arrivals;
     if (reply->count == 0 ||
-        !arrivals_open(&arrivals, replica->healing->rest, reply->index, reply->entry_term, reply->count) ||
+        !arrivals_open(&arrivals, replica->healing->rest, reply->index, reply->entry_term,
+                       reply->count) ||
         !holds(replica, reply->index, reply->entry_term) ||
         !holds(replica, reply->index + reply->count - 1, reply->entry_term))
         return false;
@@ -142,7 +145,8 @@ static bool write_copies(struct fiber *fiber, struct replica *replica, struct lo
     struct log_entry *entries = NEW_ARRAY(struct log_entry, reply->count);
     for (uint64_t number = 0; number < reply->count; number++)
         entries[number] = arrivals_next(&arrivals, &(struct slice){0});
-    const enum status status = log_repair(fiber, replica->log, gap, entries, reply->count, payloads, NULL);
+    const enum status status =
+        log_repair(fiber, replica->log, gap, entries, reply->count, payloads, NULL);
     memory_free(entries);
     PROBE(replica->host->shard, status == STATUS_OK, "damage healed from a peer");
     return status == STATUS_OK;
@@ -181,7 +185,8 @@ static bool adopt_snapshot(struct fiber *fiber, struct replica *replica, struct 
     return true;
 }
 
-static bool ask(struct fiber *fiber, struct replica *replica, struct raft_id member, struct log_gap *gap)
+static bool ask(struct fiber *fiber, struct replica *replica, struct raft_id member,
+                struct log_gap *gap)
 {
     struct healing *healing = replica->healing;
     const struct peer *peer = rpc_find_peer(replica->host->rpc, member.directory);
@@ -195,7 +200,8 @@ static bool ask(struct fiber *fiber, struct replica *replica, struct raft_id mem
     healing->asked_index = request.index;
     replica_send(replica, &request, SLICE_NULL, NULL);
     const int64_t deadline = view.now + REPLY_TIMEOUT;
-    while (healing->buffer == NULL && !fiber_is_cancelled(fiber) && replica->host->shard->now < deadline)
+    while (healing->buffer == NULL && !fiber_is_cancelled(fiber) &&
+           replica->host->shard->now < deadline)
         condition_wait_until(fiber, &healing->answered, deadline);
     healing->asked_index = 0;
     if (healing->buffer == NULL)
@@ -221,7 +227,8 @@ static bool ask_everyone(struct fiber *fiber, struct replica *replica, struct lo
     return false;
 }
 
-/* Heals from `*index` up to the first entry that can be read. False when it is stuck at `*index`. */
+/* Heals from `*index` up to the first entry that can be read. False when it is stuck at `*index`.
+ */
 static bool heal(struct fiber *fiber, struct replica *replica, uint64_t *index)
 {
     while (!fiber_is_cancelled(fiber)) {
@@ -244,7 +251,8 @@ static void keep_healing(struct fiber *fiber, void *argument)
 {
     struct replica *replica = argument;
     struct healing *healing = replica->healing;
-    for (int64_t delay = RETRY_MIN_DELAY; healing->damaged_indexes.count > 0 && fiber_sleep(fiber, delay);) {
+    for (int64_t delay = RETRY_MIN_DELAY;
+         healing->damaged_indexes.count > 0 && fiber_sleep(fiber, delay);) {
         const size_t count_before = healing->damaged_indexes.count;
         for (size_t number = count_before; number-- > 0;) {
             uint64_t index = healing->damaged_indexes.items[number];
@@ -283,7 +291,8 @@ void replica_note_damage(struct replica *replica, const struct error *damage)
     VECTOR_FOR_EACH (known, &healing->damaged_indexes)
         if (*known == index)
             return;
-    if (healing->damaged_indexes.count == KNOWN_DAMAGE_MAX || (replica->core.members.count == 1 && raft_is_sole_voter(&replica->core)))
+    if (healing->damaged_indexes.count == KNOWN_DAMAGE_MAX ||
+        (replica->core.members.count == 1 && raft_is_sole_voter(&replica->core)))
         return;
     VECTOR_PUSH(&healing->damaged_indexes, index);
     if (!healing->is_running)

@@ -65,6 +65,18 @@ static void unblock_later(struct timer *timer)
     unblock(&CONTAINER_OF(timer, struct raft_host, unblock_later)->unblock);
 }
 
+void raft_host_set_rates(struct raft_host *host, uint64_t learner_rate, uint64_t scrub_rate)
+{
+    /* A debt that was run up at a low rate must not outlast it. */
+    if (learner_rate > host->learner_rate && timer_is_set(&host->unblock_later))
+        timer_set(host->shard, &host->unblock_later, host->shard->now);
+    if (learner_rate > host->learner_rate)
+        host->learners_paid_until = 0;
+    host->learner_rate = learner_rate;
+    host->scrub_rate = scrub_rate;
+    condition_broadcast(&host->rates_changed);
+}
+
 void raft_host_start(struct raft_host *host)
 {
     host->send.run = send_pending;

@@ -14,11 +14,11 @@ struct raft_host {
     struct uuid directory;
     /* The shard of this node where the group's replica lives, if it has one. */
     uint32_t (*shard_of)(const struct raft_host *host, uint64_t group);
-    /* Bytes a second that this shard may send to learners, and read to look for damage. */
-    uint64_t learner_rate;
-    uint64_t scrub_rate;
 
     /* The rest is this package's. */
+    uint64_t learner_rate;
+    uint64_t scrub_rate;
+    struct condition rates_changed;
     struct map replicas_by_group;
     struct list replicas;
     struct list pending; /* replicas with something to send */
@@ -37,7 +37,9 @@ struct raft_host {
     struct fiber_scope scrubber;
 };
 
-/* The fields above the line are set. */
+/* Bytes a second that this shard may send to learners, and read to look for damage. */
+void raft_host_set_rates(struct raft_host *host, uint64_t learner_rate, uint64_t scrub_rate);
+/* The first fields and the rates are set. */
 void raft_host_start(struct raft_host *host);
 /* Ends the scrubbing. Replicas may then stop, and after the last the host is freed. */
 void raft_host_stop(struct fiber *fiber, struct raft_host *host);

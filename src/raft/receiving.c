@@ -39,7 +39,8 @@ static void start_job(struct job job, fiber_function *function)
     fiber_spawn(&job.replica->scope, function, copy);
 }
 
-static void finish_job(struct fiber *fiber, struct job *job, enum status status, const struct error *error)
+static void finish_job(struct fiber *fiber, struct job *job, enum status status,
+                       const struct error *error)
 {
     struct replica *replica = job->replica;
     if (status == STATUS_CORRUPT)
@@ -58,7 +59,8 @@ static void forget_after(struct replica *replica, uint64_t last_index)
 {
     replica->uncommitted.count =
         VECTOR_COUNT_WHILE(&replica->uncommitted, end, end->index - 1 <= last_index);
-    while (replica->configurations.count > 1 && VECTOR_LAST(&replica->configurations).index > last_index)
+    while (replica->configurations.count > 1 &&
+           VECTOR_LAST(&replica->configurations).index > last_index)
         configuration_free(&replica->configurations.items[--replica->configurations.count]);
     replica_adopt_configuration(replica);
     replica->methods->truncated(replica, last_index);
@@ -97,7 +99,8 @@ static bool is_acceptable(const struct replica *replica, const struct raft_messa
                           struct arrivals arrivals)
 {
     const struct log_point end = log_end(replica->log);
-    if (append->count > 0 && (append->entry_term > append->term || append->entry_term < append->index_term))
+    if (append->count > 0 &&
+        (append->entry_term > append->term || append->entry_term < append->index_term))
         return false;
     const bool is_exhausted = store_is_exhausted(replica->host->store);
     for (uint64_t count = append->count; count > 0; count--) {
@@ -105,17 +108,18 @@ static bool is_acceptable(const struct replica *replica, const struct raft_messa
         const struct log_entry entry = arrivals_next(&arrivals, &payload);
         if (is_exhausted && entry.kind == ENTRY_BATCH && entry.index >= end.index)
             return false;
-        const bool continues_log = entry.index == end.index &&
-                                   log_last_term(replica->log) ==
-                                       (entry.index == append->index + 1 ? append->index_term : entry.term);
+        const bool continues_log =
+            entry.index == end.index &&
+            log_last_term(replica->log) ==
+                (entry.index == append->index + 1 ? append->index_term : entry.term);
         if (continues_log && entry.base_offset < end.offset)
             return false;
     }
     return true;
 }
 
-void replica_receive(struct replica *replica, const struct raft_message *message, struct reader rest,
-                     struct buffer *buffer)
+void replica_receive(struct replica *replica, const struct raft_message *message,
+                     struct reader rest, struct buffer *buffer)
 {
     if (message->kind >= RAFT_REPAIR_REQUEST) {
         healing_receive(replica, message, rest, buffer);
@@ -124,7 +128,8 @@ void replica_receive(struct replica *replica, const struct raft_message *message
     struct raft_event event = {RAFT_RECEIVED, *message};
     struct arrivals arrivals = {0};
     if (message->kind == RAFT_APPEND) {
-        if (!arrivals_open(&arrivals, rest, message->index + 1, message->entry_term, message->count))
+        if (!arrivals_open(&arrivals, rest, message->index + 1, message->entry_term,
+                           message->count))
             return;
         /* It still learns who leads. The leader finds out that the entries are missing. */
         if (!is_acceptable(replica, message, arrivals))

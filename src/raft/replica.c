@@ -15,8 +15,8 @@ struct raft_view replica_view(const struct replica *replica)
         .vote_is_durable = log_vote_is_durable(log),
         .is_busy = replica->is_busy,
         .is_unfit = replica->is_behind || healing_bars_leading(replica),
-        .is_reluctant =
-            replica->core.role != RAFT_LEADER && store_admission(replica->host->store) == STORE_FULL,
+        .is_reluctant = replica->core.role != RAFT_LEADER &&
+                        store_admission(replica->host->store) == STORE_FULL,
         .caches_writes = replica->caches_writes,
     };
     view.terms.items = log_terms(log, &view.terms.count);
@@ -88,7 +88,8 @@ static void pursue_target(struct replica *replica)
 {
     if (!replica->established || replica->has_reached_target || replica->configurations.count > 1)
         return;
-    struct raft_plan plan = raft_plan(&replica->core, &replica->configurations.items[0], &replica->target);
+    struct raft_plan plan =
+        raft_plan(&replica->core, &replica->configurations.items[0], &replica->target);
     if (plan.kind == RAFT_PLAN_CHANGE) {
         append_configuration(replica, &plan.configuration);
     } else if (plan.kind == RAFT_PLAN_HAND_OVER) {
@@ -99,19 +100,29 @@ static void pursue_target(struct replica *replica)
     }
 }
 
+/* True when that has changed. */
+static bool tell_leadership(struct replica *replica)
+{
+    if (replica->established == raft_is_established(&replica->core))
+        return false;
+    replica->established = !replica->established;
+    if (replica->established)
+        replica->led_term = replica->core.term;
+    replica->has_reached_target = false;
+    replica->methods->leadership_changed(replica);
+    return true;
+}
+
 /* Any of the machine's methods may append, and so come back here. */
 static void tell_machine(struct replica *replica, unsigned work)
 {
-    const bool has_advanced = advance_points(replica);
-    if (has_advanced)
+    const uint64_t configuration_index = replica->configurations.items[0].index;
+    if (advance_points(replica))
         replica->methods->committed(replica);
-    if (replica->established != raft_is_established(&replica->core)) {
-        replica->established = !replica->established;
-        replica->has_reached_target = false;
-        replica->methods->leadership_changed(replica);
-    } else if (replica->established && (work & RAFT_SYNC_CHANGED)) {
+    if (!tell_leadership(replica) && replica->established &&
+        ((work & RAFT_SYNC_CHANGED) ||
+         replica->configurations.items[0].index != configuration_index))
         replica->methods->members_changed(replica);
-    }
     if (replica->core.role == RAFT_LEADER)
         finish_waiters(replica, replica->visible.index, STATUS_OK);
     else
@@ -152,12 +163,15 @@ unsigned replica_step(struct replica *replica, const struct raft_event *event, u
     else if (!timer_is_set(&replica->timer) || replica->timer.deadline != core->deadline)
         timer_set(replica->host->shard, &replica->timer, core->deadline);
     flows_review(replica);
-    const bool may_have_news = core->owes_accept || (core->role == RAFT_LEADER && core->members.count > 1);
+    const bool may_have_news =
+        core->owes_accept || (core->role == RAFT_LEADER && core->members.count > 1);
     if (may_have_news && event->kind != RAFT_SPEAK && event->kind != RAFT_APPENDED)
         replica_queue(replica);
     /* What was waited for may be replaced by the very entries that this step commits. */
-    if (core->term != term_before)
+    if (core->term != term_before) {
+        tell_leadership(replica);
         finish_waiters(replica, UINT64_MAX, STATUS_UNKNOWN_OUTCOME);
+    }
     if (work & RAFT_OPEN_TERM)
         replica_append_internal(replica, ENTRY_TERM_START, SLICE_NULL);
     /* The machine hears of a commit only once the entries are in the log. */
@@ -178,7 +192,8 @@ void replica_append(struct replica *replica, struct log_entry *entry, struct sli
         replica_queue(replica);
 }
 
-uint64_t replica_append_internal(struct replica *replica, enum entry_kind kind, struct slice payload)
+uint64_t replica_append_internal(struct replica *replica, enum entry_kind kind,
+                                 struct slice payload)
 {
     struct log_entry entry = {
         .kind = kind, .base_offset = log_end(replica->log).offset, .max_timestamp = NO_TIMESTAMP};
@@ -197,7 +212,8 @@ void replica_adopt_configuration(struct replica *replica)
     }
 }
 
-void replica_note_entry(struct replica *replica, const struct log_entry *entry, struct slice payload)
+void replica_note_entry(struct replica *replica, const struct log_entry *entry,
+                        struct slice payload)
 {
     if (entry->kind != ENTRY_CONFIGURATION) {
         replica->methods->appended(replica, entry, payload);
@@ -223,7 +239,8 @@ void replica_set_busy(struct replica *replica, bool is_busy)
 
 static void on_durable(struct log_owner *owner)
 {
-    replica_step(CONTAINER_OF(owner, struct replica, owner), &(struct raft_event){RAFT_DURABLE}, NULL);
+    replica_step(CONTAINER_OF(owner, struct replica, owner), &(struct raft_event){RAFT_DURABLE},
+                 NULL);
 }
 
 static void save_state(struct log_owner *owner, struct writer *state)
@@ -233,12 +250,14 @@ static void save_state(struct log_owner *owner, struct writer *state)
 
 static void on_timeout(struct timer *timer)
 {
-    replica_step(CONTAINER_OF(timer, struct replica, timer), &(struct raft_event){RAFT_TIMEOUT}, NULL);
+    replica_step(CONTAINER_OF(timer, struct replica, timer), &(struct raft_event){RAFT_TIMEOUT},
+                 NULL);
 }
 
 enum status replica_start(struct fiber *fiber, struct replica *replica,
-                          const struct replica_methods *methods, struct raft_host *host, struct log *log,
-                          uint64_t tag, const struct raft_configuration *founders, struct error *error)
+                          const struct replica_methods *methods, struct raft_host *host,
+                          struct log *log, uint64_t tag, const struct raft_configuration *founders,
+                          struct error *error)
 {
     const struct log_vote vote = log_vote(log);
     *replica = (struct replica){
@@ -312,6 +331,13 @@ void replica_set_write_caching(struct replica *replica, int64_t delay, uint64_t 
     log_set_flush_limits(replica->log, delay, size);
 }
 
+bool replica_is_in_sync(const struct replica *replica, struct raft_id id)
+{
+    const struct raft_member *member = configuration_find(&replica->configurations.items[0], id);
+    const struct raft_progress *progress = raft_find(&replica->core, id);
+    return member != NULL && member->votes && progress != NULL && progress->in_sync;
+}
+
 bool replica_hand_over(struct replica *replica, struct uuid directory)
 {
     VECTOR_FOR_EACH (progress, &replica->core.members) {
@@ -319,7 +345,8 @@ bool replica_hand_over(struct replica *replica, struct uuid directory)
             !progress->member.votes)
             continue;
         log_flush_soon(replica->log);
-        replica_step(replica, &(struct raft_event){RAFT_TRANSFER, .message.peer = progress->member.id},
+        replica_step(replica,
+                     &(struct raft_event){RAFT_TRANSFER, .message.peer = progress->member.id},
                      NULL);
         return replica->core.is_transferring;
     }

@@ -11,6 +11,7 @@ enum entry_kind {
     ENTRY_LOG_START = 3,
     ENTRY_COMMAND = 4,
     ENTRY_CONFIGURATION = 5,
+    ENTRY_BARRIER = 6, /* empty: its commit proves that its leader still led */
 };
 
 struct replica;
@@ -28,9 +29,9 @@ struct replica_methods {
     void (*truncated)(struct replica *replica, uint64_t last_index);
     /* More is committed, or visible. */
     void (*committed)(struct replica *replica);
-    /* replica_is_leader has changed. */
+    /* replica_is_leader has changed. An end is told before the waiters hear of it. */
     void (*leadership_changed)(struct replica *replica);
-    /* For a leader: who is in sync has changed, or the target has been reached. */
+    /* For a leader: who votes or is in sync has changed, or the target has been reached. */
     void (*members_changed)(struct replica *replica);
 };
 
@@ -51,6 +52,11 @@ struct replica {
     struct log_point committed; /* the end of what is committed, as far as its offset is known */
     struct log_point visible;   /* the same, or under write caching of what a majority holds */
 
+    uint64_t led_term; /* the last that it was the leader in */
+    /* The newest that is known to be committed, then those appended since. */
+    VECTOR(struct raft_configuration) configurations;
+    struct raft_configuration target;
+
     /* The rest is this package's. */
     const struct replica_methods *methods;
     struct raft_host *host;
@@ -67,10 +73,7 @@ struct replica {
     bool has_resigned;
     bool has_reached_target;
     uint64_t announced_commit_index;
-    /* The newest that is known to be committed, then those appended since. */
-    VECTOR(struct raft_configuration) configurations;
     struct raft_configuration founders;
-    struct raft_configuration target;
     VECTOR(struct log_point) uncommitted; /* the ends of entries */
     struct list waiters;                  /* by index */
     struct condition changed;
@@ -145,6 +148,8 @@ void replica_save_commit(struct fiber *fiber, struct replica *replica, uint64_t 
 /* Tells the followers of the commit index without waiting for the next append. */
 void replica_share_commit(struct replica *replica);
 
+/* For a leader: the member votes by a committed configuration, and keeps up. */
+bool replica_is_in_sync(const struct replica *replica, struct raft_id id);
 /* For a leader. False when the voter in that directory is not fit to take over. */
 bool replica_hand_over(struct replica *replica, struct uuid directory);
 /* Call after a reader of the log has met damage. It is healed in the background. */

@@ -17,7 +17,8 @@ struct scrub {
 
 static enum status read_step(struct fiber *fiber, struct scrub *scrub, struct error *error)
 {
-    AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, scrub->replica->log, STEP_SIZE);
+    AUTO(log_reader_close)
+    struct log_reader reader = log_reader_make(fiber, scrub->replica->log, STEP_SIZE);
     enum status status = log_reader_seek_index(&reader, scrub->index, error);
     while (status == STATUS_OK) {
         AUTO(chain_free) struct chain payload = {0};
@@ -42,9 +43,16 @@ static void run_step(struct fiber *fiber, void *argument)
     condition_broadcast(&scrub->done);
 }
 
-static bool pay(struct fiber *fiber, const struct raft_host *host, size_t size)
+static bool pay(struct fiber *fiber, struct raft_host *host, size_t size)
 {
-    return fiber_sleep(fiber, (int64_t)(size * SECOND / host->scrub_rate));
+    const int64_t start = host->shard->now;
+    while (!fiber_is_cancelled(fiber)) {
+        const int64_t deadline = start + (int64_t)(size * SECOND / host->scrub_rate) + 1;
+        if (host->shard->now >= deadline)
+            return true;
+        condition_wait_until(fiber, &host->rates_changed, deadline);
+    }
+    return false;
 }
 
 static void scrub_group(struct fiber *fiber, struct raft_host *host, uint64_t group)

@@ -31,7 +31,8 @@ void replica_send(struct replica *replica, const struct raft_message *message, s
     if (peer == NULL || !peer->up)
         return;
     host->scratch.size = 0;
-    envelope_encode(&host->scratch, &(struct envelope){replica->group, replica->core.self.tag, *message});
+    envelope_encode(&host->scratch,
+                    &(struct envelope){replica->group, replica->core.self.tag, *message});
     write_bytes(&host->scratch, extra);
     rpc_send(peer, RPC_RAFT, writer_slice(&host->scratch), tail);
     if (host->scratch.capacity > APPEND_MAX_SIZE)
@@ -116,12 +117,14 @@ static struct flow *flow_to(struct replica *replica, struct raft_id follower)
     return flow;
 }
 
-static void send_parcel(struct flow *flow, struct raft_progress *follower, const struct parcel *parcel)
+static void send_parcel(struct flow *flow, struct raft_progress *follower,
+                        const struct parcel *parcel)
 {
     struct replica *replica = flow->replica;
     struct raft_host *host = replica->host;
     const struct raft_view view = replica_view(replica);
-    const struct raft_message append = raft_send_entries(&replica->core, &view, follower, parcel->count);
+    const struct raft_message append =
+        raft_send_entries(&replica->core, &view, follower, parcel->count);
     const size_t size = parcel->headers.size + parcel->payloads.size;
     replica_send(replica, &append, writer_slice(&parcel->headers), &parcel->payloads);
     flow->epoch = follower->epoch;
@@ -139,14 +142,17 @@ static struct raft_progress *hungry_follower(const struct flow *flow)
     const struct replica *replica = flow->replica;
     const struct raft_view view = replica_view(replica);
     struct raft_progress *follower = raft_find(&replica->core, flow->follower);
-    return !replica->has_resigned && follower != NULL && raft_wants_entries(&replica->core, &view, follower)
+    return !replica->has_resigned && follower != NULL &&
+                   raft_wants_entries(&replica->core, &view, follower)
                ? follower
                : NULL;
 }
 
 static size_t append_size(const struct raft_host *host)
 {
-    return FAULT_SITE(host->shard, "append of one entry") ? 1 : MIN(APPEND_MAX_SIZE, window_size(host) / 4);
+    return FAULT_SITE(host->shard, "append of one entry")
+               ? 1
+               : MIN(APPEND_MAX_SIZE, window_size(host) / 4);
 }
 
 static enum status read_and_send(struct fiber *fiber, struct flow *flow)
@@ -159,13 +165,14 @@ static enum status read_and_send(struct fiber *fiber, struct flow *flow)
     const uint64_t term = replica->core.term;
     AUTO(parcel_free) struct parcel parcel = {0};
     struct error error;
-    const enum status status =
-        parcel_fill(fiber, replica->log, before.next_index, log_end(replica->log).index - before.next_index,
-                    append_size(replica->host), &parcel, &error);
+    const enum status status = parcel_fill(fiber, replica->log, before.next_index,
+                                           log_end(replica->log).index - before.next_index,
+                                           append_size(replica->host), &parcel, &error);
     if (status == STATUS_CORRUPT && fiber != NULL)
         replica_note_damage(replica, &error);
     TRY(status);
-    struct raft_progress *now = fiber != NULL ? hungry_follower(flow) : raft_find(&replica->core, flow->follower);
+    struct raft_progress *now =
+        fiber != NULL ? hungry_follower(flow) : raft_find(&replica->core, flow->follower);
     if (now != NULL && replica->core.term == term && now->next_index == before.next_index)
         send_parcel(flow, now, &parcel);
     return STATUS_OK;
@@ -197,7 +204,8 @@ static bool may_send(const struct flow *flow, const struct raft_progress *follow
     return flow->size < window / 2 && flow->peer->unacknowledged_size < window;
 }
 
-static void feed(struct replica *replica, struct raft_progress *follower, const struct raft_view *view)
+static void feed(struct replica *replica, struct raft_progress *follower,
+                 const struct raft_view *view)
 {
     struct raft_host *host = replica->host;
     struct flow *flow = flow_to(replica, follower->member.id);
@@ -243,7 +251,8 @@ void replica_share_commit(struct replica *replica)
     VECTOR_FOR_EACH (follower, &replica->core.members) {
         if (follower->confirmed && follower->next_index >= view.start_index &&
             follower->told_commit_index < replica->core.commit_index) {
-            const struct raft_message append = raft_send_entries(&replica->core, &view, follower, 0);
+            const struct raft_message append =
+                raft_send_entries(&replica->core, &view, follower, 0);
             replica_send(replica, &append, SLICE_NULL, NULL);
         }
     }

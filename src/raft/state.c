@@ -50,7 +50,8 @@ static enum status load_state(struct replica *replica, struct slice state, uint6
     return replica->methods->restore(replica, read_bytes(&reader, reader.left), last_index, error);
 }
 
-static enum status replay_entry(struct replica *replica, struct log_reader *reader, struct error *error)
+static enum status replay_entry(struct replica *replica, struct log_reader *reader,
+                                struct error *error)
 {
     AUTO(chain_free) struct chain payload = {0};
     TRY(log_reader_take(reader, &payload, error));

@@ -27,7 +27,8 @@ enum status replica_wait(struct fiber *fiber, struct replica *replica, uint64_t 
 void replica_save_commit(struct fiber *fiber, struct replica *replica, uint64_t index)
 {
     struct log *log = replica->log;
-    while (!replica->has_resigned && (log_vote(log).commit_index < index || !log_vote_is_durable(log))) {
+    while (!replica->has_resigned &&
+           (log_vote(log).commit_index < index || !log_vote_is_durable(log))) {
         if (log_vote(log).commit_index < index && log_durable_index(log) >= index)
             replica_save_vote(replica);
         condition_wait(fiber, &replica->changed);

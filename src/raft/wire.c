@@ -78,8 +78,8 @@ static struct log_entry read_header(struct reader *headers)
     return entry;
 }
 
-bool arrivals_open(struct arrivals *arrivals, struct reader rest, uint64_t first_index, uint64_t term,
-                   uint64_t count)
+bool arrivals_open(struct arrivals *arrivals, struct reader rest, uint64_t first_index,
+                   uint64_t term, uint64_t count)
 {
     *arrivals = (struct arrivals){.headers = rest, .next_index = first_index, .term = term};
     uint64_t size = 0;

@@ -18,6 +18,10 @@ bool greeting_send(struct fiber *fiber, int handle, const struct greeting *greet
     write_bytes(&fields, SLICE_OF(greeting->receiver));
     write_varint(&fields, greeting->shard);
     write_endpoint(&fields, &greeting->sender.address);
+    write_le32(&fields, greeting->seeds_checksum);
+    write_varint(&fields, greeting->founders.count);
+    VECTOR_FOR_EACH (founder, &greeting->founders)
+        write_bytes(&fields, SLICE_OF(*founder));
     write_varint(&fields, greeting->others.count);
     VECTOR_FOR_EACH (other, &greeting->others) {
         write_bytes(&fields, SLICE_OF(other->directory));
@@ -44,6 +48,9 @@ static enum status decode(struct slice payload, struct greeting *greeting, struc
     greeting->receiver = read_uuid(&reader);
     greeting->shard = (uint32_t)read_varint(&reader);
     greeting->sender.address = read_endpoint(&reader);
+    greeting->seeds_checksum = read_le32(&reader);
+    for (size_t count = read_count(&reader); count > 0 && !reader.failed; count--)
+        VECTOR_PUSH(&greeting->founders, read_uuid(&reader));
     for (size_t count = read_count(&reader); count > 0 && !reader.failed; count--) {
         const struct uuid directory = read_uuid(&reader);
         VECTOR_PUSH(&greeting->others, (struct acquaintance){directory, read_endpoint(&reader)});
@@ -86,16 +93,16 @@ static void connect_and_greet(struct fiber *fiber, void *argument)
 {
     struct exchange *exchange = argument;
     const int64_t handle = socket_connect(fiber, exchange->address);
-    exchange->status = FAIL(exchange->error, STATUS_IO, "%s",
-                            handle < 0 && !fiber_is_cancelled(fiber) ? errno_text(handle)
-                                                                     : "it does not answer");
+    exchange->status =
+        FAIL(exchange->error, STATUS_IO, "%s",
+             handle < 0 && !fiber_is_cancelled(fiber) ? errno_text(handle) : "it does not answer");
     if (handle < 0)
         return;
     exchange->handle = (int)handle;
     if (greeting_send(fiber, exchange->handle, exchange->greeting))
         receive(fiber, exchange);
     if (exchange->status != STATUS_OK)
-        socket_close(fiber, exchange->handle);
+        socket_hang_up(fiber, exchange->handle);
 }
 
 enum status greeting_exchange(struct fiber *fiber, const struct endpoint *address,

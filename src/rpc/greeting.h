@@ -1,7 +1,8 @@
 /* How a connection between nodes begins. Both ways it is one frame with the same fields:
  *
  *   version (1), purpose or verdict (1), cluster (16), sender (16), receiver (16), shard,
- *   the sender's address, and a count of other nodes, each with its directory and address
+ *   the sender's address, the checksum of its seeds (4), a count of founders with their
+ *   directories, and a count of other nodes, each with its directory and address
  *
  * Numbers are varints. */
 #pragma once
@@ -15,6 +16,7 @@ enum greeting_kind {
     GREETING_INQUIRY = 1, /* who are you? The connection ends after the answer. */
     GREETING_BEATS = 2,
     GREETING_MESSAGES = 3,
+    GREETING_FOUNDING = 4, /* an inquiry by the seed that would found the cluster */
 
     ANSWER_WELCOME = 16,
     ANSWER_OTHER_CLUSTER = 17,
@@ -34,11 +36,16 @@ struct greeting {
     struct acquaintance sender;
     struct uuid receiver;
     uint32_t shard;
-    VECTOR(struct acquaintance) others; /* in the answer to an inquiry */
+
+    /* In the answer to an inquiry. */
+    uint32_t seeds_checksum; /* the same in any order */
+    VECTOR(struct uuid) founders;
+    VECTOR(struct acquaintance) others; /* the brokers that it knows */
 };
 
 static inline void greeting_free(struct greeting *greeting)
 {
+    VECTOR_FREE(&greeting->founders);
     VECTOR_FREE(&greeting->others);
 }
 
@@ -48,5 +55,5 @@ MUST_USE enum status greeting_receive(struct fiber *fiber, int handle, int64_t t
                                       struct greeting *greeting, struct error *error);
 /* Connects, greets and reads the answer, all within `timeout`. The caller closes the handle. */
 MUST_USE enum status greeting_exchange(struct fiber *fiber, const struct endpoint *address,
-                                       const struct greeting *greeting, int64_t timeout, int *handle,
-                                       struct greeting *answer, struct error *error);
+                                       const struct greeting *greeting, int64_t timeout,
+                                       int *handle, struct greeting *answer, struct error *error);

@@ -107,19 +107,20 @@ static bool connect_and_carry(struct fiber *fiber, struct lane *lane)
 {
     const struct rpc_node *node = lane->contact->rpc->node;
     const struct peer *peer = &lane->contact->peer;
-    const struct greeting greeting = {
-        lane->purpose, node->cluster, {node->directory, node->address}, peer->directory, shard_of(lane)->index};
+    const struct greeting greeting = {lane->purpose,
+                                      node->cluster,
+                                      {node->directory, node->address},
+                                      peer->directory,
+                                      shard_of(lane)->index};
     AUTO(greeting_free) struct greeting answer = {0};
-    if (greeting_exchange(fiber, &peer->address, &greeting, GREETING_TIMEOUT, &lane->handle, &answer,
-                          NULL) != STATUS_OK)
+    if (greeting_exchange(fiber, &peer->address, &greeting, GREETING_TIMEOUT, &lane->handle,
+                          &answer, NULL) != STATUS_OK)
         return false;
     if (answer.kind == ANSWER_WELCOME)
         carry(fiber, lane);
     if (answer.kind == ANSWER_RETIRED && lane->purpose == GREETING_BEATS)
-        node->expelled(node->context, shard_of(lane),
-                       "the cluster has replaced this data directory with another; empty it to "
-                       "join again");
-    socket_close(fiber, lane->handle);
+        node->expelled(node->context, shard_of(lane), RPC_EXPELLED_CAUSE);
+    socket_hang_up(fiber, lane->handle);
     return answer.kind == ANSWER_WELCOME;
 }
 

@@ -10,6 +10,9 @@
 #include "src/config/property.h"
 #include "src/reactor/fiber.h"
 
+#define RPC_EXPELLED_CAUSE                                                                         \
+    "the cluster has replaced this data directory with another; empty it to join again"
+
 /* They are sent, so their numbers are fixed. A node skips a kind that it does not know. */
 enum rpc_kind {
     RPC_BEAT = 1,

@@ -133,6 +133,11 @@ void store_set_min_free_space(struct store *store, uint64_t size)
     store->space.min_free_size = size;
 }
 
+struct io_space store_space(const struct store *store)
+{
+    return (struct io_space){store->space.free_size, store->space.total_size};
+}
+
 void space_measure(struct fiber *fiber, struct store *store)
 {
     const char *directory = store->settings.directory;
@@ -143,6 +148,7 @@ void space_measure(struct fiber *fiber, struct store *store)
         return;
     store->space.appended_size -= counted;
     store->space.free_size = space.free_bytes;
+    store->space.total_size = space.total_bytes;
     const bool full = headroom(store) == 0;
     PROBE(store->shard, full, "disk full");
     if (full && !store->space.full)

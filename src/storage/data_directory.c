@@ -12,11 +12,17 @@ enum {
     IDENTITY_MAX_SIZE = 4096,
 };
 
+static const char *const folders[] = {"journals", "segments"};
+
 static void format_identity(struct writer *text, const struct directory_identity *identity)
 {
-    write_format(text, IDENTITY_TITLE "format %d\ndirectory %s\ncluster %s\nnode %d\nstores %u\n",
-                 DIRECTORY_FORMAT, uuid_format(identity->directory).text,
-                 uuid_format(identity->cluster).text, identity->node_id, identity->store_count);
+    write_format(text, IDENTITY_TITLE "format %d\ndirectory %s\ncluster %s\n", DIRECTORY_FORMAT,
+                 uuid_format(identity->directory).text, uuid_format(identity->cluster).text);
+    for (uint32_t rank = 0; rank < identity->founder_count; rank++)
+        write_format(text, "founder %s\n", uuid_format(identity->founders[rank]).text);
+    if (identity->node_id >= 0)
+        write_format(text, "node %d\n", identity->node_id);
+    write_format(text, "stores %u\n", identity->store_count);
     write_format(text, "checksum %08x\n", crc32c(writer_slice(text)));
 }
 
@@ -48,6 +54,14 @@ static struct uuid uuid_field(const char *text, const char *label)
     return uuid_parse(slice_make(value, strcspn(value, "\n")), &uuid) ? uuid : (struct uuid){0};
 }
 
+static void parse_founders(const char *text, struct directory_identity *identity)
+{
+    static const char label[] = "\nfounder ";
+    for (; identity->founder_count < DIRECTORY_FOUNDERS_MAX && *field(text, label) != '\0';
+         text = field(text, label))
+        identity->founders[identity->founder_count++] = uuid_field(text, label);
+}
+
 /* Whatever is misread here makes the text differ when it is formatted again. */
 static enum status parse_identity(const char *text, struct data_directory *directory,
                                   struct error *error)
@@ -61,9 +75,10 @@ static enum status parse_identity(const char *text, struct data_directory *direc
     directory->identity = (struct directory_identity){
         .directory = uuid_field(text, "\ndirectory "),
         .cluster = uuid_field(text, "\ncluster "),
-        .node_id = (int32_t)number_field(text, "\nnode "),
+        .node_id = *field(text, "\nnode ") != '\0' ? (int32_t)number_field(text, "\nnode ") : -1,
         .store_count = (uint32_t)number_field(text, "\nstores "),
     };
+    parse_founders(text, &directory->identity);
     AUTO(writer_free) struct writer expected = {0};
     format_identity(&expected, &directory->identity);
     if (!slice_equal_string(writer_slice(&expected), text))
@@ -175,13 +190,13 @@ static enum status identify(struct fiber *fiber, struct data_directory *director
     if (status == STATUS_NOT_FOUND) {
         TRY(sync_parents(fiber, directory->path, error));
         directory->identity.directory = uuid_generate(&fiber_shard(fiber)->random);
-        directory->identity.node_id = MAX(node_id, 0);
+        directory->identity.node_id = -1;
         return data_directory_save(fiber, directory, error);
     }
     TRY(status);
     write_u8(&text, 0);
     TRY(parse_identity((const char *)text.data, directory, error));
-    if (node_id >= 0 && node_id != directory->identity.node_id)
+    if (node_id >= 0 && directory->identity.node_id >= 0 && node_id != directory->identity.node_id)
         return FAIL(error, STATUS_INVALID,
                     "the data directory %s belongs to node %d, not node %d; use --node-id %d, or "
                     "choose another directory with --data-dir",
@@ -193,9 +208,8 @@ static enum status identify(struct fiber *fiber, struct data_directory *director
 static enum status make_folders(struct fiber *fiber, const struct data_directory *directory,
                                 struct error *error)
 {
-    static const char *const names[] = {"journals", "segments"};
-    for (size_t number = 0; number < ARRAY_COUNT(names); number++) {
-        const struct path path = path_format("%s/%s", directory->path, names[number]);
+    for (size_t number = 0; number < ARRAY_COUNT(folders); number++) {
+        const struct path path = path_format("%s/%s", directory->path, folders[number]);
         const int64_t result = file_on_path(fiber, IO_MAKE_DIRECTORY, path.text);
         if (result != -EEXIST)
             TRY(file_status(result, "create", path.text, error));
@@ -228,6 +242,35 @@ enum status data_directory_open(struct fiber *fiber, struct data_directory *dire
     if (status != STATUS_OK)
         data_directory_close(fiber, directory);
     return status;
+}
+
+/* After a crash at any step the stores are still unusable, so the next start comes here again. */
+enum status data_directory_set_aside(struct fiber *fiber, struct data_directory *directory,
+                                     struct error *error)
+{
+    struct data_directory aside = *directory;
+    const struct path path = path_format("%s/damaged-%s", directory->path,
+                                         uuid_format(directory->identity.directory).text);
+    aside.path = path.text;
+    TRY(make_directories(fiber, aside.path, error));
+    TRY(directory_sync(fiber, directory->path, error));
+    TRY(data_directory_save(fiber, &aside, error));
+    for (size_t number = 0; number < ARRAY_COUNT(folders); number++) {
+        const struct path from = path_format("%s/%s", directory->path, folders[number]);
+        const struct path to = path_format("%s/%s", aside.path, folders[number]);
+        const int64_t result = fiber_io(
+            fiber,
+            (struct io_operation){.kind = IO_RENAME, .path = from.text, .new_path = to.text});
+        if (result != -ENOENT)
+            TRY(file_status(result, "move", from.text, error));
+    }
+    TRY(directory_sync(fiber, aside.path, error));
+    TRY(directory_sync(fiber, directory->path, error));
+    directory->identity.directory = uuid_generate(&fiber_shard(fiber)->random);
+    directory->identity.store_count = 0;
+    TRY(data_directory_save(fiber, directory, error));
+    TRY(make_folders(fiber, directory, error));
+    return directory_sync(fiber, directory->path, error);
 }
 
 void data_directory_close(struct fiber *fiber, struct data_directory *directory)

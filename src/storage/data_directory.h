@@ -10,10 +10,16 @@
 
 #include "src/storage/store.h"
 
+enum {
+    DIRECTORY_FOUNDERS_MAX = 5
+};
+
 struct directory_identity {
     struct uuid directory;
-    struct uuid cluster; /* zero until the node has founded or joined one */
-    int32_t node_id;
+    struct uuid cluster;    /* zero until the node has founded or joined one */
+    uint32_t founder_count; /* the first voters of that cluster's controller */
+    struct uuid founders[DIRECTORY_FOUNDERS_MAX];
+    int32_t node_id;      /* -1 until the cluster has confirmed one */
     uint32_t store_count; /* stores from 0 up to this must exist */
 };
 
@@ -25,7 +31,7 @@ struct data_directory {
 };
 
 /* Locks the directory, after creating it where it is missing or empty. `path` outlives it.
- * `node_id` is -1 to accept the directory's own. */
+ * It refuses one that belongs to another node than `node_id`, unless that is -1. */
 MUST_USE enum status data_directory_open(struct fiber *fiber, struct data_directory *directory,
                                          const char *path, int32_t node_id, struct error *error);
 void data_directory_close(struct fiber *fiber, struct data_directory *directory);
@@ -33,6 +39,11 @@ void data_directory_close(struct fiber *fiber, struct data_directory *directory)
 MUST_USE enum status data_directory_save(struct fiber *fiber,
                                          const struct data_directory *directory,
                                          struct error *error);
+
+/* With no store open: moves all data into a folder beside it, with a copy of the identity, and
+ * leaves an empty directory with a new UUID, for the same node of the same cluster. */
+MUST_USE enum status data_directory_set_aside(struct fiber *fiber, struct data_directory *directory,
+                                              struct error *error);
 
 /* Leaves one open store per shard in `stores`, however many shards ran before, with each log in
  * one store and no file that belongs to no log. Each store is closed on its own shard; after a

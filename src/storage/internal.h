@@ -96,6 +96,7 @@ struct cache {
 
 struct disk_space {
     uint64_t free_size; /* when last measured */
+    uint64_t total_size;
     uint64_t appended_size;
     uint64_t min_free_size;
     bool full;

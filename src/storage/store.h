@@ -49,6 +49,8 @@ void store_wait_for_room(struct store *store, struct task *task);
 /* Free disk space to leave, on top of what the store needs to finish the work it has taken. */
 void store_set_min_free_space(struct store *store, uint64_t size);
 
+/* Of the file system, as last measured. */
+struct io_space store_space(const struct store *store);
 /* Too full even for the records that a leader has already taken. */
 bool store_is_exhausted(const struct store *store);
 /* How long the oldest write that an append may wait for has been in flight. */

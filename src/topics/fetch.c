@@ -172,6 +172,8 @@ static enum kafka_error error_of_read(enum status status)
     switch (status) {
     case STATUS_NOT_FOUND:
         return KAFKA_OFFSET_OUT_OF_RANGE;
+    case STATUS_NOT_LEADER:
+        return KAFKA_NOT_LEADER_OR_FOLLOWER;
     case STATUS_UNSUPPORTED:
         return KAFKA_UNSUPPORTED_COMPRESSION_TYPE;
     case STATUS_CORRUPT:

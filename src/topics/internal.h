@@ -17,13 +17,13 @@ struct topics {
 
 static inline uint64_t address_group(const struct partition_address *address)
 {
-    return address->topic->groups[address->index];
+    return address->topic->assignments[address->index]->group;
 }
 
 static inline uint32_t address_shard(const struct topics *topics,
                                      const struct partition_address *address)
 {
-    return cluster_shard_of(topics->cluster, address_group(address));
+    return cluster_shard_of(topics->cluster, address->topic->assignments[address->index]);
 }
 
 /* On the partition's shard. Gives NULL, and sets the error, unless it leads in the client's epoch.

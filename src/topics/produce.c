@@ -210,7 +210,7 @@ static void append_item(struct produce_part *part, struct produce_item *item, bo
     item->base_offset = appended.base_offset;
     if (batch_header_load(item->header).attributes & BATCH_LOG_APPEND_TIME)
         item->append_time_ms = appended.max_timestamp;
-    if (!part->produce->awaits_commit || replica_is_committed(&partition->replica, appended.index))
+    if (!part->produce->awaits_commit || replica_is_visible(&partition->replica, appended.index))
         return;
     item->waiter = (struct commit_waiter){on_commit, appended.index};
     replica_await(&partition->replica, &item->waiter);

@@ -1,0 +1,137 @@
+/* A node's start, from its controller's replica until it is fit to serve. All on shard 0. */
+#include "src/cluster/controller.h"
+
+#define RETRY_DELAY (100 * MILLISECOND)
+#define REPORT_INTERVAL (10 * SECOND)
+/* How long a member waits for the controller before it serves from what it knows. */
+#define RETURN_PATIENCE (2 * SECOND)
+/* How long a new node waits for the others to make it a full member. */
+#define ARRIVAL_PATIENCE (10 * SECOND)
+
+static struct slice format_property(struct arena *arena, const struct config *config,
+                                    enum property_id id)
+{
+    AUTO(writer_free) struct writer text = {0};
+    config_format(config, id, &text);
+    return arena_copy(arena, writer_slice(&text));
+}
+
+static enum kafka_error found(struct fiber *fiber, struct cluster *cluster, struct error *error)
+{
+    const struct config *config = cluster->node->config;
+    AUTO(arena_free) struct arena arena = {0};
+    struct setting *settings = ARENA_ARRAY(&arena, struct setting, PROPERTY_COUNT);
+    struct command command = {COMMAND_FOUND_CLUSTER, .settings = {settings},
+                              .broker = *cluster->broker};
+    PROPERTY_FOR_EACH (id, SCOPE_CLUSTER)
+        if (config_is_set(config, id))
+            settings[command.settings.count++] = (struct setting){
+                slice_from_string(property_get(id)->name), format_property(&arena, config, id)};
+    return controller_submit(fiber, cluster->controller, &command, &arena, error);
+}
+
+static enum kafka_error register_broker(struct fiber *fiber, struct cluster *cluster,
+                                        struct error *error)
+{
+    const bool may_be_new = image_find_broker_by_directory(cluster->controller->image,
+                                                           cluster->node->directory) == NULL;
+    const enum kafka_error outcome = may_be_new ? found(fiber, cluster, error) : KAFKA_NONE;
+    if (outcome != KAFKA_NONE)
+        return outcome;
+    AUTO(arena_free) struct arena arena = {0};
+    struct command command = {COMMAND_REGISTER_BROKER, .broker = *cluster->broker};
+    return controller_submit(fiber, cluster->controller, &command, &arena, error);
+}
+
+/* Also where nothing has changed, since the answer shows how far the controller's log has come. */
+static void keep_registering(struct fiber *fiber, void *argument)
+{
+    struct cluster *cluster = argument;
+    int64_t next_report = cluster->shard->now + RETURN_PATIENCE;
+    for (struct error error; !cluster->stopping; fiber_sleep(fiber, RETRY_DELAY)) {
+        const enum kafka_error outcome = register_broker(fiber, cluster, &error);
+        if (outcome == KAFKA_NONE) {
+            cluster->has_registered = true;
+            condition_broadcast(&cluster->controller->changed);
+            return;
+        }
+        if (outcome != KAFKA_NOT_CONTROLLER && outcome != KAFKA_REQUEST_TIMED_OUT &&
+            outcome != KAFKA_BROKER_NOT_AVAILABLE) {
+            cluster_fail(cluster, &error);
+            return;
+        }
+        if (cluster->shard->now >= next_report && !cluster->stopping) {
+            next_report = cluster->shard->now + REPORT_INTERVAL;
+            shard_log(cluster->shard, LOG_WARN, "controller", "this node cannot register yet: %s",
+                      error.message);
+        }
+    }
+}
+
+static void warn_of_late_settings(const struct cluster *cluster)
+{
+    const struct config *config = cluster->node->config;
+    AUTO(arena_free) struct arena arena = {0};
+    PROPERTY_FOR_EACH (id, SCOPE_CLUSTER) {
+        const struct slice given = format_property(&arena, config, id);
+        const struct slice current = format_property(&arena, cluster->image->config, id);
+        if (config_is_set(config, id) && !slice_equal(given, current))
+            shard_log(cluster->shard, LOG_WARN, "controller",
+                      "%s stays '%.*s', not '%.*s': a start sets cluster properties only when it "
+                      "founds the cluster; change it with IncrementalAlterConfigs",
+                      property_get(id)->name, SLICE_PRINT(current), SLICE_PRINT(given));
+    }
+}
+
+static bool has_own_image(const struct controller *controller)
+{
+    return controller->cluster->node_id >= 0 &&
+           controller->published_index >= controller->cluster->image->index;
+}
+
+/* Every founder has registered, and the controller has the members that it should. */
+static bool is_settled(const struct controller *controller)
+{
+    const struct cluster *cluster = controller->cluster;
+    const struct replica *replica = &controller->replica;
+    return cluster->image->brokers.count >= cluster->node->founder_count &&
+           configuration_has_same_members(&replica->configurations.items[0], &replica->target);
+}
+
+/* Topics that are made at once should use every founder, and whoever replaces nodes in turn must
+ * not take the next while this one is half in. */
+static void await_membership(struct fiber *fiber, struct controller *controller, bool is_new)
+{
+    const struct cluster *cluster = controller->cluster;
+    while (!has_own_image(controller) && controller_wait(fiber, controller, TIME_NEVER))
+        continue;
+    const bool is_alone = raft_is_sole_voter(&controller->replica.core);
+    int64_t deadline = is_alone ? TIME_NEVER : cluster->shard->now + RETURN_PATIENCE;
+    while (!cluster->has_registered && controller_wait(fiber, controller, deadline))
+        continue;
+    deadline = cluster->shard->now + ARRIVAL_PATIENCE;
+    while (is_new && !is_settled(controller) && controller_wait(fiber, controller, deadline))
+        continue;
+}
+
+enum status cluster_start(struct fiber *fiber, struct cluster *cluster, const struct broker *broker,
+                          struct error *error)
+{
+    if (cluster->stopping)
+        return STATUS_CANCELLED;
+    const struct log *log = store_find_log(cluster->store, CONTROLLER_GROUP);
+    const bool is_new = log == NULL || log_end(log).index == 1;
+    cluster->broker = broker;
+    cluster->controller = controller_create(cluster);
+    semaphore_acquire(fiber, &cluster->tending);
+    const enum status status = controller_start(fiber, cluster->controller, error);
+    semaphore_release(&cluster->tending);
+    TRY(status);
+    fiber_spawn(&cluster->controller->scope, keep_registering, cluster);
+    await_membership(fiber, cluster->controller, is_new);
+    routes_await_leaders(fiber, cluster, NULL);
+    if (cluster->stopping)
+        return STATUS_CANCELLED;
+    warn_of_late_settings(cluster);
+    return STATUS_OK;
+}

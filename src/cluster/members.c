@@ -1,0 +1,56 @@
+/* The controller's own members are all the brokers, of which a few vote. */
+#include "src/cluster/controller.h"
+
+/* Racks take turns, so that the loss of one takes as few voters as it can. */
+static size_t rank_in_rack(const struct image *image, const struct broker *broker)
+{
+    size_t rank = 0;
+    for (const struct broker *other = image->brokers.items; other < broker; other++)
+        rank += strcmp(other->rack, broker->rack) == 0;
+    return rank;
+}
+
+static bool votes(const struct image *image, const struct broker *broker)
+{
+    const size_t rank = rank_in_rack(image, broker);
+    size_t ahead = 0;
+    VECTOR_FOR_EACH (other, &image->brokers) {
+        const size_t other_rank = rank_in_rack(image, other);
+        ahead += other_rank < rank || (other_rank == rank && other < broker);
+    }
+    return ahead < CONTROLLER_VOTERS_MAX;
+}
+
+static void set_target(struct controller *controller)
+{
+    const struct image *image = controller->image;
+    const struct cluster_node *node = controller->cluster->node;
+    AUTO(configuration_free) struct raft_configuration target = {.revision = image->brokers_index};
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        VECTOR_PUSH(&target.members,
+                    (struct raft_member){{broker->directory}, votes(image, broker)});
+    /* A founder that has yet to register stays, until enough others have come in its place. */
+    for (size_t rank = 0; rank < node->founder_count && image->brokers.count < node->founder_count;
+         rank++) {
+        const struct raft_member founder = {{node->founders[rank]}, true};
+        if (configuration_find(&target, founder.id) == NULL &&
+            image_find_retired(image, founder.id.directory) == NULL)
+            VECTOR_PUSH(&target.members, founder);
+    }
+    replica_set_target(&controller->replica, &target);
+}
+
+void members_follow(struct controller *controller)
+{
+    struct cluster *cluster = controller->cluster;
+    const struct image *image = controller->image;
+    if (image_find_retired(image, cluster->node->directory) != NULL) {
+        cluster_fail(cluster, &(struct error){RPC_EXPELLED_CAUSE});
+        return;
+    }
+    VECTOR_FOR_EACH (retired, &image->retired)
+        rpc_retire_peer(cluster->rpc, retired->directory);
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        rpc_add_peer(cluster->rpc, broker->directory, &broker->rpc_address);
+    set_target(controller);
+}

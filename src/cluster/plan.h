@@ -1,0 +1,54 @@
+/* The two halves of a command: its leader plans it, and every node applies it. */
+#pragma once
+
+#include "src/cluster/cluster.h"
+
+enum {
+    USUAL_REPLICATION_FACTOR = 3
+};
+
+struct plan {
+    const struct cluster *cluster; /* of the leader's shard 0: it knows who is up */
+    const struct image *image;     /* that the command will apply to */
+    struct arena *arena;           /* for what the command is completed with */
+    bool changes_nothing;          /* set where the command succeeds without entering the log */
+};
+
+/* plan.c: checks the command, and completes it. */
+MUST_USE enum kafka_error command_plan(struct plan *plan, struct command *command,
+                                       struct error *error);
+/* apply.c: `image` is a draft of the one that it was planned against, with the entry's index. */
+MUST_USE enum status command_apply(const struct command *command, struct image *image,
+                                   struct error *error);
+
+static inline bool command_names_node(const struct command *command, int32_t node)
+{
+    VECTOR_FOR_EACH (named, &command->replicas)
+        if (*named == node)
+            return true;
+    return false;
+}
+
+/* plan_brokers.c */
+void plan_founding(struct plan *plan, struct command *command);
+MUST_USE enum kafka_error plan_registration(struct plan *plan, struct broker *broker,
+                                            struct error *error);
+
+/* plan_moves.c: for each command about one partition. */
+MUST_USE enum kafka_error plan_move(struct plan *plan, struct command *command,
+                                    const struct topic *topic, struct error *error);
+
+/* placement.c */
+/* Checks or chooses the replicas of `count` new partitions. */
+MUST_USE enum kafka_error plan_placement(const struct plan *plan, struct command *command,
+                                         size_t count, struct error *error);
+/* That each run of `factor` replicas names distinct brokers. */
+MUST_USE enum kafka_error placement_check_nodes(const struct plan *plan,
+                                                const struct command *command, size_t factor,
+                                                struct error *error);
+/* That the brokers have room for the replicas, apart from those that `old` has, if not NULL. */
+MUST_USE enum kafka_error placement_check_room(const struct plan *plan,
+                                               const struct command *command,
+                                               const struct assignment *old, struct error *error);
+/* Chooses nodes[known] up to nodes[count - 1], of which there are enough. */
+void placement_extend(const struct plan *plan, int32_t *nodes, size_t known, size_t count);

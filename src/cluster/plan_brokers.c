@@ -1,0 +1,105 @@
+/* Who may join, and under which id. */
+#include "src/cluster/draft.h"
+#include "src/cluster/internal.h"
+#include "src/cluster/plan.h"
+#include "src/config/endpoint.h"
+
+/* -1 for a directory that is no founder's. */
+static int32_t founder_rank(const struct cluster_node *node, struct uuid directory)
+{
+    for (size_t rank = 0; rank < node->founder_count; rank++)
+        if (uuid_equal(node->founders[rank], directory))
+            return (int32_t)rank;
+    return -1;
+}
+
+/* Each founder brings its own first values, until the cluster is complete. */
+void plan_founding(struct plan *plan, struct command *command)
+{
+    const struct cluster_node *node = plan->cluster->node;
+    const struct image *image = plan->image;
+    const struct uuid directory = command->broker.directory;
+    command->id = node->cluster;
+    plan->changes_nothing =
+        !uuid_is_zero(image->cluster) &&
+        (command->settings.count == 0 || image->brokers.count >= node->founder_count ||
+         founder_rank(node, directory) < 0 ||
+         image_find_broker_by_directory(image, directory) != NULL);
+}
+
+static const struct broker *find_by_address(const struct image *image,
+                                            const struct endpoint *address)
+{
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        if (endpoint_is_same_address(&broker->rpc_address, address))
+            return broker;
+    return NULL;
+}
+
+/* Founders are numbered in the order of the seeds, and the others come after them. */
+static int32_t free_id(const struct plan *plan, struct uuid directory)
+{
+    const struct cluster_node *node = plan->cluster->node;
+    int32_t id = founder_rank(node, directory);
+    if (id < 0)
+        id = (int32_t)node->founder_count;
+    while (image_find_broker(plan->image, id) != NULL)
+        id++;
+    return id;
+}
+
+static bool is_unchanged(const struct broker *known, const struct broker *broker)
+{
+    AUTO(writer_free) struct writer before = {0};
+    AUTO(writer_free) struct writer after = {0};
+    broker_encode(known, &before);
+    broker_encode(broker, &after);
+    return slice_equal(writer_slice(&before), writer_slice(&after));
+}
+
+static enum kafka_error plan_return(struct plan *plan, const struct broker *known,
+                                    struct broker *broker, struct error *error)
+{
+    if (broker->id >= 0 && broker->id != known->id)
+        return FAIL(
+            error, KAFKA_DUPLICATE_BROKER_REGISTRATION,
+            "the cluster knows this data directory as node %d, not node %d; use --node-id %d",
+            known->id, broker->id, known->id);
+    broker->id = known->id;
+    plan->changes_nothing = is_unchanged(known, broker);
+    return KAFKA_NONE;
+}
+
+/* A new directory at a member's address is that member, wiped. */
+static enum kafka_error plan_arrival(const struct plan *plan, struct broker *broker,
+                                     struct error *error)
+{
+    const struct broker *holder = broker->id >= 0
+                                      ? image_find_broker(plan->image, broker->id)
+                                      : find_by_address(plan->image, &broker->rpc_address);
+    if (holder == NULL) {
+        broker->id = broker->id >= 0 ? broker->id : free_id(plan, broker->directory);
+        return KAFKA_NONE;
+    }
+    if (!endpoint_is_same_address(&holder->rpc_address, &broker->rpc_address))
+        return FAIL(error, KAFKA_DUPLICATE_BROKER_REGISTRATION,
+                    "node id %d is taken by the node at %s:%u; choose another with --node-id, or "
+                    "leave it out to be given one",
+                    holder->id, holder->rpc_address.host, holder->rpc_address.port);
+    if (directory_is_up(plan->cluster, holder->directory))
+        return FAIL(error, KAFKA_BROKER_NOT_AVAILABLE,
+                    "node %d has this RPC address, and is still up", holder->id);
+    broker->id = holder->id;
+    return KAFKA_NONE;
+}
+
+enum kafka_error plan_registration(struct plan *plan, struct broker *broker, struct error *error)
+{
+    if (broker->shard_count == 0)
+        return FAIL(error, KAFKA_INVALID_REQUEST, "a broker needs a shard");
+    if (image_find_retired(plan->image, broker->directory) != NULL)
+        return FAIL(error, KAFKA_STALE_BROKER_EPOCH, RPC_EXPELLED_CAUSE);
+    const struct broker *known = image_find_broker_by_directory(plan->image, broker->directory);
+    return known != NULL ? plan_return(plan, known, broker, error)
+                         : plan_arrival(plan, broker, error);
+}
