@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import itertools
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.broker import Broker  # noqa: E402
+from support.cluster import Cluster  # noqa: E402
 
 
 @pytest.fixture
@@ -24,3 +26,14 @@ def broker(new_broker):
 @pytest.fixture
 def client(broker):
     return broker.connect()
+
+
+@pytest.fixture
+def new_cluster(new_broker):
+    """Makes the founders of a cluster, not yet started."""
+    return functools.partial(Cluster, new_broker)
+
+
+@pytest.fixture
+def cluster(new_cluster):
+    return new_cluster().start()

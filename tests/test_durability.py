@@ -1,77 +1,14 @@
 """What was acknowledged outlives the process."""
 
 import contextlib
-import itertools
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from confluent_kafka import Producer
-from support import KIB, LONG, MIB, PATIENCE_SECONDS, wait_until
+from support import LONG, wait_until
 from support.broker import settings
 from support.client import TIMEOUT_MS, fetch_request, settled, succeeded
-
-PARTITIONS = 4
-# The small go through the journal, and the large straight to their segments.
-SIZES = {"small": 100, "large": 200 * KIB}
-
-
-def payload(topic, number):
-    return number.to_bytes(8) + random.Random(number).randbytes(SIZES[topic])
-
-
-class Load:
-    """An idempotent producer that outlives the brokers it writes to."""
-
-    def __init__(self, broker):
-        client = broker.connect()
-        for topic in SIZES:
-            client.create_topic(topic, PARTITIONS, {"segment.bytes": 4 * MIB})
-        self.producer = Producer(
-            {
-                "bootstrap.servers": broker.address,
-                "enable.idempotence": True,
-                "linger.ms": 0,
-                "reconnect.backoff.ms": 10,
-                "reconnect.backoff.max.ms": 50,
-                "retry.backoff.ms": 10,
-                "retry.backoff.max.ms": 50,
-                "log_level": 0,
-            }
-        )
-        self.sent = 0
-        self.acknowledged = {}
-
-    def on_delivery(self, error, message):
-        assert error is None
-        number = int.from_bytes(message.value()[:8])
-        self.acknowledged[number] = (message.topic(), message.partition(), message.offset())
-
-    def run(self, count):
-        """Returns with records in flight, once `count` more are acknowledged."""
-        goal = self.sent + count
-        while len(self.acknowledged) < goal:
-            self.producer.poll(0.1 if len(self.producer) > 300 else 0)
-            if len(self.producer) <= 300:
-                topic = "large" if self.sent % 41 == 0 else "small"
-                value, partition = payload(topic, self.sent), self.sent % PARTITIONS
-                self.producer.produce(topic, value, None, partition, self.on_delivery)
-                self.sent += 1
-
-    def verify(self, client):
-        assert self.producer.flush(PATIENCE_SECONDS) == 0
-        assert len(self.acknowledged) == self.sent
-        stored = 0
-        for topic, partition in itertools.product(SIZES, range(PARTITIONS)):
-            previous = -1
-            for record in client.records(topic, partition):
-                number = int.from_bytes(record.value[:8])
-                assert number > previous, "doubled or out of order"
-                assert self.acknowledged[number] == (topic, partition, record.offset)
-                assert record.value == payload(topic, number)
-                previous = number
-                stored += 1
-        assert stored == self.sent
+from support.load import Load
 
 
 class Committer:
@@ -89,7 +26,7 @@ class Committer:
 
 
 def interrupt_under_load(broker, interruptions):
-    load, committer = Load(broker), Committer()
+    load, committer = Load(broker.address, broker.connect()), Committer()
     with ThreadPoolExecutor() as pool:
         for index, interrupt in enumerate(interruptions):
             client = broker.connect()

@@ -2,25 +2,13 @@
 
 import json
 import socket
-import subprocess
 import sys
 
 import pytest
-from support import KIB, PATIENCE_SECONDS, ROOT
+from support import KIB, ROOT
 from support.broker import HOST, free_port
 
 REFUSE = [sys.executable, ROOT / "tests/support/refuse.py"]
-
-
-def assert_refuses(broker, cause, cure):
-    finished = subprocess.run(
-        broker.command(), capture_output=True, text=True, timeout=PATIENCE_SECONDS
-    )
-    assert finished.returncode > 0
-    lines = (finished.stdout + finished.stderr).splitlines()
-    (line,) = (line for line in lines if " INFO " not in line and " WARN " not in line)
-    assert cause in line
-    assert cure in line
 
 
 def advertised(client):
@@ -43,22 +31,22 @@ def advertised(client):
 )
 def test_a_wrong_flag_or_value_is_refused(new_broker, flags, cause, cure):
     broker = new_broker(*flags)
-    assert_refuses(broker, cause, cure)
+    broker.assert_refuses_to_start(cause, cure)
     assert not broker.data.exists()
 
 
-@pytest.mark.parametrize("listener", ["kafka", "admin"])
+@pytest.mark.parametrize("listener", ["kafka", "admin", "rpc"])
 def test_a_taken_port_is_refused(new_broker, listener):
     broker = new_broker()
     with socket.create_server((HOST, broker.ports[listener])):
-        assert_refuses(
-            broker, f"cannot listen on {broker.address_of(listener)}", f"{listener}-addr"
+        broker.assert_refuses_to_start(
+            f"cannot listen on {broker.address_of(listener)}", f"{listener}-addr"
         )
     broker.start()
 
 
 def test_a_locked_directory_is_refused(broker, client, new_broker):
-    assert_refuses(new_broker("--data-dir", broker.data), "is locked", "stop that one")
+    new_broker("--data-dir", broker.data).assert_refuses_to_start("is locked", "stop that one")
     client.create_topic("unharmed")
 
 
@@ -66,7 +54,7 @@ def test_a_foreign_directory_is_refused_and_left_alone(new_broker):
     broker = new_broker()
     broker.data.mkdir()
     (broker.data / "meta.properties").write_text("version=1\n")
-    assert_refuses(broker, "not a weir data directory", "an empty directory")
+    broker.assert_refuses_to_start("not a weir data directory", "an empty directory")
     assert [path.name for path in broker.data.iterdir()] == ["meta.properties"]
 
 
@@ -74,7 +62,7 @@ def test_another_nodes_directory_is_refused(new_broker):
     broker = new_broker("--node-id", 3).start()
     broker.stop()
     broker.flags = ["--node-id", 4]
-    assert_refuses(broker, "belongs to node 3", "use --node-id 3")
+    broker.assert_refuses_to_start("belongs to node 3", "use --node-id 3")
     broker.flags = []
     assert advertised(broker.start().connect())[0] == 3
 
@@ -86,7 +74,7 @@ def test_another_nodes_directory_is_refused(new_broker):
 def test_a_kernel_without_io_uring_is_refused(new_broker, error, cause, cure):
     broker = new_broker()
     broker.wrapper = [*REFUSE, "io_uring", error]
-    assert_refuses(broker, cause, cure)
+    broker.assert_refuses_to_start(cause, cure)
 
 
 def test_without_direct_io_it_warns_and_keeps_data(new_broker):

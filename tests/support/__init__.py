@@ -26,5 +26,13 @@ def wait_until(condition, what):
     return value
 
 
+def assert_stays(condition, what, seconds=2):
+    """For something that must not happen, which no event announces."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        assert condition(), f"it is no longer so that {what}"
+        time.sleep(0.05)
+
+
 def now_ms():
     return int(time.time() * 1000)

@@ -4,6 +4,8 @@ import http.client
 import itertools
 import random
 import re
+import shutil
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -51,6 +53,7 @@ class Broker:
         # A command that runs weir in its own process, by exec.
         self.wrapper = []
         self.process = None
+        self.is_frozen = False
         self.clients = []
 
     def address_of(self, listener):
@@ -96,6 +99,7 @@ class Broker:
         """SIGTERM, which must end in exit status 0."""
         try:
             self.assert_running()
+            self.thaw()
             self.process.terminate()
             status = self.process.wait(PATIENCE_SECONDS)
             assert status == 0, f"the broker stopped with status {status}"
@@ -113,10 +117,35 @@ class Broker:
         self.stop()
         return self.start()
 
+    def freeze(self):
+        """SIGSTOP: its connections stay open, and nothing answers."""
+        self.process.send_signal(signal.SIGSTOP)
+        self.is_frozen = True
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+        self.is_frozen = False
+
+    def wipe(self):
+        assert self.process is None
+        shutil.rmtree(self.data)
+
     def _reap(self):
         self.process.kill()
         self.process.wait()
         self.process = None
+        self.is_frozen = False
+
+    def assert_refuses_to_start(self, cause, cure):
+        """With one line, beside what it merely reports."""
+        finished = subprocess.run(
+            self.command(), capture_output=True, text=True, timeout=PATIENCE_SECONDS
+        )
+        assert finished.returncode > 0
+        lines = (finished.stdout + finished.stderr).splitlines()
+        (line,) = (line for line in lines if " INFO " not in line and " WARN " not in line)
+        assert cause in line
+        assert cure in line
 
     def connect(self, port=None, **options):
         client = Client(HOST, port or self.ports["kafka"], **options)
@@ -141,4 +170,4 @@ class Broker:
             for client in self.clients:
                 client.close()
             # pytest shows this when a test fails.
-            print(*self.log().splitlines()[-60:], sep="\n")
+            print(f"--- {self.log_path}", *self.log().splitlines()[-60:], sep="\n")

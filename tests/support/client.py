@@ -8,6 +8,8 @@ from support.records import batch, parse_batches
 from support.wire import Connection
 
 LATEST, EARLIEST, MAX_TIMESTAMP = -1, -2, -3
+TOPIC_RESOURCE, BROKER_RESOURCE = 2, 4
+PREFERRED, UNCLEAN = 0, 1
 TIMEOUT_MS = PATIENCE_SECONDS * 1000
 
 
@@ -18,6 +20,8 @@ class Error(enum.IntEnum):
     UNKNOWN_TOPIC_OR_PARTITION = 3
     LEADER_NOT_AVAILABLE = 5
     NOT_LEADER_OR_FOLLOWER = 6
+    REQUEST_TIMED_OUT = 7
+    REPLICA_NOT_AVAILABLE = 9
     MESSAGE_TOO_LARGE = 10
     COORDINATOR_LOAD_IN_PROGRESS = 14
     COORDINATOR_NOT_AVAILABLE = 15
@@ -31,16 +35,25 @@ class Error(enum.IntEnum):
     TOPIC_ALREADY_EXISTS = 36
     INVALID_PARTITIONS = 37
     INVALID_REPLICATION_FACTOR = 38
+    INVALID_REPLICA_ASSIGNMENT = 39
     INVALID_CONFIG = 40
+    NOT_CONTROLLER = 41
+    INVALID_REQUEST = 42
     OUT_OF_ORDER_SEQUENCE_NUMBER = 45
     INVALID_PRODUCER_EPOCH = 47
+    KAFKA_STORAGE_ERROR = 56
+    LOG_DIR_NOT_FOUND = 57
     NON_EMPTY_GROUP = 68
     GROUP_ID_NOT_FOUND = 69
     FETCH_SESSION_ID_NOT_FOUND = 70
     INVALID_FETCH_SESSION_EPOCH = 71
     FENCED_LEADER_EPOCH = 74
     UNKNOWN_LEADER_EPOCH = 75
+    PREFERRED_LEADER_NOT_AVAILABLE = 80
     FENCED_INSTANCE_ID = 82
+    ELIGIBLE_LEADERS_NOT_AVAILABLE = 83
+    ELECTION_NOT_NEEDED = 84
+    NO_REASSIGNMENT_IN_PROGRESS = 85
     INVALID_RECORD = 87
     UNKNOWN_TOPIC_ID = 100
 
@@ -92,7 +105,11 @@ def fetched(response):
 
 class Client(Connection):
     def try_create_topic(self, name, partitions=1, configs=None, replicas=-1, **fields):
+        """`partitions` is a count, or the brokers of each."""
         topic = {"name": name, "num_partitions": partitions, "replication_factor": replicas}
+        if isinstance(partitions, list):
+            placed = [{"partition_index": at, "broker_ids": on} for at, on in enumerate(partitions)]
+            topic |= {"num_partitions": -1, "assignments": placed}
         topic["configs"] = [{"name": key, "value": str(configs[key])} for key in configs or ()]
         return self.call("CreateTopics", 7, topics=[topic], **fields).topics[0]
 
@@ -171,3 +188,52 @@ class Client(Connection):
         (answer,) = succeeded(self.call("OffsetFetch", 7, group_id=group, topics=topics)).topics
         entries = sorted(answer.partitions, key=lambda entry: entry.partition_index)
         return [succeeded(entry).committed_offset for entry in entries]
+
+    def try_configure(self, resource_type, name, changes):
+        """A value of None deletes."""
+        configs = [
+            {"name": key, "config_operation": int(value is None), "value": value and str(value)}
+            for key, value in changes.items()
+        ]
+        resource = {"resource_type": resource_type, "resource_name": name, "configs": configs}
+        return self.call("IncrementalAlterConfigs", 1, resources=[resource]).responses[0]
+
+    def try_move(self, topic, replicas, partition=0, version=1, **fields):
+        """With None for `replicas`, cancels."""
+        partitions = [{"partition_index": partition, "replicas": replicas}]
+        topics = [{"name": topic, "partitions": partitions}]
+        response = self.call("AlterPartitionReassignments", version, topics=topics, **fields)
+        return succeeded(response).responses[0].partitions[0]
+
+    def moves(self, topics=None):
+        """The replicas, those being added and those being removed, by topic and partition."""
+        response = succeeded(self.call("ListPartitionReassignments", 0, topics=topics))
+        return {
+            (topic.name, each.partition_index): (
+                each.replicas,
+                each.adding_replicas,
+                each.removing_replicas,
+            )
+            for topic in response.topics
+            for each in topic.partitions
+        }
+
+    def try_elect(self, topic, partition=0, kind=PREFERRED, version=2):
+        asked = [{"topic": topic, "partitions": [partition]}]
+        response = self.call("ElectLeaders", version, election_type=kind, topic_partitions=asked)
+        return response.replica_election_results[0].partition_result[0]
+
+    def log_dirs(self, topics=None, version=4):
+        """For each directory, the size of each replica by topic and partition."""
+        return {
+            succeeded(directory).log_dir: {
+                (topic.name, each.partition_index): each.partition_size
+                for topic in directory.topics
+                for each in topic.partitions
+            }
+            for directory in succeeded(self.call("DescribeLogDirs", version, topics=topics)).results
+        }
+
+    def try_move_to_dir(self, topic, path, partition=0, version=2):
+        directories = [{"path": path, "topics": [{"name": topic, "partitions": [partition]}]}]
+        return self.call("AlterReplicaLogDirs", version, dirs=directories).results[0].partitions[0]

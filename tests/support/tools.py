@@ -11,6 +11,9 @@ KAFKA_TOOLS = {
     "console-producer": "org.apache.kafka.tools.ConsoleProducer",
     "consumer-groups": "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
     "delete-records": "org.apache.kafka.tools.DeleteRecordsCommand",
+    "leader-election": "org.apache.kafka.tools.LeaderElectionCommand",
+    "log-dirs": "org.apache.kafka.tools.LogDirsCommand",
+    "reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
     "topics": "org.apache.kafka.tools.TopicCommand",
 }
 
@@ -25,6 +28,10 @@ def run(*command, input="", timeout=PATIENCE_SECONDS, **options):
     return finished.stdout
 
 
+def kafka_command(broker, name, *arguments):
+    """`broker` may be a cluster."""
+    return [*JAVA, KAFKA_TOOLS[name], "--bootstrap-server", broker.address, *arguments]
+
+
 def kafka_tool(broker, name, *arguments, input=""):
-    command = [*JAVA, KAFKA_TOOLS[name], "--bootstrap-server", broker.address, *arguments]
-    return run(*command, input=input)
+    return run(*kafka_command(broker, name, *arguments), input=input)

@@ -1,0 +1,146 @@
+"""Disks that rot, lose files or fill up."""
+
+import os
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import KIB, MIB, wait_until
+from support.broker import settings
+from support.client import Error
+from support.records import values_in
+
+# Five to a segment.
+VALUES = [random.Random(number).randbytes(200 * KIB) for number in range(24)]
+FAST_SCRUB = settings(weir_scrub_bytes_per_second="256M")
+NO_SCRUB = settings(weir_scrub_bytes_per_second="1K")
+
+
+def filled(cluster):
+    cluster.start().create_topic("topic", configs={"segment.bytes": MIB})
+    for value in VALUES:
+        cluster.produce("topic", value)
+    cluster.await_in_sync("topic")
+    return cluster
+
+
+def segment_with(broker, value):
+    for path in (broker.data / "segments").glob("*.log"):
+        try:
+            if value in path.read_bytes():
+                return path
+        except FileNotFoundError:
+            continue
+    return None
+
+
+def flip_bit(broker, value):
+    path = segment_with(broker, value)
+    content = bytearray(path.read_bytes())
+    content[content.index(value) + len(value) // 2] ^= 4
+    path.write_bytes(content)
+
+
+def delete_segment(broker, value):
+    segment_with(broker, value).unlink()
+
+
+def await_repair(broker, value):
+    wait_until(lambda: segment_with(broker, value), "the broker's own disk has the record again")
+
+
+@pytest.mark.parametrize("damage", [flip_bit, delete_segment])
+def test_the_scrub_heals_one_replica(new_cluster, damage):
+    cluster = filled(new_cluster(*FAST_SCRUB))
+    cluster[1].stop()
+    damage(cluster[1], VALUES[7])
+    cluster.start()
+    await_repair(cluster[1], VALUES[7])
+    assert cluster.values_on(1, "topic") == VALUES
+
+
+@pytest.mark.parametrize("damage", [flip_bit, delete_segment])
+def test_replicas_that_are_all_damaged_in_different_places_heal_each_other(new_cluster, damage):
+    cluster = filled(new_cluster(*FAST_SCRUB))
+    cluster.stop()
+    losses = list(zip(cluster, VALUES[1::7], strict=False))
+    for broker, value in losses:
+        damage(broker, value)
+    cluster.start()
+    for broker, value in losses:
+        await_repair(broker, value)
+    for node in range(3):
+        assert cluster.values_on(node, "topic") == VALUES
+
+
+def test_a_read_finds_damage_and_never_serves_it(new_cluster):
+    cluster = filled(new_cluster(*NO_SCRUB))
+    cluster[1].stop()
+    flip_bit(cluster[1], VALUES[7])
+    cluster.start().make_leader(1, "topic")
+
+    def read():
+        answer = cluster.client(1).fetch("topic", 7, partition_max_bytes=1)
+        # Clients would give up on CORRUPT_MESSAGE.
+        assert answer.error_code in (Error.NONE, Error.KAFKA_STORAGE_ERROR)
+        return values_in(answer.records)
+
+    assert wait_until(read, "the record is served") == [VALUES[7]]
+    await_repair(cluster[1], VALUES[7])
+
+
+def test_a_node_whose_journal_is_lost_sets_its_data_aside_and_rejoins(new_cluster):
+    cluster = filled(new_cluster())
+    broker = cluster[1]
+    broker.kill()
+    old_segments = {path.name for path in broker.data.glob("segments/*.log")}
+    shutil.rmtree(broker.data / "journals/1")
+    cluster.start()
+    assert cluster.values_on(1, "topic") == VALUES
+    (aside,) = broker.data.glob("*/segments")
+    assert {path.name for path in aside.glob("*.log")} == old_segments
+    assert str(aside.parent) in broker.log()
+
+
+class SmallDisk:
+    """Gives a broker a data directory in memory, which only it sees and which ends with it."""
+
+    SIZE = 128 * MIB
+
+    def __init__(self, broker):
+        self.broker = broker
+        broker.data.mkdir()
+        script = f'mount -t tmpfs -o size={self.SIZE} tmpfs "$0" && exec "$@"'
+        broker.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, broker.data]
+        if subprocess.run([*broker.wrapper, "true"]).returncode != 0:
+            pytest.skip("this system allows no mount in a user namespace")
+
+    @property
+    def filler(self):
+        return Path(f"/proc/{self.broker.process.pid}/root{self.broker.data}/filler")
+
+    def fill(self, left):
+        usage = shutil.disk_usage(self.filler.parent)
+        assert usage.total == self.SIZE
+        with self.filler.open("wb") as file:
+            os.posix_fallocate(file.fileno(), 0, usage.free - left)
+
+
+def test_a_node_with_a_full_disk_hands_its_leaderships_over(new_cluster):
+    cluster = new_cluster(*settings(storage_min_free_bytes="32M", weir_journal_size="4M"))
+    disk = SmallDisk(cluster[0])
+    cluster.start().create_topic("topic", 2)
+    for partition in range(2):
+        cluster.make_leader(0, "topic", partition)
+    cluster.produce("topic", b"before")
+    disk.fill(left=16 * MIB)
+    cluster.await_partitions("topic", lambda each: each.leader_id > 0, "is led by the others")
+    cluster.produce("topic", b"during")
+    disk.filler.unlink()
+    wait_until(
+        lambda: cluster.client(0).try_elect("topic").error_code == Error.NONE, "it leads again"
+    )
+    cluster.produce("topic", b"after")
+    assert cluster.client(0).values("topic") == [b"before", b"during", b"after"]
