@@ -44,7 +44,7 @@ bool socket_send_all(struct fiber *fiber, int handle, const struct chain *bytes)
     return true;
 }
 
-void socket_close(struct fiber *fiber, int handle)
+void socket_hang_up(struct fiber *fiber, int handle)
 {
     fiber_io(fiber, (struct io_operation){.kind = IO_CLOSE, .handle = handle});
 }
@@ -93,7 +93,8 @@ enum status frame_read(struct fiber *fiber, struct frame_reader *reader, struct 
 
     struct buffer *bytes = buffer_create(size + (reader->reads_ahead ? FRAME_HEADER_SIZE : 0));
     size_t received = 0;
-    const bool is_whole = receive(fiber, reader->handle, bytes->data, &received, size, bytes->capacity);
+    const bool is_whole =
+        receive(fiber, reader->handle, bytes->data, &received, size, bytes->capacity);
     *payload = slice_make(bytes->data, size);
     if (!is_whole || crc32c(*payload) != checksum) {
         buffer_release(bytes);

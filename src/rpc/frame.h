@@ -20,7 +20,7 @@ enum {
 void frame_append(struct chain *output, struct chain *payload);
 /* False when the connection has ended, or the fiber was cancelled. */
 MUST_USE bool socket_send_all(struct fiber *fiber, int handle, const struct chain *bytes);
-void socket_close(struct fiber *fiber, int handle);
+void socket_hang_up(struct fiber *fiber, int handle);
 /* Resolves the host anew. Gives a handle, or a negated errno value. */
 int64_t socket_connect(struct fiber *fiber, const struct endpoint *address);
 

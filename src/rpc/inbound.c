@@ -11,12 +11,31 @@ struct inbound {
     int handle;
     struct uuid from;
     enum greeting_kind purpose;
-    uint64_t number; /* among the peer's connections for beats */
+    uint32_t sender_shard;
+    uint64_t number; /* rises with each connection that this node takes */
     int64_t last_frame;
 };
 
+/* The number of the latest connection from the same lane to have carried a frame. A greeting alone
+ * displaces none, since it may be one that its sender gave up on long ago. */
+static uint64_t *latest_of_lane(const struct inbound *inbound)
+{
+    struct contact *contact = rpc_contact(inbound->rpc, inbound->from);
+    if (inbound->purpose == GREETING_BEATS)
+        return &contact->latest_beats;
+    VECTOR_FOR_EACH (lane, &contact->incoming)
+        if (lane->shard == inbound->sender_shard)
+            return &lane->latest;
+    VECTOR_PUSH(&contact->incoming, (struct incoming_lane){inbound->sender_shard});
+    return &VECTOR_LAST(&contact->incoming).latest;
+}
+
 static bool deliver_frame(struct inbound *inbound, struct buffer *buffer, struct slice payload)
 {
+    uint64_t *latest = latest_of_lane(inbound);
+    if (inbound->number < *latest)
+        return false;
+    *latest = inbound->number;
     struct contact *contact = rpc_contact(inbound->rpc, inbound->from);
     struct reader reader = reader_make(payload);
     while (reader.left > 0) {
@@ -26,7 +45,7 @@ static bool deliver_frame(struct inbound *inbound, struct buffer *buffer, struct
             return false;
         if (inbound->purpose == GREETING_MESSAGES)
             rpc_deliver(inbound->rpc, &message);
-        else if (message.kind == RPC_BEAT && inbound->number == contact->beat_connections)
+        else if (message.kind == RPC_BEAT)
             liveness_hear(contact, message.body);
     }
     return true;
@@ -74,9 +93,9 @@ static void serve(struct fiber *fiber, void *argument)
         condition_wait_until(fiber, &scope.emptied, inbound->last_frame + LANE_SILENCE_LIMIT);
     fiber_scope_close(fiber, &scope);
     struct contact *contact = rpc_contact(inbound->rpc, inbound->from);
-    if (inbound->purpose == GREETING_BEATS && inbound->number == contact->beat_connections)
+    if (inbound->purpose == GREETING_BEATS && inbound->number == contact->latest_beats)
         liveness_lose(contact);
-    socket_close(fiber, inbound->handle);
+    socket_hang_up(fiber, inbound->handle);
     memory_free(inbound);
 }
 
@@ -100,22 +119,22 @@ static enum greeting_kind judge(const struct rpc *rpc, const struct greeting *gr
     return ANSWER_WELCOME;
 }
 
-static uint64_t meet(struct rpc *rpc, const struct greeting *greeting)
+static void meet(struct rpc *rpc, const struct greeting *greeting)
 {
     struct contact *contact = rpc_contact(rpc, greeting->sender.directory);
     contact->told_own_address = true;
     contact->peer.address = greeting->sender.address;
     /* It is there, so this node's own connections to it need wait no longer. */
     liveness_publish(contact, true);
-    return ++contact->beat_connections;
 }
 
 void rpc_admit(struct fiber *fiber, struct rpc *rpc, int handle, const struct greeting *greeting)
 {
     const struct rpc_node *node = rpc->node;
-    const struct greeting answer = {judge(rpc, greeting), node->cluster, {node->directory, node->address}};
+    const struct greeting answer = {
+        judge(rpc, greeting), node->cluster, {node->directory, node->address}};
     if (!greeting_send(fiber, handle, &answer) || answer.kind != ANSWER_WELCOME) {
-        socket_close(fiber, handle);
+        socket_hang_up(fiber, handle);
         return;
     }
     const bool is_for_beats = greeting->kind == GREETING_BEATS;
@@ -126,6 +145,9 @@ void rpc_admit(struct fiber *fiber, struct rpc *rpc, int handle, const struct gr
                                 handle,
                                 greeting->sender.directory,
                                 is_for_beats ? GREETING_BEATS : GREETING_MESSAGES,
-                                is_for_beats ? meet(rpc, greeting) : 0};
+                                greeting->shard,
+                                ++rpc->admitted_count};
+    if (is_for_beats)
+        meet(rpc, greeting);
     shard_send(rpc->shard, home, &inbound->arrival);
 }

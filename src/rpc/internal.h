@@ -24,17 +24,23 @@ struct lane {
     struct condition has_output;
 };
 
+struct incoming_lane {
+    uint32_t shard; /* the peer's */
+    uint64_t latest;
+};
+
 struct contact {
     struct peer peer;
     struct rpc *rpc;
     struct lane messages;
+    VECTOR(struct incoming_lane) incoming;
 
     /* The rest is used on shard 0 alone. */
     struct lane beats;
     bool told_own_address;
     uint32_t connected_count; /* of this node's shards */
-    uint64_t lane_changes;
-    uint64_t beat_connections; /* that it has opened to this node */
+    uint64_t changes;         /* of those connections, and of `peer.up` */
+    uint64_t latest_beats;    /* the connection that carries its beats */
     int64_t last_beat;
     uint64_t heard_session;
     uint64_t heard_flags;
@@ -61,6 +67,7 @@ struct rpc {
 
     /* On shard 0. */
     uint64_t boot;
+    uint64_t admitted_count;
     struct checkup *checkups;
     struct timer beat;
 };

@@ -1,6 +1,7 @@
 /* Shard 0 exchanges one beat with each peer, on a connection that carries nothing else, and tells
  * the other shards what it concludes. A beat is a session (8 bytes) and flags (a varint). The
- * session changes when the sender restarts, or one of its connections to the receiver does. */
+ * session changes when the sender restarts, when one of its connections to the receiver does, and
+ * when it takes the receiver for down. */
 #include "src/base/reader.h"
 #include "src/reactor/probe.h"
 #include "src/rpc/internal.h"
@@ -14,7 +15,8 @@ enum beat_flag {
 static bool is_heard(const struct contact *contact)
 {
     const struct rpc *rpc = contact->rpc;
-    return contact->last_beat != 0 && rpc->shard->now - contact->last_beat < rpc->node->silence_limit;
+    return contact->last_beat != 0 &&
+           rpc->shard->now - contact->last_beat < rpc->node->silence_limit;
 }
 
 static uint64_t own_flags(const struct contact *contact)
@@ -23,7 +25,8 @@ static uint64_t own_flags(const struct contact *contact)
     bool healthy = contact->connected_count == rpc->shard->count;
     bool full = false;
     for (uint32_t index = 0; index < rpc->shard->count; index++) {
-        healthy &= rpc->shard->now - rpc->checkups[index].last_responsive < rpc->node->silence_limit;
+        healthy &=
+            rpc->shard->now - rpc->checkups[index].last_responsive < rpc->node->silence_limit;
         full |= rpc->checkups[index].full;
     }
     return (healthy ? BEAT_HEALTHY : 0) | (is_heard(contact) ? BEAT_HEARS_YOU : 0) |
@@ -33,7 +36,7 @@ static uint64_t own_flags(const struct contact *contact)
 static void send_beat(struct contact *contact)
 {
     AUTO(writer_free) struct writer beat = {0};
-    write_le64(&beat, contact->rpc->boot + contact->lane_changes);
+    write_le64(&beat, contact->rpc->boot + contact->changes);
     write_varint(&beat, own_flags(contact));
     lane_send(&contact->beats, RPC_BEAT, writer_slice(&beat), NULL);
 }
@@ -74,12 +77,15 @@ void liveness_publish(struct contact *contact, bool always)
     if (rpc->scope.cancelled)
         return;
     const uint64_t needed = BEAT_HEALTHY | BEAT_HEARS_YOU;
-    const uint64_t sessions = contact->heard_session + contact->lane_changes;
     struct peer news = contact->peer;
-    news.up = (own_flags(contact) & needed) == needed && (contact->heard_flags & needed) == needed &&
-              !news.retired;
+    news.up = (own_flags(contact) & needed) == needed &&
+              (contact->heard_flags & needed) == needed && !news.retired;
     news.full = contact->heard_flags & BEAT_FULL;
-    news.session += news.up != contact->peer.up || (news.up && sessions != contact->published_sessions);
+    /* Messages are dropped while it counts as down, however briefly, so it must hear of that. */
+    contact->changes += contact->peer.up && !news.up;
+    const uint64_t sessions = contact->heard_session + contact->changes;
+    news.session +=
+        news.up != contact->peer.up || (news.up && sessions != contact->published_sessions);
     contact->published_sessions = sessions;
     if (!always && news.session == contact->peer.session && news.full == contact->peer.full)
         return;
@@ -128,7 +134,7 @@ static void receive_lane_report(struct shard *shard, struct message *message)
     struct lane_report *report = CONTAINER_OF(message, struct lane_report, message);
     struct contact *contact = rpc_contact(report->rpc, report->directory);
     contact->connected_count += report->connected ? 1 : -1;
-    contact->lane_changes++;
+    contact->changes++;
     send_beat(contact);
     liveness_publish(contact, false);
     memory_free(report);
@@ -186,7 +192,8 @@ void liveness_start(struct rpc *rpc)
     rpc->boot = shard_random(rpc->shard);
     rpc->checkups = NEW_ARRAY(struct checkup, rpc->shard->count);
     for (uint32_t index = 0; index < rpc->shard->count; index++)
-        rpc->checkups[index] = (struct checkup){.node = rpc->node, .last_responsive = rpc->shard->now};
+        rpc->checkups[index] =
+            (struct checkup){.node = rpc->node, .last_responsive = rpc->shard->now};
     rpc->beat.fire = on_beat;
     timer_set(rpc->shard, &rpc->beat, rpc->shard->now);
 }

@@ -23,8 +23,10 @@ void rpc_stop(struct fiber *fiber, struct rpc *rpc)
 
 void rpc_destroy(struct rpc *rpc)
 {
-    VECTOR_FOR_EACH (contact, &rpc->contacts)
+    VECTOR_FOR_EACH (contact, &rpc->contacts) {
+        VECTOR_FREE(&(*contact)->incoming);
         memory_free(*contact);
+    }
     VECTOR_FREE(&rpc->contacts);
     memory_free(rpc->checkups);
     memory_free(rpc);
