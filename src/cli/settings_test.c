@@ -83,7 +83,7 @@ TEST(a_wrong_command_line_names_the_cause_and_the_cure)
         {"--config .", "Is a directory"},
         {"--memory 100M --smp 2", "give --memory 128M or more, or a lower --smp"},
         {"--memory 512", "give --memory 64M or more"},
-        {"--seeds other:33145", "this version runs one node"},
+        {"--seeds a:1,b:1,a:1", "names a:1 twice; name each founder once"},
     };
     for (size_t index = 0; index < ARRAY_COUNT(cases); index++) {
         AUTO(outcome_free) struct outcome outcome = start(cases[index][0]);
@@ -95,9 +95,9 @@ TEST(a_wrong_command_line_names_the_cause_and_the_cure)
 TEST(settings_without_effect_are_warned_of)
 {
     static const char *const cases[][2] = {
-        {"--seeds 127.0.0.1:33145 --kafka-addr 0.0.0.0:1 --advertise-kafka-addr a:1", ""},
+        {"--seeds a:33145,b:33145 --kafka-addr 0.0.0.0:1 --advertise-kafka-addr a:1", ""},
         {"--rpc-addr a:1 --pandaproxy-addr b",
-         "in this version nothing listens on rpc_server a:1, pandaproxy_api b:8082\n"},
+         "in this version nothing listens on pandaproxy_api b:8082\n"},
         {"--kafka-addr 0.0.0.0:1", "clients on other machines cannot connect to 0.0.0.0:1; give "
                                    "this machine's name with --advertise-kafka-addr\n"},
         {"--smp 5", "there are more shards than cores (4); lower --smp\n"},

@@ -29,7 +29,10 @@ TEST(every_property_is_complete_and_its_default_can_be_written_back)
             assert_int_equal(fallback->type, property->type);
             assert_true(fallback->minimum >= property->minimum);
             assert_true(fallback->maximum <= property->maximum);
-            assert_ptr_equal(fallback->choices, property->choices);
+            /* The cluster may have choices of its own, after those that the two share. */
+            for (size_t number = 0; property->choices != NULL && property->choices[number] != NULL;
+                 number++)
+                assert_string_equal(fallback->choices[number], property->choices[number]);
         }
         if (!config_has_value(config, id))
             continue;
@@ -167,7 +170,7 @@ TEST(a_topic_property_resolves_through_topic_cluster_and_default)
     config_destroy(cluster);
 }
 
-TEST(advertised_addresses_and_seeds_must_be_this_nodes)
+TEST(the_properties_of_a_node_must_fit_one_another)
 {
     struct config *config = config_create();
     set(config, PROPERTY_ADVERTISED_KAFKA_API, "out://example:1");
@@ -183,9 +186,16 @@ TEST(advertised_addresses_and_seeds_must_be_this_nodes)
 
     config_unset(config, PROPERTY_KAFKA_API);
     set(config, PROPERTY_SEED_SERVERS, "localhost,other");
-    assert_int_equal(config_check_node(config, NULL), STATUS_UNSUPPORTED);
-    set(config, PROPERTY_ADVERTISED_RPC_API, "other");
     assert_int_equal(config_check_node(config, NULL), STATUS_OK);
+    set(config, PROPERTY_SEED_SERVERS, "other,localhost,other:33145");
+    assert_int_equal(config_check_node(config, NULL), STATUS_INVALID);
+
+    config_unset(config, PROPERTY_SEED_SERVERS);
+    set(config, PROPERTY_RAFT_HEARTBEAT_INTERVAL_MS, "200");
+    set(config, PROPERTY_ELECTION_TIMEOUT_MS, "600");
+    assert_int_equal(config_check_node(config, NULL), STATUS_OK);
+    set(config, PROPERTY_ELECTION_TIMEOUT_MS, "599");
+    assert_int_equal(config_check_node(config, NULL), STATUS_INVALID);
     config_destroy(config);
 }
 
@@ -195,4 +205,4 @@ RUN_TESTS(cmocka_unit_test(every_property_is_complete_and_its_default_can_be_wri
           cmocka_unit_test(a_mistyped_name_gets_a_suggestion),
           cmocka_unit_test(a_clone_is_independent_and_unset_keeps_the_other_values),
           cmocka_unit_test(a_topic_property_resolves_through_topic_cluster_and_default),
-          cmocka_unit_test(advertised_addresses_and_seeds_must_be_this_nodes))
+          cmocka_unit_test(the_properties_of_a_node_must_fit_one_another))

@@ -21,6 +21,7 @@ struct life {
     uint64_t actions_left;
     uint64_t large_odds;
     uint64_t pause_odds;
+    bool moves_logs;
 };
 
 struct job {
@@ -60,8 +61,13 @@ static void act(struct fiber *fiber, const struct life *life, struct model_log *
         REQUIRE(rig, store_checkpoint(fiber, model_store(model), &rig->error) == STATUS_OK);
     else if (action < 60)
         model_read_some(action % 2 == 0 ? fiber : NULL, model);
-    else if (action == 60 && model->readers == 0 && random_one_in(&rig->random, 2))
+    else if (action == 60 && model->readers == 0 && !life->moves_logs)
         model_delete(model);
+    else if (action == 61 || action == 62)
+        model_replace(fiber, model, index + PICK(rig, 1, 1, 30));
+    else if (action == 63 || action == 64)
+        log_set_flush_limits(model->log, (int64_t)PICK(rig, 0, 1, 100) * MILLISECOND,
+                             PICK(rig, 0, 2 * KIB, MIB));
     else
         append(fiber, life, model);
 }
@@ -100,9 +106,9 @@ static void work_on_shard(struct fiber *fiber, void *argument)
     struct fiber_scope scope = fiber_scope_make(shard, PRIORITY_FOREGROUND);
     struct job jobs[RIG_LOGS_MAX];
     for (size_t group = 0; group < life->rig->log_count; group++) {
-        if (rig_home(group, shard->count) != shard->index)
-            continue;
         struct model_log *model = &life->rig->logs[group];
+        if (model->shard != shard->index)
+            continue;
         if (model->owner.durable == NULL)
             model_create(model);
         jobs[group] = (struct job){life, model};
@@ -112,6 +118,48 @@ static void work_on_shard(struct fiber *fiber, void *argument)
     fiber_scope_join(fiber, &scope);
 }
 
+static void send_some_away(struct fiber *fiber, void *argument)
+{
+    struct rig *rig = argument;
+    const struct shard *shard = fiber_shard(fiber);
+    for (struct model_log *model = rig->logs; model < rig->logs + rig->log_count; model++) {
+        const uint32_t destination = (uint32_t)random_below(&rig->random, shard->count);
+        if (model->shard == shard->index && model->log != NULL && destination != shard->index)
+            model_send_away(model, destination);
+    }
+}
+
+static void welcome_arrivals(struct fiber *fiber, void *argument)
+{
+    struct rig *rig = argument;
+    for (struct model_log *model = rig->logs; model < rig->logs + rig->log_count; model++) {
+        if (model->shard == fiber_shard(fiber)->index && model->is_away) {
+            model_settle(model);
+            model_recover(fiber, model);
+        }
+    }
+}
+
+static void move(struct fiber *fiber, void *argument)
+{
+    struct rig *rig = argument;
+    REQUIRE(rig, stores_move_logs(fiber, rig->stores, &rig->error) == STATUS_OK);
+}
+
+/* The logs that stay go on working meanwhile, and then all do. */
+static void move_logs(struct fiber *fiber, struct life *life)
+{
+    struct fiber_scope scope = fiber_scope_make(fiber_shard(fiber), PRIORITY_FOREGROUND);
+    fiber_call_all(fiber, send_some_away, life->rig);
+    fiber_spawn(&scope, move, life->rig);
+    life->actions_left = 30;
+    fiber_call_all(fiber, work_on_shard, life);
+    fiber_scope_join(fiber, &scope);
+    fiber_call_all(fiber, welcome_arrivals, life->rig);
+    life->actions_left = 30;
+    fiber_call_all(fiber, work_on_shard, life);
+}
+
 static void work_and_close(struct fiber *fiber, void *argument)
 {
     struct life *life = argument;
@@ -119,6 +167,8 @@ static void work_and_close(struct fiber *fiber, void *argument)
          count--)
         model_add(life->rig);
     fiber_call_all(fiber, work_on_shard, life);
+    for (int count = 0; life->moves_logs && count < 2; count++)
+        move_logs(fiber, life);
     fiber_sleep(fiber, (int64_t)PICK(life->rig, 0, 0, 300, 2000) * MILLISECOND);
     rig_close(fiber, life->rig);
 }
@@ -154,7 +204,8 @@ static void live(struct rig *rig)
                          random_below(&rig->random, PICK(rig, 300, 1500, UINT32_MAX, UINT32_MAX))))
         continue;
     REQUIRE(rig, rig->status == STATUS_OK);
-    struct life life = {rig, PICK(rig, 10, 60, 200), PICK(rig, 4, 20, 1000), PICK(rig, 1, 3, 20)};
+    struct life life = {rig, PICK(rig, 10, 60, 200), PICK(rig, 4, 20, 1000), PICK(rig, 1, 3, 20),
+                        random_one_in(&rig->random, 2)};
     if (run_or_crash(rig, work_and_close, &life,
                      random_below(&rig->random, PICK(rig, 100, 500, 2000, 10000)))) {
         REQUIRE(rig, sim_process_exit(rig->machine, NULL) == STATUS_OK);

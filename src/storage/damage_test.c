@@ -80,18 +80,27 @@ static void read_at_random(struct fiber *fiber, void *argument)
         model_read_some(fiber, &rig->logs[0]);
 }
 
-/* Recovery gives the same answer each time, and the log takes further entries. */
+static void heal(struct fiber *fiber, void *argument)
+{
+    struct rig *rig = argument;
+    REQUIRE(rig, model_heal(fiber, &rig->logs[0]) == rig->damaged_count);
+    read_at_random(fiber, rig);
+}
+
+/* Recovery gives the same answer each time, the log takes further entries, and a repair lasts. */
 static void assert_starts_with_damage(struct rig *rig, uint64_t damaged_count)
 {
     rig->expects_damage = true;
-    for (int count = 0; count < 3; count++) {
+    for (int count = 0; count < 4; count++) {
         assert_int_equal(rig_start(rig), STATUS_OK);
-        assert_int_equal(rig->damaged_count, damaged_count);
-        if (damaged_count == 0)
+        assert_int_equal(rig->damaged_count, count < 3 ? damaged_count : 0);
+        if (rig->damaged_count == 0)
             sim_call(rig->machine, read_at_random, rig);
         assert_true(rig_fill(rig, 1, 3, 700));
         if (count == 1)
             rig_checkpoint(rig);
+        if (count == 2)
+            sim_call(rig->machine, heal, rig);
         rig_crash(rig, true);
     }
     rig_destroy(rig);

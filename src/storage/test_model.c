@@ -1,5 +1,5 @@
 /* Does each thing to a log and to its model, and compares the two. */
-#include "src/base/plain_allocator.h"
+#include "src/storage/log_repair.h"
 #include "src/storage/test_rig.h"
 
 struct owner_state {
@@ -59,8 +59,13 @@ static struct log_vote vote_of(const struct model_log *model, uint64_t term)
 
 struct store *model_store(const struct model_log *model)
 {
-    const uint32_t shard_count = sim_process_settings(model->rig->machine)->shard_count;
-    return model->rig->stores[rig_home(model->group, shard_count)];
+    return model->rig->stores[model->shard];
+}
+
+/* True when the entry at `index` was appended since the model's past. */
+static bool is_recent(const struct model_log *model, uint64_t index)
+{
+    return index > 0 && header_at(model, index)->term >= model->past.next_term;
 }
 
 static void note_durable(struct log_owner *owner)
@@ -73,8 +78,12 @@ static void note_durable(struct log_owner *owner)
     }
     if (log_vote_is_durable(model->log))
         model->durable_vote_term = model->vote_term;
+    if (model->truncations % 2 == 1)
+        return;
     if (model->durable_index > 0 || model->durable_vote_term > 0)
         model->existence = PRESENT;
+    if (is_recent(model, index) || model->durable_vote_term > model->past.vote_term)
+        model->past.next_term = 0;
 }
 
 static void save_state(struct log_owner *owner, struct writer *writer)
@@ -98,6 +107,7 @@ struct model_log *model_add(struct rig *rig)
     REQUIRE(rig, rig->log_count < RIG_LOGS_MAX);
     struct model_log *model = &rig->logs[rig->log_count];
     *model = (struct model_log){.rig = rig, .group = rig->log_count++, .term = 1, .start_index = 1};
+    model->shard = (uint32_t)(model->group % sim_process_settings(rig->machine)->shard_count);
     return model;
 }
 
@@ -115,6 +125,13 @@ void model_delete(struct model_log *model)
     model->existence = UNCERTAIN;
 }
 
+static void push_entry(struct model_log *model, const struct log_entry *header)
+{
+    USE_HOST_MEMORY();
+    const uint64_t digest = digest_at(model, header->index - 1) * 31 + identity_of(model, header);
+    VECTOR_PUSH(&model->entries, (struct model_entry){*header, digest});
+}
+
 void model_append(struct model_log *model, size_t size)
 {
     struct random *random = &model->rig->random;
@@ -130,10 +147,7 @@ void model_append(struct model_log *model, size_t size)
             internal ? NO_TIMESTAMP : (int64_t)index * 10 + random_between(random, 0, 200),
         .size = (uint32_t)size,
     };
-    const uint64_t digest = digest_at(model, index - 1) * 31 + identity_of(model, &header);
-    struct allocator *allocator = memory_use(plain_allocator());
-    VECTOR_PUSH(&model->entries, (struct model_entry){header, digest});
-    memory_use(allocator);
+    push_entry(model, &header);
 
     uint8_t *payload = memory_allocate(size + 1);
     model_payload(model, &header, payload);
@@ -152,18 +166,120 @@ void model_vote(struct model_log *model)
     REQUIRE(model->rig, !log_vote_is_durable(model->log));
 }
 
+/* Whatever is appended from now on is of a new term. */
+static void keep_past(struct model_log *model)
+{
+    USE_HOST_MEMORY();
+    struct model_past *past = &model->past;
+    *past = (struct model_past){++model->term, model->vote_term, past->entries, model->start_index,
+                                model->durable_index};
+    past->entries.count = 0;
+    VECTOR_FOR_EACH (entry, &model->entries)
+        VECTOR_PUSH(&past->entries, *entry);
+}
+
+static void return_to_past(struct model_log *model)
+{
+    const struct model_entries entries = model->entries;
+    model->entries = model->past.entries;
+    model->past.entries = entries;
+    model->start_index = model->past.start_index;
+    model->durable_index = model->past.durable_index;
+}
+
 void model_truncate(struct fiber *fiber, struct model_log *model, uint64_t index)
 {
     struct rig *rig = model->rig;
     model->truncations++;
     model->durable_index = MIN(model->durable_index, index - 1);
+    model->past.durable_index = MIN(model->past.durable_index, index - 1);
     const enum status status = log_truncate(fiber, model->log, index, &rig->error);
     REQUIRE(rig, status == STATUS_OK && log_end(model->log).index == index);
     REQUIRE(rig, log_end(model->log).offset == offset_before(model, index));
+    /* It waits for every entry to be durable, and so for any truncation that came before one. */
+    if (model->past.next_term == 0 || is_recent(model, model->entries.count))
+        keep_past(model);
     model->entries.count = index - 1;
-    model->term++;
     model->truncations++;
     note_durable(&model->owner);
+}
+
+void model_replace(struct fiber *fiber, struct model_log *model, uint64_t index)
+{
+    struct rig *rig = model->rig;
+    if (model->past.next_term != 0)
+        REQUIRE(rig, store_flush(fiber, model_store(model), &rig->error) == STATUS_OK);
+    log_attach_behind(model->log, &model->owner);
+    keep_past(model);
+    model->truncations++;
+    model->entries.count = MIN(model->entries.count, index - 2);
+    for (uint64_t next = model->entries.count + 1; next < index; next++)
+        push_entry(model, &(struct log_entry){.index = next,
+                                              .term = model->term,
+                                              .base_offset = offset_before(model, next),
+                                              .offset_count = next < index - 1 ? 3 : 0});
+    model->start_index = index;
+    model->durable_index = index - 1;
+    const struct owner_state state = {index - 1, digest_at(model, index - 1)};
+    const struct log_point start = {index, offset_before(model, index)};
+    REQUIRE(rig, log_replace(fiber, model->log, start, model->term, SLICE_OF(state), &rig->error) ==
+                     STATUS_OK);
+    REQUIRE(rig, log_start(model->log).index == index && log_end(model->log).index == index);
+    model->truncations++;
+    model_settle(model);
+    log_attach(model->log, &model->owner);
+}
+
+void model_send_away(struct model_log *model, uint32_t shard)
+{
+    log_detach(model->log);
+    log_set_destination(model->log, shard);
+    model->log = NULL;
+    model->shard = shard;
+    model->is_away = true;
+}
+
+void model_settle(struct model_log *model)
+{
+    model->existence = PRESENT;
+    model->durable_index = model->entries.count;
+    model->durable_start_index = model->start_index;
+    model->durable_vote_term = model->vote_term;
+    model->past.next_term = 0;
+}
+
+static void repair_some(struct fiber *fiber, struct model_log *model, struct log_gap *gap)
+{
+    struct rig *rig = model->rig;
+    struct log_entry entries[8];
+    const size_t wanted = 1 + random_below(&rig->random, ARRAY_COUNT(entries));
+    const size_t count = MIN(wanted, gap->end.index - gap->start.index);
+    AUTO(writer_free) struct writer payloads = {0};
+    for (size_t number = 0; number < count; number++) {
+        entries[number] = *header_at(model, gap->start.index + number);
+        model_payload(model, &entries[number], writer_extend(&payloads, entries[number].size));
+    }
+    REQUIRE(rig, log_repair(fiber, model->log, gap, entries, count, writer_slice(&payloads),
+                            &rig->error) == STATUS_OK);
+}
+
+uint64_t model_heal(struct fiber *fiber, struct model_log *model)
+{
+    struct rig *rig = model->rig;
+    uint64_t count = 0;
+    for (uint64_t index = model->start_index; index <= model->entries.count; index++) {
+        struct log_gap gap;
+        const enum status status = log_inspect(fiber, model->log, index, &gap, &rig->error);
+        if (status == STATUS_OK)
+            continue;
+        REQUIRE(rig, status == STATUS_CORRUPT && gap.start.index == index && gap.end.index > index);
+        REQUIRE(rig, log_damaged_index(model->log) == index);
+        count += gap.end.index - index;
+        while (gap.start.index < gap.end.index)
+            repair_some(fiber, model, &gap);
+        REQUIRE(rig, log_inspect(fiber, model->log, index, &gap, &rig->error) == STATUS_OK);
+    }
+    return count;
 }
 
 void model_trim(struct model_log *model, uint64_t index)
@@ -173,7 +289,7 @@ void model_trim(struct model_log *model, uint64_t index)
     REQUIRE(model->rig, start.index >= model->start_index);
     REQUIRE(model->rig, start.index <= MAX(index, model->start_index));
     REQUIRE(model->rig, start.offset == offset_before(model, start.index));
-    model->start_index = start.index;
+    model->start_index = model->past.start_index = start.index;
 }
 
 struct room_waiter {
@@ -332,8 +448,12 @@ void model_recover(struct fiber *fiber, struct model_log *model)
     struct log *log = store_find_log(model_store(model), model->group);
     REQUIRE(rig, model->existence != (log != NULL ? ABSENT : PRESENT));
     model->existence = log != NULL ? PRESENT : ABSENT;
+    model->is_away = false;
     if (log == NULL)
         return;
+    if (log_last_term(log) < model->past.next_term)
+        return_to_past(model);
+    model->past.next_term = 0;
     const struct log_point start = log_start(log);
     const struct log_point end = log_end(log);
     const struct log_vote vote = log_vote(log);

@@ -61,26 +61,41 @@ struct rig *rig_create(uint64_t seed, bool fault_sites)
 void rig_destroy(struct rig *rig)
 {
     sim_world_destroy(rig->world);
-    for (size_t number = 0; number < rig->log_count; number++)
+    for (size_t number = 0; number < rig->log_count; number++) {
         VECTOR_FREE(&rig->logs[number].entries);
+        VECTOR_FREE(&rig->logs[number].past.entries);
+    }
     map_free(&rig->written_blocks);
     arena_free(&rig->arena);
     memory_free(rig);
 }
 
-static bool is_home(struct fiber *fiber, uint64_t group)
+static bool is_home(struct fiber *fiber, const struct model_log *model)
 {
-    return rig_home(group, fiber_shard(fiber)->count) == fiber_shard(fiber)->index;
+    return model->shard == fiber_shard(fiber)->index;
+}
+
+/* Requires that no log is in two stores. */
+static void locate_logs(struct rig *rig, uint32_t shard_count)
+{
+    bool is_found[RIG_LOGS_MAX] = {0};
+    for (size_t group = 0; group < rig->log_count; group++)
+        rig->logs[group].shard %= shard_count;
+    for (uint32_t shard = 0; shard < shard_count; shard++) {
+        const struct store *store = rig->stores[shard];
+        for (const struct log *log = NULL; (log = store_next_log(store, log)) != NULL;) {
+            REQUIRE(rig, log_group(log) < rig->log_count && !is_found[log_group(log)]);
+            is_found[log_group(log)] = true;
+            rig->logs[log_group(log)].shard = shard;
+        }
+    }
 }
 
 static void recover_shard(struct fiber *fiber, void *argument)
 {
     struct rig *rig = argument;
-    const struct store *store = rig->stores[fiber_shard(fiber)->index];
-    for (const struct log *log = NULL; (log = store_next_log(store, log)) != NULL;)
-        REQUIRE(rig, log_group(log) < rig->log_count && is_home(fiber, log_group(log)));
     for (size_t group = 0; group < rig->log_count; group++)
-        if (is_home(fiber, group))
+        if (is_home(fiber, &rig->logs[group]))
             model_recover(fiber, &rig->logs[group]);
 }
 
@@ -89,7 +104,7 @@ static void close_shard(struct fiber *fiber, void *argument)
     struct rig *rig = argument;
     struct store *store = rig->stores[fiber_shard(fiber)->index];
     for (size_t group = 0; group < rig->log_count; group++)
-        if (is_home(fiber, group) && rig->logs[group].log != NULL)
+        if (is_home(fiber, &rig->logs[group]) && rig->logs[group].log != NULL)
             log_detach(rig->logs[group].log);
     if (store != NULL)
         store_close(fiber, store);
@@ -112,20 +127,14 @@ void rig_open(struct fiber *fiber, void *argument)
     if (rig->status != STATUS_OK)
         return;
     rig->settings.direct_io = rig->directory.direct_io;
-    rig->status = data_directory_open_stores(fiber, &rig->directory, &rig->settings, rig_home,
-                                             rig->stores, &rig->error);
-    if (rig->status == STATUS_OK)
-        fiber_call_all(fiber, recover_shard, rig);
-    else
+    rig->status = data_directory_open_stores(fiber, &rig->directory, &rig->settings, rig->stores,
+                                             &rig->error);
+    if (rig->status != STATUS_OK) {
         rig_close(fiber, rig);
-}
-
-static void settle(struct model_log *model)
-{
-    model->existence = model->log != NULL ? PRESENT : ABSENT;
-    model->durable_index = model->entries.count;
-    model->durable_start_index = model->start_index;
-    model->durable_vote_term = model->vote_term;
+        return;
+    }
+    locate_logs(rig, fiber_shard(fiber)->count);
+    fiber_call_all(fiber, recover_shard, rig);
 }
 
 void rig_close(struct fiber *fiber, void *argument)
@@ -134,8 +143,10 @@ void rig_close(struct fiber *fiber, void *argument)
     fiber_call_all(fiber, close_shard, rig);
     data_directory_close(fiber, &rig->directory);
     if (rig->status == STATUS_OK && rig->failures == 0)
-        for (size_t group = 0; group < rig->log_count; group++)
-            settle(&rig->logs[group]);
+        for (struct model_log *model = rig->logs; model < rig->logs + rig->log_count; model++) {
+            model_settle(model);
+            model->existence = model->log != NULL ? PRESENT : ABSENT;
+        }
     forget_process(rig);
 }
 

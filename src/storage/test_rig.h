@@ -30,21 +30,39 @@ struct model_entry {
     uint64_t digest; /* of every entry up to this one: the owner's state */
 };
 
+struct model_entries {
+    struct model_entry *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* A log as it was before a truncation or a replacement that a crash may still undo. */
+struct model_past {
+    uint64_t next_term; /* of the first entry since; 0 when there is no such past */
+    uint64_t vote_term;
+    struct model_entries entries;
+    uint64_t start_index;
+    uint64_t durable_index;
+};
+
 struct model_log {
     struct rig *rig;
     struct log_owner owner;
     uint64_t group;
     enum existence existence;
+    uint32_t shard;
+    bool is_away;    /* on its way there */
     struct log *log; /* NULL unless it is open and attached */
 
-    VECTOR(struct model_entry) entries; /* from index 1, trimmed ones included */
+    struct model_entries entries; /* from index 1, trimmed ones included */
     uint64_t durable_index;
     uint64_t term;
     uint64_t start_index;
     uint64_t durable_start_index;
     uint64_t vote_term; /* each vote raises it by one */
     uint64_t durable_vote_term;
-    uint64_t truncations; /* odd during one */
+    uint64_t truncations; /* and replacements; odd during one */
+    struct model_past past;
     unsigned readers;
 };
 
@@ -96,20 +114,23 @@ void rig_checkpoint(struct rig *rig);
 const char *rig_file(struct rig *rig, const char *directory, const char *suffix, size_t number);
 uint64_t rig_directory_size(struct rig *rig, const char *directory);
 
-static inline uint32_t rig_home(uint64_t group, uint32_t shard_count)
-{
-    return (uint32_t)(group % shard_count);
-}
-
-/* test_model.c: these run on the log's home shard. */
+/* test_model.c: these run on the log's shard. */
 struct store *model_store(const struct model_log *model);
-/* Takes the next group, whose log the caller then creates on its home shard. */
+/* Takes the next group, whose log the caller then creates on its shard. */
 struct model_log *model_add(struct rig *rig);
 void model_create(struct model_log *model);
 void model_delete(struct model_log *model);
 void model_append(struct model_log *model, size_t size);
 void model_vote(struct model_log *model);
 void model_truncate(struct fiber *fiber, struct model_log *model, uint64_t index);
+/* By an empty log that starts at `index`, which is after the present start. */
+void model_replace(struct fiber *fiber, struct model_log *model, uint64_t index);
+/* Detaches the log and marks it for a move, after which model_recover adopts it there. */
+void model_send_away(struct model_log *model, uint32_t shard);
+/* All that was done to it is now durable. */
+void model_settle(struct model_log *model);
+/* Writes the model's entries over all that is damaged, a few at a time, and counts them. */
+uint64_t model_heal(struct fiber *fiber, struct model_log *model);
 void model_trim(struct model_log *model, uint64_t index);
 /* Waits until the store takes records. False when it is full or has failed. */
 bool model_wait_for_room(struct fiber *fiber, const struct model_log *model);

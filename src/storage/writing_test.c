@@ -49,6 +49,80 @@ TEST(an_idle_store_stops_writing)
     rig_destroy(rig);
 }
 
+static void append_small(struct fiber *fiber, void *model)
+{
+    (void)fiber;
+    model_append(model, 1000);
+}
+
+static void flush_soon(struct fiber *fiber, void *argument)
+{
+    (void)fiber;
+    const struct model_log *model = argument;
+    log_flush_soon(model->log);
+}
+
+static void limit_flushes(struct fiber *fiber, void *argument)
+{
+    (void)fiber;
+    const struct model_log *model = argument;
+    log_set_flush_limits(model->log, 60 * SECOND, 2500);
+}
+
+/* Appends `count` entries, lets time pass, and gives how many of all are not durable. */
+static uint64_t unflushed_after(struct rig *rig, int count, int64_t duration)
+{
+    for (; count > 0; count--)
+        sim_call(rig->machine, append_small, &rig->logs[0]);
+    sim_run_for(rig->world, duration);
+    return rig->logs[0].entries.count - rig->logs[0].durable_index;
+}
+
+TEST(flush_limits_hold_appends_back_until_either_is_reached)
+{
+    struct rig *rig = started_rig(1);
+    assert_true(rig_fill(rig, 1, 1, 100));
+    sim_run_for(rig->world, 5 * SECOND);
+    sim_call(rig->machine, limit_flushes, &rig->logs[0]);
+    const uint64_t before = flush_count(rig);
+    assert_int_equal(unflushed_after(rig, 1, 30 * SECOND), 1);
+    assert_int_equal(unflushed_after(rig, 1, 29 * SECOND), 2);
+    assert_int_equal(flush_count(rig), before);
+    /* The delay runs from the first of them. */
+    assert_int_equal(unflushed_after(rig, 0, 2 * SECOND), 0);
+
+    assert_int_equal(unflushed_after(rig, 2, SECOND), 2);
+    assert_int_equal(unflushed_after(rig, 1, SECOND), 0);
+
+    assert_int_equal(unflushed_after(rig, 1, SECOND), 1);
+    sim_call(rig->machine, flush_soon, &rig->logs[0]);
+    assert_int_equal(unflushed_after(rig, 0, SECOND), 0);
+
+    /* A clean stop keeps what still waits. */
+    assert_int_equal(unflushed_after(rig, 1, SECOND), 1);
+    rig_stop(rig);
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    assert_int_equal(rig->logs[0].entries.count, 8);
+    rig_destroy(rig);
+}
+
+static void replace_log(struct fiber *fiber, void *model)
+{
+    model_replace(fiber, model, 1000);
+}
+
+TEST(a_replaced_log_gives_its_files_back)
+{
+    struct rig *rig = started_rig(1);
+    rig->segment_size = 200 * KIB;
+    assert_true(rig_fill(rig, 1, 20, 50000));
+    assert_non_null(rig_file(rig, "/var/data/segments", ".log", 3));
+    sim_call(rig->machine, replace_log, &rig->logs[0]);
+    sim_run_for(rig->world, SECOND);
+    assert_null(rig_file(rig, "/var/data/segments", "", 0));
+    rig_destroy(rig);
+}
+
 static void cut_last_entry(struct fiber *fiber, void *argument)
 {
     struct model_log *model = argument;
@@ -154,6 +228,8 @@ TEST(a_full_disk_refuses_records_until_logs_are_trimmed)
 
 RUN_TESTS(cmocka_unit_test(large_appends_are_written_about_once),
           cmocka_unit_test(small_appends_to_many_logs_share_a_flush),
+          cmocka_unit_test(flush_limits_hold_appends_back_until_either_is_reached),
+          cmocka_unit_test(a_replaced_log_gives_its_files_back),
           cmocka_unit_test(an_idle_store_stops_writing),
           cmocka_unit_test(no_block_of_a_segment_is_written_twice),
           cmocka_unit_test(the_journal_stays_bounded_through_appends_and_restarts),
