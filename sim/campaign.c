@@ -9,9 +9,9 @@
 enum {
     PROGRESS_LINES = 10,
     /* Fewer seeds may all be quiet ones by chance. */
-    JUDGED_SEEDS_MIN = 10,
-    OPERATIONS_PER_SEED_MIN = 100,
-    FAULTS_PER_SEED_MIN = 2,
+    JUDGED_SEEDS_MIN = 100,
+    BATCHES_PER_SEED_MIN = 2000,
+    FAULTS_PER_SEED_MIN = 10,
 };
 
 /* Shared with the process that runs it. */
@@ -71,6 +71,8 @@ static struct job *end_job(struct campaign *campaign)
     add_counts(totals->operations, job->result.operations, OPERATION_COUNT);
     add_counts(totals->faults, job->result.faults, FAULT_COUNT);
     add_counts(totals->probes, job->result.probes, PROBES_MAX);
+    totals->duration += job->result.duration;
+    totals->processor_time += job->result.processor_time;
     /* A sum, so that the order in which runs end does not matter. */
     totals->hash += job->result.hash;
     const uint64_t count = campaign->options.last_seed - campaign->options.first_seed + 1;
@@ -90,15 +92,27 @@ static void print_unreached_probes(const struct run_result *totals)
     sim_world_destroy(world);
 }
 
+static void print_averages(const struct campaign *campaign)
+{
+    const struct run_result *totals = &campaign->totals;
+    const double count = (double)MAX(campaign->passed_count, 1);
+    printf("a seed averages %.3f s of CPU, %.1f simulated seconds, %.0f acknowledged batches and "
+           "%.1f faults\n",
+           (double)totals->processor_time / SECOND / count,
+           (double)totals->duration / SECOND / count,
+           (double)totals->operations[OPERATION_PRODUCE] / count,
+           (double)sum_of(totals->faults, FAULT_COUNT) / count);
+}
+
 static bool did_enough(const struct campaign *campaign)
 {
     const uint64_t count = campaign->passed_count;
     if (count < JUDGED_SEEDS_MIN ||
-        (sum_of(campaign->totals.operations, OPERATION_COUNT) >= count * OPERATIONS_PER_SEED_MIN &&
+        (campaign->totals.operations[OPERATION_PRODUCE] >= count * BATCHES_PER_SEED_MIN &&
          sum_of(campaign->totals.faults, FAULT_COUNT) >= count * FAULTS_PER_SEED_MIN))
         return true;
-    printf("FAILED: a seed must average %d acknowledged operations and %d faults\n",
-           OPERATIONS_PER_SEED_MIN, FAULTS_PER_SEED_MIN);
+    printf("FAILED: a seed must average %d acknowledged batches and %d faults\n",
+           BATCHES_PER_SEED_MIN, FAULTS_PER_SEED_MIN);
     return false;
 }
 
@@ -119,8 +133,9 @@ bool campaign_run(struct campaign_options options)
         continue;
     (void)munmap(campaign.jobs, size);
     run_print_counts(&campaign.totals);
-    if (campaign.failed_count == 0)
+    if (campaign.failed_count == 0 || options.keeps_going)
         print_unreached_probes(&campaign.totals);
+    print_averages(&campaign);
     const bool passed = campaign.failed_count == 0 && did_enough(&campaign);
     printf("%" PRIu64 " seeds passed and %" PRIu64 " failed; hash %016" PRIx64 "\n",
            campaign.passed_count, campaign.failed_count, campaign.totals.hash);

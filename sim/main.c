@@ -9,14 +9,15 @@
 static const char usage[] =
     "Runs weir and its clients on simulated machines, under faults that a seed decides.\n"
     "\n"
-    "  weir-sim --seed N [--workload W] [--trace]\n"
+    "  weir-sim --seed N [--workload W] [--trace | --trace-io]\n"
     "  weir-sim --seeds A..B [--workload W] [--jobs J] [--keep-going]\n"
     "  weir-sim --list-workloads\n"
     "\n"
     "  --seed N        one run; the last line ends with its trace hash\n"
     "  --seeds A..B    a run for each seed from A to B, with totals and unreached probes\n"
     "  --workload W    without it, the seed picks one\n"
-    "  --trace         prints every event\n"
+    "  --trace         prints faults, elections, requests and log lines\n"
+    "  --trace-io      also prints every operation on a file or socket\n"
     "  --jobs J        runs at a time (1)\n"
     "  --keep-going    goes on after a seed has failed\n"
     "\n"
@@ -27,6 +28,7 @@ struct arguments {
     bool has_seed;
     bool has_range;
     bool traces;
+    bool traces_io;
 };
 
 PRINTF_LIKE(1) static _Noreturn void refuse(const char *format, ...)
@@ -98,6 +100,8 @@ static struct arguments parse(char **words)
             exit(0);
         } else if (strcmp(flag, "--trace") == 0) {
             arguments.traces = true;
+        } else if (strcmp(flag, "--trace-io") == 0) {
+            arguments.traces = arguments.traces_io = true;
         } else if (strcmp(flag, "--keep-going") == 0) {
             arguments.campaign.keeps_going = true;
         } else {
@@ -120,7 +124,7 @@ int main(int count, char **words)
     if (arguments.has_range)
         return campaign_run(arguments.campaign) ? 0 : 1;
     const struct run_options options = {arguments.campaign.first_seed, arguments.campaign.workload,
-                                        arguments.traces ? stdout : NULL};
+                                        arguments.traces ? stdout : NULL, arguments.traces_io};
     struct run_result result;
     run_seed(options, &result);
     run_print_counts(&result);

@@ -1,7 +1,5 @@
 #include "sim/nodes.h"
 
-#include <inttypes.h>
-
 #include "sim/machine/disk.h"
 
 static struct random *random_of(const struct simulated_node *node)
@@ -9,60 +7,15 @@ static struct random *random_of(const struct simulated_node *node)
     return sim_random(node->nodes->model->world);
 }
 
-static void set_text(struct config *config, enum property_id id, const char *text)
+void node_revive(struct simulated_node *node)
 {
-    struct error error;
-    if (config_set(config, id, slice_from_string(text), &error) != STATUS_OK)
-        check_failed(__FILE__, __LINE__, error.message);
-}
-
-static void set_number(struct config *config, enum property_id id, int64_t number)
-{
-    char text[24];
-    (void)snprintf(text, sizeof text, "%" PRId64, number);
-    set_text(config, id, text);
-}
-
-static struct config *draw_cluster_config(struct random *random)
-{
-    struct config *config = config_create();
-    set_text(config, PROPERTY_DATA_DIRECTORY, "/var/weir");
-    set_text(config, PROPERTY_KAFKA_API, "0.0.0.0:9092");
-    set_text(config, PROPERTY_AUTO_CREATE_TOPICS_ENABLED, "false");
-    set_number(config, PROPERTY_LOG_SEGMENT_SIZE_MIN, 16 << 10);
-    set_number(config, PROPERTY_LOG_SEGMENT_SIZE, PICK(random, 16, 16, 60, 300, 1 << 17) << 10);
-    set_number(config, PROPERTY_LOG_SEGMENT_MS_MIN, 0);
-    set_number(config, PROPERTY_LOG_SEGMENT_MS, PICK(random, 500, -1, -1));
-    set_number(config, PROPERTY_LOG_COMPACTION_INTERVAL_MS, PICK(random, 50, 200, 1000));
-    set_number(config, PROPERTY_STORAGE_MIN_FREE_BYTES, PICK(random, 0, 1, 256) << 20);
-    set_number(config, PROPERTY_FETCH_SESSION_EVICTION_TIMEOUT_MS, PICK(random, 100, 60000));
-    set_number(config, PROPERTY_GROUP_TOPIC_PARTITIONS, PICK(random, 1, 3));
-    set_number(config, PROPERTY_GROUP_INITIAL_REBALANCE_DELAY, PICK(random, 0, 100));
-    set_number(config, PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS, 100);
-    return config;
-}
-
-/* What an operator may change between two runs. */
-static void draw_node_settings(struct simulated_node *node)
-{
-    struct random *random = random_of(node);
-    struct sim_process_settings *process = sim_process_settings(node->machine);
-    process->shard_count = (uint32_t)PICK(random, 1, 2, 2, 3, 4);
-    process->shard_budget = PICK(random, 8, 16, 64) * MIB;
-    sim_disk_settings(node->machine)->refuses_direct = random_one_in(random, 5);
-    set_number(node->config, PROPERTY_WEIR_JOURNAL_SIZE, PICK(random, 256, 256, 1024, 4096) << 10);
-    set_number(node->config, PROPERTY_WEIR_DIRECT_WRITE_MIN_BYTES, PICK(random, 4, 16, 128) << 10);
-    set_number(node->config, PROPERTY_WEIR_CHECKPOINT_INTERVAL_MS, PICK(random, 50, 500, 30000));
-}
-
-static void start(void *argument)
-{
-    struct simulated_node *node = argument;
     struct nodes *nodes = node->nodes;
-    if (nodes->stays_down)
+    node->stays_down = false;
+    if (node->broker != NULL)
         return;
-    if (random_one_in(random_of(node), 4))
-        draw_node_settings(node);
+    if (!node->has_started || random_one_in(random_of(node), 4))
+        draw_restart_settings(node->machine, node->config);
+    node->has_started = true;
     node->is_stopping = node->was_ready = node->may_fail_for_space = false;
     node->errors_at_start = sim_disk_counters(node->machine).injected_errors;
     nodes->model->node_starts++;
@@ -74,30 +27,92 @@ static void start(void *argument)
     nodes->started(nodes->context, node);
 }
 
-void nodes_start(struct nodes *nodes)
+static void start(void *argument)
 {
-    struct sim_world *world = nodes->model->world;
-    struct config *config = draw_cluster_config(sim_random(world));
-    nodes->count = 1;
-    for (size_t id = 0; id < nodes->count; id++) {
-        char name[16];
-        (void)snprintf(name, sizeof name, "node%zu", id);
-        struct simulated_node *node = &nodes->items[id];
-        *node =
-            (struct simulated_node){nodes, sim_machine_create(world, name), config_clone(config)};
-        set_number(node->config, PROPERTY_NODE_ID, (int64_t)id);
-        set_text(node->config, PROPERTY_ADVERTISED_KAFKA_API, name);
-        sim_disk_settings(node->machine)->latency *= PICK(sim_random(world), 1, 1, 1, 10);
-        draw_node_settings(node);
-        start(node);
+    struct simulated_node *node = argument;
+    node->start_is_due = false;
+    if (!node->stays_down)
+        node_revive(node);
+}
+
+static void start_within(struct simulated_node *node, int64_t longest)
+{
+    if (!node->start_is_due)
+        sim_alarm(node->nodes->model->world, random_between(random_of(node), longest / 4, longest),
+                  start, node);
+    node->start_is_due = true;
+}
+
+const struct cluster *node_view(const struct simulated_node *node, uint32_t shard)
+{
+    return node->broker != NULL && shard < sim_process_settings(node->machine)->shard_count
+               ? node_cluster(node->broker, shard)
+               : NULL;
+}
+
+static void check_directory(struct simulated_node *node, struct uuid directory)
+{
+    const struct uuid known = node->nodes->consensus.directories[node->number];
+    REQUIRE(node->nodes->model, uuid_is_zero(known) || uuid_equal(known, directory),
+            "node%d has given up a directory that it could have kept", node->number);
+    REQUIRE(node->nodes->model, !uuid_equal(node->ruined_directory, directory),
+            "node%d goes on as the same member, though its data is lost", node->number);
+    node->ruined_directory = (struct uuid){0};
+}
+
+static void watch_turn(void *watcher, uint32_t shard)
+{
+    struct simulated_node *node = watcher;
+    struct model *model = node->nodes->model;
+    const size_t budget = sim_process_settings(node->machine)->shard_budget;
+    model->latest_wall_time_ms = MAX(model->latest_wall_time_ms, sim_wall_time_ms(node->machine));
+    REQUIRE(model, sim_memory_peak(node->machine, shard) <= budget,
+            "shard %u of node%d used %zu bytes of a budget of %zu", shard, node->number,
+            sim_memory_peak(node->machine, shard), budget);
+    const struct cluster *cluster = node_view(node, shard);
+    if (cluster != NULL) {
+        check_directory(node, cluster->node->directory);
+        consensus_observe(&node->nodes->consensus, node->number, cluster);
     }
-    config_destroy(config);
+    const enum node_state state = node_state(node->broker);
+    node->was_ready |= state == NODE_READY;
+    /* Only a start and a stop may give up for lack of space. */
+    node->may_fail_for_space |= node->is_disk_full && (!node->was_ready || node->is_stopping);
+    if (state == NODE_STOPPED)
+        node->nodes->stopped = node;
+}
+
+void nodes_start(struct nodes *nodes, struct workload *workload)
+{
+    struct model *model = nodes->model;
+    struct random *random = sim_random(model->world);
+    const struct shape shape = draw_shape(workload);
+    nodes->count = shape.node_count;
+    nodes->seed_count = shape.seed_count;
+    sim_trace(model->world, "%zu nodes, of which %zu are seeds; at least %d replicas", nodes->count,
+              nodes->seed_count, workload->min_replication_factor);
+    for (size_t number = 0; number < nodes->count; number++) {
+        struct simulated_node *node = &nodes->items[number];
+        *node = (struct simulated_node){nodes, (int32_t)number,
+                                        sim_machine_create(model->world, model->hosts[number])};
+        node->config = draw_node_config(model, &shape, number);
+        sim_process_settings(node->machine)->watch_turn = watch_turn;
+        sim_process_settings(node->machine)->watcher = node;
+        sim_disk_settings(node->machine)->latency *= PICK(random, 1, 1, 1, 10);
+        const bool is_needed =
+            number < shape.seed_count || number < (size_t)workload->min_replication_factor;
+        start_within(node, !is_needed && random_one_in(random, 2)
+                               ? workload->duration / 2
+                               : PICK(random, 0, 0, 50, 1000) * MILLISECOND);
+    }
+    config_destroy(shape.config);
 }
 
 void nodes_free(struct nodes *nodes)
 {
-    for (size_t id = 0; id < nodes->count; id++)
-        config_destroy(nodes->items[id].config);
+    VECTOR_FOR_EACH (node, nodes)
+        config_destroy(node->config);
+    consensus_free(&nodes->consensus);
 }
 
 static bool disk_has_failed(const struct simulated_node *node)
@@ -106,21 +121,23 @@ static bool disk_has_failed(const struct simulated_node *node)
 }
 
 /* After a failed write or flush, the cache may hold bytes that no later flush saves. */
-static void restart_later(struct simulated_node *node, bool power_loss)
+static void restart_later(struct simulated_node *node, bool power_loss, bool was_clean)
 {
     if (power_loss || disk_has_failed(node))
         sim_power_loss(node->machine);
     else
         sim_process_kill(node->machine);
     node->broker = NULL;
-    sim_alarm(node->nodes->model->world, PICK(random_of(node), 1, 20, 200) * MILLISECOND, start,
-              node);
+    consensus_note_exit(&node->nodes->consensus, node->number, was_clean);
+    const bool is_prompt = node->nodes->restarts_promptly || node->nodes->count == 1;
+    start_within(node, MILLISECOND * (is_prompt ? PICK(random_of(node), 1, 20, 200)
+                                                : PICK(random_of(node), 1, 20, 200, 1500, 6000)));
 }
 
 void node_crash(struct simulated_node *node, bool power_loss)
 {
     if (node->broker != NULL)
-        restart_later(node, power_loss);
+        restart_later(node, power_loss, false);
 }
 
 void node_ask_to_stop(struct simulated_node *node)
@@ -132,17 +149,34 @@ void node_ask_to_stop(struct simulated_node *node)
     sim_process_wake(node->machine);
 }
 
+void node_note_ruin(struct simulated_node *node)
+{
+    struct uuid *directory = &node->nodes->consensus.directories[node->number];
+    if (!uuid_is_zero(*directory))
+        node->ruined_directory = *directory;
+    *directory = (struct uuid){0};
+    node->was_wiped = true;
+}
+
+void node_wipe(struct simulated_node *node)
+{
+    node_crash(node, true);
+    sim_disk_remove(node->machine, DATA_DIRECTORY);
+    node_note_ruin(node);
+}
+
 static void bury(struct simulated_node *node)
 {
     const struct model *model = node->nodes->model;
     const char *failure = node_failure(node->broker);
-    const char *name = sim_machine_name(node->machine);
-    if (failure != NULL) {
-        sim_trace(model->world, "%s failed: %s", name, failure);
-        REQUIRE(model, disk_has_failed(node) || node->may_fail_for_space,
-                "%s failed on a sound disk: %s", name, failure);
+    const bool is_ruined = !uuid_is_zero(node->ruined_directory);
+    const bool has_failed = failure != NULL;
+    if (has_failed) {
+        sim_trace(model->world, "node%d failed: %s", node->number, failure);
+        REQUIRE(model, disk_has_failed(node) || node->may_fail_for_space || is_ruined,
+                "node%d failed on a sound disk: %s", node->number, failure);
     } else {
-        REQUIRE(model, node->is_stopping, "%s stopped unasked", name);
+        REQUIRE(model, node->is_stopping, "node%d stopped unasked", node->number);
     }
     {
         USE_ALLOCATOR(sim_process_allocator(node->machine));
@@ -150,43 +184,20 @@ static void bury(struct simulated_node *node)
     }
     struct error error;
     REQUIRE(model, sim_process_exit(node->machine, &error) == STATUS_OK, "%s", error.message);
-    restart_later(node, random_one_in(random_of(node), 3));
-}
-
-static void watch(struct simulated_node *node)
-{
-    struct model *model = node->nodes->model;
-    model->latest_wall_time_ms = MAX(model->latest_wall_time_ms, sim_wall_time_ms(node->machine));
-    if (node->broker == NULL)
-        return;
-    const struct sim_process_settings *process = sim_process_settings(node->machine);
-    for (uint32_t shard = 0; shard < process->shard_count; shard++)
-        REQUIRE(model, sim_memory_peak(node->machine, shard) <= process->shard_budget,
-                "shard %u of %s used %zu bytes of a budget of %zu", shard,
-                sim_machine_name(node->machine), sim_memory_peak(node->machine, shard),
-                process->shard_budget);
-    const enum node_state state = node_state(node->broker);
-    node->was_ready |= state == NODE_READY;
-    /* Only a start and a stop may give up for lack of space. */
-    node->may_fail_for_space |= node->is_disk_full && (!node->was_ready || node->is_stopping);
-    if (state == NODE_STOPPED)
-        bury(node);
+    restart_later(node, random_one_in(random_of(node), 3),
+                  !has_failed && node->was_ready && !disk_has_failed(node));
+    if (has_failed && is_ruined)
+        node_wipe(node);
 }
 
 void nodes_watch(struct nodes *nodes)
 {
-    for (size_t id = 0; id < nodes->count; id++)
-        watch(&nodes->items[id]);
+    if (nodes->stopped != NULL)
+        bury(nodes->stopped);
+    nodes->stopped = NULL;
 }
 
-bool nodes_are_settled(const struct nodes *nodes)
+bool node_is_ready(const struct simulated_node *node)
 {
-    for (const struct simulated_node *node = nodes->items; node < nodes->items + nodes->count;
-         node++) {
-        const bool is_ready =
-            node->broker != NULL && !node->is_stopping && node_state(node->broker) == NODE_READY;
-        if (nodes->stays_down ? node->broker != NULL : !is_ready)
-            return false;
-    }
-    return true;
+    return node->broker != NULL && !node->is_stopping && node_state(node->broker) == NODE_READY;
 }

@@ -2,39 +2,58 @@
  * Everything here is called from outside every process. */
 #pragma once
 
-#include "sim/clients/workload.h"
+#include "sim/checkers/consensus.h"
+#include "sim/settings.h"
 #include "src/node/node.h"
 
 struct simulated_node {
     struct nodes *nodes;
+    int32_t number;
     struct sim_machine *machine;
     struct config *config;
     struct node *broker; /* NULL while no process runs */
-    bool is_stopping;    /* it was asked to */
+    bool has_started;    /* ever */
+    bool start_is_due;
+    bool stays_down;
+    bool is_stopping; /* it was asked to */
     bool was_ready;
     bool is_disk_full;
+    bool stays_full;
     bool may_fail_for_space;
     uint64_t errors_at_start; /* that the disk had injected as the process began */
+    bool was_wiped;
+    /* Its data is beyond repair, and it has yet to come back with a new directory. */
+    struct uuid ruined_directory;
 };
 
 struct nodes {
     struct model *model;
+    struct consensus consensus;
     struct simulated_node items[NODES_MAX];
     size_t count;
-    bool stays_down;
+    size_t seed_count;
+    struct simulated_node *stopped; /* in the last turn */
+    bool restarts_promptly;
     /* Told of each start. */
     void (*started)(void *context, struct simulated_node *node);
     void *context;
 };
 
-/* Draws the cluster's shape and settings, and starts it. Set `model` and `started` first. */
-void nodes_start(struct nodes *nodes);
+/* Draws the cluster's shape and settings, and starts it. Set `started` first. */
+void nodes_start(struct nodes *nodes, struct workload *workload);
 void nodes_free(struct nodes *nodes);
-/* After each event: checks memory, and sees to nodes that have stopped. */
+/* After each event: sees to a node that has stopped. */
 void nodes_watch(struct nodes *nodes);
-/* Every node is ready, or with `stays_down`, none runs. */
-bool nodes_are_settled(const struct nodes *nodes);
+bool node_is_ready(const struct simulated_node *node);
+/* NULL where the node has no such shard, or does not run one just now. */
+const struct cluster *node_view(const struct simulated_node *node, uint32_t shard);
 
 /* Each does nothing to a node that is down. The node starts again a little later. */
 void node_crash(struct simulated_node *node, bool power_loss);
 void node_ask_to_stop(struct simulated_node *node);
+/* Starts a node that is down at once, also one that was to stay down. */
+void node_revive(struct simulated_node *node);
+/* Cuts the power and removes the data directory. */
+void node_wipe(struct simulated_node *node);
+/* The caller has destroyed files that the node, which is down, cannot do without. */
+void node_note_ruin(struct simulated_node *node);

@@ -3,7 +3,12 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "sim/audit.h"
+#include "sim/convergence.h"
+#include "sim/outcasts.h"
 
 #if __has_feature(address_sanitizer)
 #include <sanitizer/common_interface_defs.h>
@@ -11,6 +16,7 @@
 
 /* For each stage after the healing. */
 #define PROGRESS_BOUND (60 * SECOND)
+#define LOOK_INTERVAL (100 * MILLISECOND)
 /* Outlasts the timers that tidy up after clients. */
 #define QUIET_TIME (660 * SECOND)
 
@@ -24,6 +30,8 @@ struct run {
     struct workload workload;
     struct nodes nodes;
     struct faults faults;
+    struct outcasts outcasts;
+    struct audit audit;
 };
 
 static char replay_advice[128];
@@ -70,75 +78,127 @@ const struct workload_kind *run_workload(struct run_options options)
     return options.workload != NULL ? options.workload : &workload_kinds[options.seed % count];
 }
 
-static bool never(const struct run *run)
-{
-    (void)run;
-    return false;
-}
-
-static bool clients_have_ended(const struct run *run)
-{
-    return workload_unfinished(&run->workload) == NULL;
-}
-
-static bool nodes_have_settled(const struct run *run)
-{
-    return nodes_are_settled(&run->nodes);
-}
-
-static bool run_until(struct run *run, int64_t duration, bool (*is_done)(const struct run *run))
+static void run_for(struct run *run, int64_t duration)
 {
     const int64_t deadline = sim_now(run->world) + duration;
-    while (!is_done(run) && sim_now(run->world) < deadline && sim_step(run->world))
+    while (sim_step_before(run->world, deadline))
         nodes_watch(&run->nodes);
-    return is_done(run);
 }
 
-static void await_clients(struct run *run, const char *stage)
+/* `check` fails, and says why, until the stage is over. */
+static void await(struct run *run, const char *stage,
+                  enum status (*check)(struct run *run, struct error *error))
 {
-    if (!run_until(run, PROGRESS_BOUND, clients_have_ended))
-        sim_fail(run->world, "no progress %s: %s", stage, workload_unfinished(&run->workload));
+    const int64_t deadline = sim_now(run->world) + PROGRESS_BOUND;
+    sim_trace(run->world, "STAGE: %s", stage);
+    struct error error;
+    while (check(run, &error) != STATUS_OK) {
+        if (sim_now(run->world) >= deadline) {
+            print_replicas(&run->nodes, stderr);
+            sim_fail(run->world, "no progress in %s: %s", stage, error.message);
+        }
+        run_for(run, LOOK_INTERVAL);
+    }
 }
 
-static void await_nodes(struct run *run)
+static enum status clients_have_ended(struct run *run, struct error *error)
 {
-    if (!run_until(run, PROGRESS_BOUND, nodes_have_settled))
-        sim_fail(run->world, "a node does not %s", run->nodes.stays_down ? "stop" : "get ready");
+    const char *trouble = workload_unfinished(&run->workload);
+    return trouble == NULL ? STATUS_OK : FAIL(error, STATUS_INVALID, "%s", trouble);
+}
+
+static enum status outcasts_lead_nothing(struct run *run, struct error *error)
+{
+    const struct group_state *group = outcasts_find_led_group(&run->outcasts);
+    return group == NULL ? STATUS_OK
+                         : FAIL(error, STATUS_INVALID, "nobody takes over %s from node%d",
+                                group->name, group->server.member->node);
+}
+
+static enum status has_converged(struct run *run, struct error *error)
+{
+    return check_convergence(&run->nodes, error);
+}
+
+static enum status replicas_are_sound(struct run *run, struct error *error)
+{
+    struct audit *audit = &run->audit;
+    TRY(check_convergence(&run->nodes, error));
+    audit_begin(audit);
+    while (audit->reader_count > 0)
+        run_for(run, LOOK_INTERVAL);
+    if (!audit->met_damage)
+        return STATUS_OK;
+    run_for(run, 2 * SECOND);
+    return FAIL(error, STATUS_CORRUPT, "%s", audit->damage.message);
+}
+
+static enum status nodes_have_stopped(struct run *run, struct error *error)
+{
+    VECTOR_FOR_EACH (node, &run->nodes)
+        if (node->broker != NULL)
+            return FAIL(error, STATUS_INVALID, "node%d still runs", node->number);
+    return STATUS_OK;
 }
 
 static void start(struct run *run, struct run_options options)
 {
-    run->world = sim_world_create(
-        (struct sim_options){.seed = options.seed, .trace = options.trace, .fault_sites = true});
+    run->world = sim_world_create((struct sim_options){.seed = options.seed,
+                                                       .trace = options.trace,
+                                                       .fault_sites = true,
+                                                       .trace_omits_io = !options.traces_io});
     struct model *model = model_create(run->world);
     run->faults = (struct faults){.nodes = &run->nodes, .workload = &run->workload};
-    run->nodes =
-        (struct nodes){.model = model, .started = faults_note_start, .context = &run->faults};
+    run->outcasts.faults = &run->faults;
+    run->audit.nodes = &run->nodes;
+    run->nodes = (struct nodes){
+        .model = model,
+        .consensus = {model, faults_note_moment, &run->faults},
+        .started = faults_note_start,
+        .context = &run->faults,
+    };
     run->workload = (struct workload){
         .kind = run_workload(options),
         .model = model,
-        .duration = PICK(sim_random(run->world), 2, 5, 12) * SECOND,
+        .duration = PICK(sim_random(run->world), 30, 60, 90) * SECOND,
         .promised = faults_note_promise,
         .context = &run->faults,
     };
+    nodes_start(&run->nodes, &run->workload);
     faults_start(&run->faults);
-    nodes_start(&run->nodes);
-    run->workload.node_count = run->nodes.count;
-    for (size_t id = 0; id < run->nodes.count; id++)
-        run->workload.bootstrap_hosts[id] = sim_machine_name(run->nodes.items[id].machine);
     workload_start(&run->workload);
+}
+
+static void work_with_quorum(struct run *run)
+{
+    faults_heal(&run->faults);
+    outcasts_choose(&run->outcasts);
+    await(run, "working after the faults", clients_have_ended);
+    await(run, "replacing outcast leaders", outcasts_lead_nothing);
+    if (random_one_in(sim_random(run->world), 20 * run->nodes.count * run->nodes.count))
+        run_for(run, QUIET_TIME);
 }
 
 /* Mostly after a last power loss, so that what is read comes from the disk. */
 static void read_back(struct run *run)
 {
-    const struct model *model = run->nodes.model;
-    if (run->faults.mean_gap > 0 && !random_one_in(sim_random(run->world), 4))
-        for (size_t id = 0; id < run->nodes.count; id++)
-            node_crash(&run->nodes.items[id], true);
-    await_nodes(run);
+    if (run->faults.survival.damages.count > 0 ||
+        (run->faults.mean_gap > 0 && random_one_in(sim_random(run->world), 2)))
+        VECTOR_FOR_EACH (node, &run->nodes)
+            node_crash(node, true);
     workload_read_back(&run->workload);
-    await_clients(run, "in reading back");
+    await(run, "reading back", clients_have_ended);
+}
+
+static void converge(struct run *run)
+{
+    struct model *model = run->nodes.model;
+    outcasts_readmit(&run->outcasts);
+    await(run, "converging", has_converged);
+    await(run, "healing", replicas_are_sound);
+    model->is_converged = true;
+    workload_survey(&run->workload);
+    await(run, "spreading the metadata", clients_have_ended);
     for (size_t topic = 0; topic < model->topic_count; topic++)
         for (size_t index = 0; index < PARTITIONS_MAX; index++)
             check_order(model, &model->topics[topic].partitions[index]);
@@ -146,10 +206,11 @@ static void read_back(struct run *run)
 
 static void stop(struct run *run)
 {
-    run->nodes.stays_down = true;
-    for (size_t id = 0; id < run->nodes.count; id++)
-        node_ask_to_stop(&run->nodes.items[id]);
-    await_nodes(run);
+    VECTOR_FOR_EACH (node, &run->nodes) {
+        node->stays_down = true;
+        node_ask_to_stop(node);
+    }
+    await(run, "stopping", nodes_have_stopped);
 }
 
 static void report(const struct run *run, struct run_result *result)
@@ -170,18 +231,18 @@ void run_seed(struct run_options options, struct run_result *result)
     prepare_for_failure(options);
     struct run run = {0};
     start(&run, options);
-    run_until(&run, run.workload.duration, never);
-    sim_trace(run.world, "all faults end");
-    faults_heal(&run.faults);
-    await_clients(&run, "after the faults ended");
-    if (random_one_in(sim_random(run.world), 20))
-        run_until(&run, QUIET_TIME, never);
+    run_for(&run, run.workload.duration);
+    work_with_quorum(&run);
     read_back(&run);
+    converge(&run);
     stop(&run);
     report(&run, result);
     sim_world_destroy(run.world);
+    audit_free(&run.audit);
+    faults_free(&run.faults);
     nodes_free(&run.nodes);
     model_destroy(run.nodes.model);
+    result->processor_time = (int64_t)clock() * (SECOND / CLOCKS_PER_SEC);
 }
 
 uint64_t sum_of(const uint64_t *counts, size_t count)

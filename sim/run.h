@@ -1,4 +1,4 @@
-/* One run: work under faults, healing, a read-back and a clean stop. */
+/* One run: work under faults, progress with a quorum, a read-back, convergence and a clean stop. */
 #pragma once
 
 #include "sim/faults.h"
@@ -11,12 +11,14 @@ struct run_options {
     uint64_t seed;
     const struct workload_kind *workload; /* NULL to go by the seed */
     FILE *trace;
+    bool traces_io;
 };
 
 struct run_result {
     uint64_t hash;
     uint64_t steps;
     int64_t duration;
+    int64_t processor_time;
     uint64_t operations[OPERATION_COUNT];
     uint64_t faults[FAULT_COUNT];
     uint64_t probes[PROBES_MAX]; /* in the order of sim_marks */

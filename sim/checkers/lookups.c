@@ -22,8 +22,9 @@ static void check_found(const struct model *model, const struct model_partition 
                                        ? timestamp >= least_before
                                        : timestamp > most_after;
             REQUIRE(model,
-                    offset == found.offset ? timestamp == found.timestamp
-                                           : !(is_steady && is_better),
+                    offset == found.offset
+                        ? timestamp == found.timestamp || is_at_risk(partition, offset, offset + 1)
+                        : !(is_steady && is_better),
                     "a look-up by time in %s found offset %" PRId64 " at %" PRId64
                     ", but offset %" PRId64 " is at %" PRId64,
                     partition->name, found.offset, found.timestamp, offset, timestamp);

@@ -1,4 +1,4 @@
-/* The model's life, and the rules for topics, producer ids and groups. */
+/* The model's life, and the rules for nodes, topics, producer ids and groups. */
 #include "sim/checkers/model.h"
 
 #include <inttypes.h>
@@ -7,6 +7,7 @@ struct model *model_create(struct sim_world *world)
 {
     struct model *model = NEW(struct model);
     model->world = world;
+    memset(model->node_ids, -1, sizeof model->node_ids);
     for (size_t number = 0; number < GROUPS_MAX; number++) {
         struct model_group *group = &model->groups[number];
         (void)snprintf(group->name, sizeof group->name, "group%zu", number);
@@ -23,8 +24,13 @@ static void topic_free(struct model_topic *topic)
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
         history_free(&topic->settings[setting]);
     for (size_t index = 0; index < PARTITIONS_MAX; index++) {
-        VECTOR_FREE(&topic->partitions[index].sent);
-        VECTOR_FREE(&topic->partitions[index].placed);
+        struct model_partition *partition = &topic->partitions[index];
+        VECTOR_FREE(&partition->sent);
+        VECTOR_FREE(&partition->placed);
+        VECTOR_FREE(&partition->leadership.leaders);
+        VECTOR_FREE(&partition->leadership.depositions);
+        VECTOR_FREE(&partition->risks);
+        VECTOR_FREE(&partition->unflushed);
     }
 }
 
@@ -38,6 +44,7 @@ void model_destroy(struct model *model)
             for (size_t index = 0; index < PARTITIONS_MAX; index++)
                 history_free(&model->groups[number].offsets[topic][index]);
     }
+    VECTOR_FREE(&model->coordinators.depositions);
     map_free(&model->batches);
     map_free(&model->producer_ids);
     arena_free(&model->arena);
@@ -69,10 +76,37 @@ struct model_topic *model_find_topic(struct model *model, struct slice name, str
     return NULL;
 }
 
+int32_t model_find_node(const struct model *model, int32_t id)
+{
+    for (size_t node = 0; node < model->node_count && id >= 0; node++)
+        if (model->node_ids[node] == id)
+            return (int32_t)node;
+    return NO_NODE;
+}
+
+int32_t check_node(struct model *model, struct slice host, int32_t id)
+{
+    int32_t node = 0;
+    while ((size_t)node < model->node_count && !slice_equal_string(host, model->hosts[node]))
+        node++;
+    REQUIRE(model, (size_t)node < model->node_count, "there is no host %.*s", SLICE_PRINT(host));
+    if (model->node_ids[node] < 0 && model_find_node(model, id) == NO_NODE)
+        model->node_ids[node] = id;
+    REQUIRE(model, id >= 0 && model->node_ids[node] == id,
+            "%s has the id %d, which is another node's or was not its own before",
+            model->hosts[node], id);
+    return node;
+}
+
+int64_t metadata_horizon(const struct model *model, int64_t asked)
+{
+    return model->node_count == 1 || model->is_converged ? asked : 0;
+}
+
 void check_topic(struct model *model, struct model_topic *topic, int64_t count, struct uuid id,
                  int64_t asked)
 {
-    REQUIRE(model, history_allows(&topic->partition_count, count, asked),
+    REQUIRE(model, history_allows(&topic->partition_count, count, metadata_horizon(model, asked)),
             "%s has %" PRId64 " partitions, after a change to %" PRId64 " was acknowledged",
             topic->name, count, history_latest(&topic->partition_count));
     if (uuid_is_zero(topic->id))

@@ -1,7 +1,8 @@
 /* What the clients have done and been told, and the rules that every answer must keep.
  *
  * It shares no code with the broker. It lies in the simulator's own memory, and a broken rule ends
- * the program through sim_fail. Times are sim_now, unless a name ends in _ms. */
+ * the program through sim_fail. Times are sim_now, unless a name ends in _ms. A node is the number
+ * of its machine, and its id is what the cluster calls it. A set of nodes has a bit for each. */
 #pragma once
 
 #include "sim/checkers/history.h"
@@ -11,6 +12,8 @@
 #include "src/base/uuid.h"
 
 enum {
+    NODES_MAX = 7,
+    NO_NODE = -1,
     TOPICS_MAX = 12,
     PARTITIONS_MAX = 6, /* of one topic */
     GROUPS_MAX = 3,
@@ -41,6 +44,44 @@ struct model_batch {
 struct bounds {
     int64_t start;
     int64_t end;
+    /* Of a copy that was taken as a question left. */
+    int64_t asked;
+    int64_t committed_end;
+};
+
+/* A node went on leading after a successor had begun to serve. */
+struct deposition {
+    int32_t node;
+    int64_t since;
+    int64_t until; /* TIME_NEVER while it lasts */
+    struct bounds bounds;
+};
+
+/* Offsets that a crashed node held and had not flushed, under write caching. */
+struct risk {
+    int64_t time;
+    int64_t from;
+    int64_t to;
+};
+
+struct epoch_leader {
+    int32_t epoch;
+    int32_t node;
+};
+
+/* What only a look into the nodes tells. sim/checkers/consensus.h keeps it current. */
+struct leadership {
+    VECTOR(struct epoch_leader) leaders; /* by epoch */
+    VECTOR(struct deposition) depositions;
+};
+
+/* A client was told where a batch lies. */
+struct sighting {
+    struct model_batch *batch;
+    int64_t offset;
+    int64_t append_time_ms;
+    int32_t epoch; /* -1 for an acknowledgement */
+    int64_t max_timestamp;
 };
 
 struct model_partition {
@@ -52,7 +93,13 @@ struct model_partition {
     VECTOR(struct model_batch *) placed; /* by offset */
     int64_t deletable_end;               /* the most that DeleteRecords has asked for */
     unsigned open_deletions_of_all;      /* which named no offset and got no answer */
-    unsigned start_changes;              /* asked for or seen */
+    unsigned start_changes;              /* asked for or seen, and entries without records */
+
+    struct leadership leadership;
+    int64_t committed_end;
+    uint32_t replicas; /* the nodes that the controller wants it on */
+    VECTOR(struct risk) risks;
+    VECTOR(struct sighting) unflushed; /* judged once their offsets are committed */
 };
 
 enum topic_setting {
@@ -66,7 +113,9 @@ struct model_topic {
     char name[12];
     struct uuid id;
     bool has_append_time;
-    int32_t usable_count; /* partitions that clients may use; 0 once a deletion was tried */
+    bool may_cache_writes;
+    int32_t replication_factor; /* as it was created */
+    int32_t usable_count;       /* partitions that clients may use; 0 once a deletion was tried */
     bool may_be_created_again;
     struct history partition_count; /* 0 when it does not exist */
     struct history settings[SETTING_COUNT];
@@ -94,10 +143,22 @@ struct model {
     struct map batches;
     size_t stream_count;
     struct map producer_ids;
-    /* Whoever runs the nodes keeps these two current. */
+    struct leadership coordinators; /* the depositions of all partitions of the offsets topic */
+    int32_t node_ids[NODES_MAX];    /* -1 until known */
+
+    /* Whoever runs the nodes keeps the rest current. */
+    size_t node_count;
+    char hosts[NODES_MAX][8];
+    size_t joined_count;
     int64_t latest_wall_time_ms;
     unsigned node_starts;
+    bool is_converged; /* no node's metadata lags behind */
 };
+
+static inline bool has_node(uint32_t set, size_t node)
+{
+    return set >> node & 1;
+}
 
 #define REQUIRE(model, condition, ...)                                                             \
     ((condition) ? (void)0 : sim_fail((model)->world, __VA_ARGS__))
@@ -108,6 +169,12 @@ void model_destroy(struct model *model);
 struct model_topic *model_add_topic(struct model *model);
 /* NULL for a topic that no client created. */
 struct model_topic *model_find_topic(struct model *model, struct slice name, struct uuid id);
+/* Gives the node at `host`, which must have had `id` ever since it had one. */
+int32_t check_node(struct model *model, struct slice host, int32_t id);
+/* NO_NODE for an id that none is known to have. */
+int32_t model_find_node(const struct model *model, int32_t id);
+/* Metadata that a node gives at `asked` holds all that was acknowledged before this time. */
+int64_t metadata_horizon(const struct model *model, int64_t asked);
 /* `count` is 0 for a topic that is not listed, and `id` zero when it was not told. */
 void check_topic(struct model *model, struct model_topic *topic, int64_t count, struct uuid id,
                  int64_t asked);
@@ -120,7 +187,24 @@ void check_commit_generation(const struct model *model, const struct model_group
 void check_committed_offset(struct model *model, struct model_group *group,
                             const struct model_partition *partition, int64_t offset, int64_t asked);
 
+/* leaders.c */
+struct bounds bounds_now(const struct model *model, const struct model_partition *partition);
+/* What is left of `before` for an answer from `node`, which may have been deposed. */
+struct bounds bounds_binding(const struct model_partition *partition, struct bounds before,
+                             int32_t node);
+/* The oldest deposition of `node` that lasted until `asked` or later; NULL when there is none. */
+const struct deposition *find_deposition(const struct leadership *leadership, int32_t node,
+                                         int64_t asked);
+/* Metadata has named `node` as the leader, in `epoch` unless that is -1. */
+void check_leader(const struct model *model, const struct model_partition *partition, int32_t node,
+                  int32_t epoch);
+void model_note_risk(const struct model *model, struct model_partition *partition, int64_t end);
+bool is_at_risk(const struct model_partition *partition, int64_t from, int64_t to);
+/* A client has learnt that the records up to `end` are visible. */
+void check_visible(const struct model *model, struct model_partition *partition, int64_t end);
+
 /* records.c */
+void model_note_commit(struct model *model, struct model_partition *partition, int64_t end);
 /* NULL when another batch has that fingerprint. The timestamps are copied. */
 struct model_batch *model_add_batch(struct model *model, struct model_partition *partition,
                                     struct fingerprint fingerprint, const int64_t *timestamps,
@@ -138,9 +222,9 @@ struct served_batch {
     int64_t max_timestamp;
 };
 
-void check_served(struct model *model, struct model_partition *partition,
+/* `before` is from bounds_binding. */
+void check_served(struct model *model, struct model_partition *partition, struct bounds before,
                   struct served_batch served);
-/* `before` is the partition's bounds as the question was sent. */
 void check_high_watermark(const struct model *model, struct model_partition *partition,
                           struct bounds before, int64_t end);
 void check_log_start(const struct model *model, struct model_partition *partition,

@@ -99,32 +99,85 @@ static void place(const struct model *model, struct model_batch *batch)
     require_not_refused(model, batch);
 }
 
+static void judge(const struct model *model, struct sighting sighting)
+{
+    struct model_batch *batch = sighting.batch;
+    const char *name = batch->partition->name;
+    locate(model, batch, sighting.offset, sighting.append_time_ms);
+    if (sighting.epoch >= 0) {
+        REQUIRE(model, batch->epoch < 0 || batch->epoch == sighting.epoch,
+                "%s serves offset %" PRId64 " with epoch %d, and before that with %d", name,
+                sighting.offset, sighting.epoch, batch->epoch);
+        REQUIRE(model, sighting.max_timestamp == batch_max_timestamp(batch),
+                "%s changed the time of offset %" PRId64, name, sighting.offset);
+        batch->epoch = sighting.epoch;
+    }
+    place(model, batch);
+}
+
+/* False while a crash could still excuse the loss of the batch. */
+static bool try_to_judge(const struct model *model, struct sighting sighting)
+{
+    const struct model_partition *partition = sighting.batch->partition;
+    const int64_t end = sighting.offset + sighting.batch->record_count;
+    if (is_at_risk(partition, sighting.offset, end))
+        return true;
+    if (end <= partition->committed_end)
+        judge(model, sighting);
+    return end <= partition->committed_end;
+}
+
+/* It is certain where its offsets were committed before the question was sent. */
+static void take_sighting(const struct model *model, struct sighting sighting, int64_t certain_end)
+{
+    USE_HOST_MEMORY();
+    struct model_partition *partition = sighting.batch->partition;
+    const int64_t end = sighting.offset + sighting.batch->record_count;
+    REQUIRE(model, sighting.batch->open_attempts > 0,
+            "%s holds at offset %" PRId64 " a batch that was refused", partition->name,
+            sighting.offset);
+    check_visible(model, partition, end);
+    if (end <= certain_end)
+        judge(model, sighting);
+    else if (!try_to_judge(model, sighting))
+        VECTOR_PUSH(&partition->unflushed, sighting);
+}
+
+void model_note_commit(struct model *model, struct model_partition *partition, int64_t end)
+{
+    if (end <= partition->committed_end)
+        return;
+    partition->committed_end = end;
+    size_t kept = 0;
+    VECTOR_FOR_EACH (sighting, &partition->unflushed)
+        if (!try_to_judge(model, *sighting))
+            partition->unflushed.items[kept++] = *sighting;
+    partition->unflushed.count = kept;
+}
+
 void check_acknowledgement(struct model *model, struct model_batch *batch, int64_t offset,
                            int64_t append_time_ms, bool is_durable)
 {
-    locate(model, batch, offset, append_time_ms);
     if (is_durable)
-        place(model, batch);
+        take_sighting(model, (struct sighting){batch, offset, append_time_ms, -1}, 0);
+    else
+        locate(model, batch, offset, append_time_ms);
 }
 
-void check_served(struct model *model, struct model_partition *partition,
+void check_served(struct model *model, struct model_partition *partition, struct bounds before,
                   struct served_batch served)
 {
     struct model_batch *batch = map_get(&model->batches, SLICE_OF(served.fingerprint));
     REQUIRE(model,
             batch != NULL && batch->partition == partition &&
-                batch->record_count == served.record_count,
+                batch->record_count == served.record_count && served.epoch >= 0,
             "%s serves at offset %" PRId64 " a batch that nobody sent to it", partition->name,
             served.offset);
-    locate(model, batch, served.offset,
-           partition->topic->has_append_time ? served.max_timestamp : -1);
-    REQUIRE(model, served.epoch >= 0 && (batch->epoch < 0 || batch->epoch == served.epoch),
-            "%s serves offset %" PRId64 " with epoch %d, and before that with %d", partition->name,
-            served.offset, served.epoch, batch->epoch);
-    REQUIRE(model, served.max_timestamp == batch_max_timestamp(batch),
-            "%s changed the time of offset %" PRId64, partition->name, served.offset);
-    batch->epoch = served.epoch;
-    place(model, batch);
+    const int64_t append_time_ms = partition->topic->has_append_time ? served.max_timestamp : -1;
+    take_sighting(
+        model,
+        (struct sighting){batch, served.offset, append_time_ms, served.epoch, served.max_timestamp},
+        before.committed_end);
 }
 
 void check_high_watermark(const struct model *model, struct model_partition *partition,
@@ -133,7 +186,7 @@ void check_high_watermark(const struct model *model, struct model_partition *par
     REQUIRE(model, end >= before.end,
             "the high watermark of %s went back from %" PRId64 " to %" PRId64, partition->name,
             before.end, end);
-    partition->bounds.end = MAX(partition->bounds.end, end);
+    check_visible(model, partition, end);
 }
 
 /* No less than the size on disk of all that follows the batch. */

@@ -20,7 +20,7 @@ static int64_t draw_setting(struct client *client, enum topic_setting setting)
     struct random *random = &client->random;
     if (!client->workload->kind->has_retention || random_one_in(random, 2))
         return KEEP_FOR_GOOD;
-    return setting == SETTING_RETENTION_MS ? random_between(random, 200, 4000)
+    return setting == SETTING_RETENTION_MS ? random_between(random, 200, 12000)
                                            : random_between(random, 10000, 400000);
 }
 
@@ -38,7 +38,37 @@ static bool conclude(struct client *client, struct history *history, size_t writ
     } else if (error_is_refusal(error)) {
         history_refuse(history, write);
     }
+    EXPECT(client, error != KAFKA_UNKNOWN_TOPIC_OR_PARTITION && error != KAFKA_UNKNOWN_TOPIC_ID,
+           "a change was refused for want of a topic that exists");
     return client_accepts(client, "a change to a topic", error);
+}
+
+static void add_config(struct create_topics_request_topic *wanted, const char *name,
+                       struct slice value)
+{
+    wanted->configs.items[wanted->configs.count++] =
+        (struct create_topics_request_config){slice_from_string(name), value};
+}
+
+static void add_caching_configs(struct client *client, const struct model_topic *topic,
+                                struct create_topics_request_topic *wanted)
+{
+    struct random *random = &client->random;
+    if (topic->may_cache_writes != client->workload->caches_writes_by_default)
+        add_config(wanted, "write.caching",
+                   slice_from_string(topic->may_cache_writes ? "true" : "false"));
+    if (random_one_in(random, 2))
+        add_config(wanted, "flush.ms", number_text(client, PICK(random, 0, 5, 300, 2000)));
+    if (random_one_in(random, 3))
+        add_config(wanted, "flush.bytes", number_text(client, PICK(random, 0, 2000, 10000000)));
+}
+
+static int32_t draw_replication_factor(struct client *client)
+{
+    const struct workload *workload = client->workload;
+    const int64_t wanted =
+        MIN(PICK(&client->random, 1, 2, 3, 3, 3, 3, 4, 5), (int64_t)client->model->joined_count);
+    return (int32_t)MAX(wanted, workload->min_replication_factor);
 }
 
 static int try_create(struct client *client, const struct model_topic *topic, int32_t count,
@@ -49,16 +79,17 @@ static int try_create(struct client *client, const struct model_topic *topic, in
     struct create_topics_request_topic *wanted = PROTOCOL_ARRAY(&client->arena, &request.topics, 1);
     wanted->name = slice_from_string(topic->name);
     wanted->num_partitions = count;
-    wanted->replication_factor = (int16_t)MIN(client->workload->node_count, 3);
+    wanted->replication_factor = (int16_t)topic->replication_factor;
     struct create_topics_request_config *configs =
-        PROTOCOL_ARRAY(&client->arena, &wanted->configs, SETTING_COUNT + topic->has_append_time);
+        PROTOCOL_ARRAY(&client->arena, &wanted->configs, SETTING_COUNT + 4);
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
         configs[setting] = (struct create_topics_request_config){
             slice_from_string(setting_names[setting]),
             number_text(client, history_latest(&topic->settings[setting]))};
+    wanted->configs.count = SETTING_COUNT;
     if (topic->has_append_time)
-        configs[SETTING_COUNT] = (struct create_topics_request_config){
-            SLICE_LITERAL("message.timestamp.type"), SLICE_LITERAL("LogAppendTime")};
+        add_config(wanted, "message.timestamp.type", SLICE_LITERAL("LogAppendTime"));
+    add_caching_configs(client, topic, wanted);
     struct create_topics_response response;
     if (!client_call(client, node, API_CREATE_TOPICS, 0, &request, &response))
         return NO_ANSWER;
@@ -81,12 +112,17 @@ static void create_topic(struct client *client)
     struct model_topic *topic = model_add_topic(client->model);
     struct history *history = &topic->partition_count;
     const int32_t count = (int32_t)PICK(&client->random, 1, 2, 3, PARTITIONS_MAX);
+    while (client_controller(client) == NO_NODE)
+        client_rest(client, 0);
+    topic->replication_factor = draw_replication_factor(client);
+    topic->may_cache_writes =
+        client->workload->uses_write_caching && !random_one_in(&client->random, 3);
     topic->has_append_time = random_one_in(&client->random, 5);
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
         history_init(&topic->settings[setting], draw_setting(client, setting));
     for (int error = NO_ANSWER; error != KAFKA_NONE; client_rest(client, 0)) {
         const int32_t node = client_controller(client);
-        if (node == NO_NODE)
+        if (node == NO_NODE || client->model->joined_count < (size_t)topic->replication_factor)
             continue;
         const size_t write = history_begin(history, count, client_now(client));
         error = try_create(client, topic, count, node);
@@ -141,24 +177,32 @@ static bool delete_topic(struct client *client, struct model_topic *topic, int32
     return conclude(client, &topic->partition_count, write, response.responses.items->error_code);
 }
 
-static bool reconfigure_topic(struct client *client, struct model_topic *topic, int32_t node)
+int client_configure(struct client *client, int32_t node, const struct model_topic *topic,
+                     const char *name, struct slice value)
 {
-    const enum topic_setting setting = random_below(&client->random, SETTING_COUNT);
-    const int64_t value = draw_setting(client, setting);
     struct incremental_alter_configs_request request = incremental_alter_configs_request_defaults;
     struct incremental_alter_configs_request_resource *resource =
         PROTOCOL_ARRAY(&client->arena, &request.resources, 1);
     resource->resource_type = TOPIC_RESOURCE;
     resource->resource_name = slice_from_string(topic->name);
     *PROTOCOL_ARRAY(&client->arena, &resource->configs, 1) =
-        (struct incremental_alter_configs_request_config){
-            .name = slice_from_string(setting_names[setting]), .value = number_text(client, value)};
-    const size_t write = history_begin(&topic->settings[setting], value, client_now(client));
+        (struct incremental_alter_configs_request_config){.name = slice_from_string(name),
+                                                          .value = value};
     struct incremental_alter_configs_response response;
     if (!client_call(client, node, API_INCREMENTAL_ALTER_CONFIGS, 0, &request, &response))
-        return false;
+        return NO_ANSWER;
     EXPECT(client, response.responses.count == 1, "AlterConfigs answered another question");
-    return conclude(client, &topic->settings[setting], write, response.responses.items->error_code);
+    return response.responses.items->error_code;
+}
+
+static bool reconfigure_topic(struct client *client, struct model_topic *topic, int32_t node)
+{
+    const enum topic_setting setting = random_below(&client->random, SETTING_COUNT);
+    const int64_t value = draw_setting(client, setting);
+    const size_t write = history_begin(&topic->settings[setting], value, client_now(client));
+    return conclude(
+        client, &topic->settings[setting], write,
+        client_configure(client, node, topic, setting_names[setting], number_text(client, value)));
 }
 
 static bool compare_settings(struct client *client, const struct model_topic *topic, int32_t node)
@@ -184,7 +228,9 @@ static bool compare_settings(struct client *client, const struct model_topic *to
         const size_t setting = slice_equal_string(config->name, setting_names[0]) ? 0 : 1;
         const char *text =
             (const char *)arena_format(&client->arena, "%.*s", SLICE_PRINT(config->value)).data;
-        EXPECT(client, history_allows(&topic->settings[setting], strtoll(text, NULL, 10), asked),
+        EXPECT(client,
+               history_allows(&topic->settings[setting], strtoll(text, NULL, 10),
+                              metadata_horizon(client->model, asked)),
                "%s has %s=%s, after %" PRId64 " was acknowledged", topic->name,
                setting_names[setting], text, history_latest(&topic->settings[setting]));
     }
@@ -193,7 +239,7 @@ static bool compare_settings(struct client *client, const struct model_topic *to
 
 static bool delete_records(struct client *client, struct model_partition *partition)
 {
-    const struct bounds before = partition->bounds;
+    struct bounds before = bounds_now(client->model, partition);
     const int32_t node = client_leader(client, partition);
     if (node == NO_NODE)
         return false;
@@ -215,7 +261,11 @@ static bool delete_records(struct client *client, struct model_partition *partit
            "DeleteRecords answered another question");
     const struct delete_records_response_partition *answer =
         response.topics.items->partitions.items;
-    const bool deleted = client_accepts(client, "DeleteRecords", answer->error_code);
+    before = bounds_binding(partition, before, node);
+    const bool is_beyond_end =
+        answer->error_code == KAFKA_OFFSET_OUT_OF_RANGE && offset > before.end;
+    const bool deleted =
+        !is_beyond_end && client_accepts(client, "DeleteRecords", answer->error_code);
     if (deleted) {
         EXPECT(client, answer->low_watermark >= (wants_all ? before.end : offset),
                "DeleteRecords left %s with records from %" PRId64, partition->name,
@@ -254,7 +304,7 @@ void run_administrator(struct client *client)
     for (int64_t count = PICK(&client->random, 1, 1, 2, 3); count > 0; count--)
         create_topic(client);
     client->workload->has_topics = true;
-    const int64_t pace = client_pace(client, PICK(&client->random, 10, 40));
+    const int64_t pace = client_pace(client, PICK(&client->random, 20, 100));
     for (bool has_recovered = !client->workload->kind->has_retention; !has_recovered;) {
         client_rest(client, pace);
         const bool was_healed = client->workload->is_healed;

@@ -4,10 +4,6 @@
 #include "sim/clients/workload.h"
 #include "src/protocol/protocol.h"
 
-enum {
-    NO_NODE = -1
-};
-
 struct client_connection {
     struct io_address address; /* no port until the node is known */
     int handle;                /* -1 when closed */
@@ -42,8 +38,8 @@ struct client {
         int16_t max;
     } versions[API_KEY_LIMIT];
 
-    /* By node id, and after those the one to a bootstrap host. */
-    struct client_connection connections[NODES_MAX + 1];
+    struct client_connection connections[NODES_MAX];
+    uint32_t live_nodes; /* as the metadata listed them */
     bool has_metadata;
     int32_t controller;
     int32_t coordinator;
@@ -77,12 +73,17 @@ void client_rest(struct client *client, int64_t longest);
 void client_note_trouble(struct client *client, const char *what, const char *cause);
 /* True for no error, false for one that clients retry. Any other is a violation. */
 bool client_accepts(struct client *client, const char *what, int error);
+/* The same for a read, which may also meet a damaged disk. */
+bool client_accepts_read(struct client *client, const char *what, int error);
 /* False for the errors after which a write may still land. */
 bool error_is_refusal(int error);
 /* Asks for all topics, and checks them against the model. */
 bool client_refresh(struct client *client);
+/* Up or down, as a bootstrap list has them. */
+int32_t client_any_node(struct client *client);
 /* Each gives NO_NODE when it cannot tell just now. */
 int32_t client_leader(struct client *client, const struct model_partition *partition);
+/* For admin requests: the controller, or for some clients any node that is up. */
 int32_t client_controller(struct client *client);
 int32_t client_coordinator(struct client *client, const struct model_group *group);
 /* What to send as the current leader epoch: some clients send none. */
@@ -122,13 +123,19 @@ void run_inspector(struct client *client);
 void run_administrator(struct client *client);
 void run_topic_read_back(struct client *client);
 void run_visitor(struct client *client);
+void run_mover(struct client *client);
+void run_surveyor(struct client *client);
 /* For these three, the variant is the group's number. */
 void run_member(struct client *client);
 void run_lone_committer(struct client *client);
 void run_offset_read_back(struct client *client);
 
-/* inspector.c: asks for the start, and gives it to the model. */
+/* inspector.c: asks the newest leader for the start, and gives it to the model. */
 bool client_learn_start(struct client *client, struct model_partition *partition);
+
+/* administrator.c: gives the error, which is KAFKA_REQUEST_TIMED_OUT when no answer came. */
+int client_configure(struct client *client, int32_t node, const struct model_topic *topic,
+                     const char *name, struct slice value);
 
 /* offsets.c */
 struct membership {

@@ -65,8 +65,8 @@ bool client_send(struct client *client, int32_t node, enum api_key key, int vers
                  const void *request)
 {
     AUTO(chain_free) struct chain frame = {0};
-    sim_trace(client->model->world, "%s sends %s v%d", client->name, protocol_apis[key].name,
-              version);
+    sim_trace(client->model->world, "%s sends %s v%d to node%d", client->name,
+              protocol_apis[key].name, version, node);
     protocol_frame_request(&protocol_apis[key], version, client->connections[node].sent_count++,
                            slice_from_string(client->name), request, &frame);
     return transfer(client, node, IO_SEND, chain_flatten(&frame));
@@ -117,11 +117,22 @@ static bool learn_versions(struct client *client, int32_t node)
     return true;
 }
 
+static void resolve(struct client *client, int32_t node)
+{
+    struct io_address *address = &client->connections[node].address;
+    const struct io_operation operation = {
+        .kind = IO_RESOLVE, .path = client->model->hosts[node], .address = address};
+    CHECK(fiber_io(client->fiber, operation) >= 0);
+    address->port = KAFKA_PORT;
+}
+
 bool client_connect(struct client *client, int32_t node)
 {
     struct client_connection *connection = &client->connections[node];
     if (connection->handle >= 0)
         return true;
+    if (connection->address.port == 0)
+        resolve(client, node);
     const int64_t handle =
         perform(client, (struct io_operation){.kind = IO_CONNECT, .address = &connection->address},
                 CONNECT_TIMEOUT);

@@ -61,7 +61,7 @@ static void ask_for_topic(struct consumer *consumer, int32_t node, const struct 
             continue;
         const bool was_in_session = position->is_in_session && request->session_epoch > 0;
         position->is_in_session = partition_is_usable(position->partition);
-        position->before = position->partition->bounds;
+        position->before = bounds_now(client->model, position->partition);
         if (was_in_session && !position->is_in_session)
             forgotten->partitions.items[forgotten->partitions.count++] = index;
         const int32_t epoch = client_epoch(client, position->partition);
@@ -117,7 +117,7 @@ static void take_batches(struct client *client, struct position *position, struc
                    batch_last_offset(&header) >= position->offset,
                "%s serves offset %" PRId64 " in place of %" PRId64, name, header.base_offset,
                position->offset);
-        check_served(client->model, position->partition,
+        check_served(client->model, position->partition, position->before,
                      (struct served_batch){{crc32c(body), (uint32_t)body.size},
                                            header.base_offset,
                                            header.last_offset_delta + 1,
@@ -135,7 +135,16 @@ static void take_answer(struct client *client, struct position *position,
     struct model_partition *partition = position->partition;
     position->session_end = -1;
     position->is_out_of_range = answer->error_code == KAFKA_OFFSET_OUT_OF_RANGE;
-    if (position->is_out_of_range || !client_accepts(client, "Fetch", answer->error_code))
+    /* The node is a deposed leader, or a crash has taken the tail that was read from a cache. */
+    if (position->offset > position->before.end &&
+        (position->is_out_of_range ||
+         (answer->error_code == KAFKA_NONE && position->offset > answer->high_watermark))) {
+        client_note_trouble(client, "Fetch", "the log ends before the position");
+        position->offset = MIN(position->offset, partition->bounds.end);
+        position->is_out_of_range = false;
+        return;
+    }
+    if (position->is_out_of_range || !client_accepts_read(client, "Fetch", answer->error_code))
         return;
     EXPECT(client, position->offset >= position->before.start,
            "%s serves offset %" PRId64 ", which is before its start", partition->name,
@@ -180,6 +189,11 @@ static void fetch_from(struct consumer *consumer, int32_t node)
     }
     *session =
         (struct session){response.session_id, response.session_id != 0 ? session->epoch + 1 : 0};
+    POSITION_FOR_EACH(position, consumer)
+    {
+        if (position->node == node && position->is_in_session)
+            position->before = bounds_binding(position->partition, position->before, node);
+    }
     take_answers(consumer, &response);
     /* A session leaves out only the partitions that have no news. */
     POSITION_FOR_EACH(position, consumer)
@@ -188,7 +202,8 @@ static void fetch_from(struct consumer *consumer, int32_t node)
             continue;
         check_high_watermark(client->model, position->partition, position->before,
                              position->session_end);
-        position->has_seen_end = writers_ended && position->offset == position->session_end;
+        position->has_seen_end = writers_ended && position->offset == position->session_end &&
+                                 position->offset >= position->partition->bounds.end;
     }
 }
 
@@ -211,7 +226,7 @@ static void prepare(struct consumer *consumer, struct position *position)
     if (position->is_out_of_range)
         leave_trimmed_range(client, position);
     else if (client->variant == CONSUMER_REWINDING && !client->workload->is_healed &&
-             random_one_in(&client->random, 30))
+             random_one_in(&client->random, 60))
         position->offset =
             random_between(&client->random, 0, bounds.end * PICK(&client->random, 0, 1));
     const int32_t node =
@@ -257,7 +272,7 @@ void run_consumer(struct client *client)
         for (size_t index = 0; index < PARTITIONS_MAX; index++)
             consumer->positions[topic][index] = (struct position){
                 .partition = &client->model->topics[topic].partitions[index], .node = NO_NODE};
-    const int64_t pace = client_pace(client, PICK(&client->random, 30, 200));
+    const int64_t pace = client_pace(client, PICK(&client->random, 40, 300));
     while (step(consumer))
         client_rest(client, client->workload->is_healed ? 5 * MILLISECOND : pace);
     memory_free(consumer);

@@ -7,10 +7,12 @@ enum {
     MAX_TIMESTAMP = -3,
 };
 
+/* Sets `before` to what binds the answer. */
 static bool list_offset(struct client *client, const struct model_partition *partition,
-                        int64_t timestamp, struct found_record *found)
+                        int64_t timestamp, struct bounds *before, struct found_record *found)
 {
     const int32_t node = client_leader(client, partition);
+    *before = bounds_now(client->model, partition);
     struct list_offsets_request request = list_offsets_request_defaults;
     request.replica_id = -1;
     struct list_offsets_request_topic *topic = PROTOCOL_ARRAY(&client->arena, &request.topics, 1);
@@ -26,25 +28,30 @@ static bool list_offset(struct client *client, const struct model_partition *par
            "ListOffsets answered another question");
     const struct list_offsets_response_partition *answer = response.topics.items->partitions.items;
     *found = (struct found_record){answer->offset, answer->timestamp};
-    return client_accepts(client, "ListOffsets", answer->error_code);
+    *before = bounds_binding(partition, *before, node);
+    return client_accepts_read(client, "ListOffsets", answer->error_code);
 }
 
 bool client_learn_start(struct client *client, struct model_partition *partition)
 {
-    const struct bounds before = partition->bounds;
+    struct bounds before;
     struct found_record found;
-    if (!list_offset(client, partition, EARLIEST, &found))
+    if (!list_offset(client, partition, EARLIEST, &before, &found))
         return false;
     check_log_start(client->model, partition, before, found.offset);
-    return true;
+    const int32_t node = client->routes[partition->topic->number][partition->index].leader;
+    if (find_deposition(&partition->leadership, node, before.asked) == NULL)
+        return true;
+    client_note_trouble(client, "ListOffsets", "a deposed leader answered");
+    return false;
 }
 
 static bool look_up_time(struct client *client, struct model_partition *partition,
                          int64_t timestamp)
 {
-    const struct bounds before = partition->bounds;
+    struct bounds before;
     struct found_record found;
-    if (!list_offset(client, partition, timestamp, &found) ||
+    if (!list_offset(client, partition, timestamp, &before, &found) ||
         !client_learn_start(client, partition))
         return false;
     if (timestamp == LATEST)
@@ -58,7 +65,7 @@ static bool look_up_time(struct client *client, struct model_partition *partitio
 
 static bool look_up_epoch(struct client *client, struct model_partition *partition, int32_t epoch)
 {
-    const struct bounds before = partition->bounds;
+    struct bounds before = bounds_now(client->model, partition);
     const int32_t node = client_leader(client, partition);
     struct offset_for_leader_epoch_request request = offset_for_leader_epoch_request_defaults;
     request.replica_id = -1;
@@ -75,6 +82,7 @@ static bool look_up_epoch(struct client *client, struct model_partition *partiti
            "OffsetForLeaderEpoch answered another question");
     const struct offset_for_leader_epoch_response_partition *answer =
         response.topics.items->partitions.items;
+    before = bounds_binding(partition, before, node);
     if (!client_accepts(client, "OffsetForLeaderEpoch", answer->error_code) ||
         !client_learn_start(client, partition))
         return false;

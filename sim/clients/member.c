@@ -234,7 +234,7 @@ static void make_group_last(struct member *member)
 void run_member(struct client *client)
 {
     struct member member = {client, &client->model->groups[client->variant]};
-    member.session_timeout_ms = (int32_t)PICK(&client->random, 300, 1000);
+    member.session_timeout_ms = (int32_t)PICK(&client->random, 300, 1000, 3000);
     set_id(&member, SLICE_LITERAL(""));
     if (client->uses_newest_versions && random_one_in(&client->random, 2))
         member.membership.instance = slice_from_string(client->name);
@@ -244,7 +244,8 @@ void run_member(struct client *client)
             act(&member);
         else
             join_and_sync(&member);
-        client_rest(client, member.is_assigned ? 100 * MILLISECOND : 5 * MILLISECOND);
+        client_rest(client, member.is_assigned ? member.session_timeout_ms * MILLISECOND / 3
+                                               : 5 * MILLISECOND);
     }
     leave(&member);
     slice_free(&member.membership.member);

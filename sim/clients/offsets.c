@@ -135,7 +135,7 @@ bool client_fetch_offsets(struct client *client, const struct model_topic *topic
     if (node == NO_NODE)
         return false;
     const int32_t count = topic->usable_count;
-    const int64_t asked = client_now(client);
+    int64_t asked = client_now(client);
     const struct offset_fetch_request request = ask_for_offsets(client, topic, count);
     struct offset_fetch_response response;
     if (!client_call(client, node, API_OFFSET_FETCH, 1, &request, &response))
@@ -143,6 +143,10 @@ bool client_fetch_offsets(struct client *client, const struct model_topic *topic
     const struct fetched_offsets fetched = gather(client, topic, &response);
     if (!client_accepts(client, "OffsetFetch", fetched.error))
         return false;
+    const struct deposition *deposition =
+        find_deposition(&client->model->coordinators, node, asked);
+    if (deposition != NULL)
+        asked = MIN(asked, deposition->since);
     /* Deleting a topic takes its offsets along. */
     for (int32_t index = 0; index < MIN(count, topic->usable_count); index++)
         check_committed_offset(client->model, group_of(client), &topic->partitions[index],
@@ -179,7 +183,7 @@ static void delete_group(struct client *client)
 /* Uses its group only to keep offsets in. */
 void run_lone_committer(struct client *client)
 {
-    const int64_t pace = client_pace(client, PICK(&client->random, 30, 150));
+    const int64_t pace = client_pace(client, PICK(&client->random, 60, 300));
     for (bool has_recovered = false; !has_recovered; client_rest(client, pace)) {
         const bool was_healed = client->workload->is_healed;
         if (random_one_in(&client->random, 30))

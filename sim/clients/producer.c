@@ -27,6 +27,7 @@ struct lane {
     int32_t next_sequence;
     /* A broker takes any sequence from a producer that it does not know. */
     bool is_known;
+    int64_t acknowledged_from; /* the least offset that this producer id was given */
     int32_t node;
 };
 
@@ -38,6 +39,7 @@ struct producer {
     size_t stream;
     uint64_t large_odds;
     bool succeeded;
+    bool has_lost_sequence; /* a crash took batches that were acknowledged from a cache */
     struct lane lanes[LANES];
 };
 
@@ -74,7 +76,7 @@ static size_t draw_size(struct producer *producer)
     struct client *client = producer->client;
     struct random *random = &client->random;
     if (client->workload->large_bytes_left <= 0 || !random_one_in(random, producer->large_odds))
-        return random_below(random, PICK(random, 10, 300, 3000));
+        return random_below(random, PICK(random, 10, 100, 300, 300, 3000));
     const int64_t size = random_between(random, 4000, PICK(random, 20000, 150000, 900000));
     client->workload->large_bytes_left -= size;
     return (size_t)size;
@@ -84,7 +86,7 @@ static enum compression draw_compression(struct client *client, size_t size)
 {
     const enum compression compression = random_below(&client->random, COMPRESSION_COUNT);
     /* Compressing would otherwise take most of a run's time. */
-    if (!random_one_in(&client->random, size > 20000 ? 8 : 3) ||
+    if (!random_one_in(&client->random, size > 20000 ? 8 : 16) ||
         (compression == COMPRESSION_ZSTD && !client->workload->uses_zstd))
         return COMPRESSION_NONE;
     return compression;
@@ -96,7 +98,7 @@ static void add_batch(struct producer *producer, struct lane *lane)
     const size_t size = draw_size(producer);
     if (size + largest_request(producer, lane) > REQUEST_RECORDS_MAX_SIZE)
         return;
-    const int32_t count = (int32_t)PICK(&client->random, 1, 1, 2, 5, RECORDS_MAX);
+    const int32_t count = (int32_t)PICK(&client->random, 1, 1, 1, 1, 2, 2, 5, RECORDS_MAX);
     struct batch_builder builder = batch_builder_make(draw_compression(client, size));
     if (producer->is_idempotent) {
         builder.header.producer_id = producer->id;
@@ -121,7 +123,7 @@ static void add_batch(struct producer *producer, struct lane *lane)
         writer_free(&pending.bytes);
         return;
     }
-    lane->next_sequence += count;
+    lane->next_sequence = (int32_t)(((int64_t)lane->next_sequence + count) & INT32_MAX);
     lane->pending[lane->count++] = pending;
 }
 
@@ -187,7 +189,10 @@ static void take_error(struct producer *producer, const struct lane *lane, size_
     if (error_is_refusal(error) && !pending->is_spoiled)
         check_refusal(client->model, pending->batch);
     const bool follows_failure = depth > 0 && !lane->pending[depth - 1].is_finished;
-    if ((error == KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER && follows_failure) ||
+    const bool is_out_of_order = error == KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
+    producer->has_lost_sequence |= is_out_of_order && !follows_failure &&
+                                   is_at_risk(lane->partition, lane->acknowledged_from, INT64_MAX);
+    if ((is_out_of_order && (follows_failure || producer->has_lost_sequence)) ||
         (error == KAFKA_CORRUPT_MESSAGE && pending->is_spoiled) ||
         (error == KAFKA_KAFKA_STORAGE_ERROR && client->workload->disk_was_short))
         client_note_trouble(client, "Produce", kafka_error_name(error));
@@ -209,6 +214,8 @@ static void take_answer(struct producer *producer, struct lane *lane, size_t dep
     EXPECT(client, !pending->is_spoiled, "a batch with a bad checksum was accepted");
     check_acknowledgement(client->model, pending->batch, answer->base_offset,
                           answer->log_append_time_ms, producer->acks == -1);
+    if (!lane->is_known || answer->base_offset < lane->acknowledged_from)
+        lane->acknowledged_from = answer->base_offset;
     pending->is_finished = lane->is_known = producer->succeeded = true;
     if (producer->acks == -1)
         client_count_durable(client, OPERATION_PRODUCE);
@@ -264,13 +271,17 @@ static size_t drop_finished(struct producer *producer)
     for (struct lane *lane = producer->lanes; lane < producer->lanes + LANES; lane++) {
         size_t count = 0;
         for (; count < lane->count &&
-               (lane->pending[count].is_finished || !partition_is_usable(lane->partition));
+               (lane->pending[count].is_finished || !partition_is_usable(lane->partition) ||
+                producer->has_lost_sequence);
              count++)
             writer_free(&lane->pending[count].bytes);
         lane->count -= count;
         memmove(lane->pending, lane->pending + count, lane->count * sizeof *lane->pending);
         left += lane->count;
     }
+    if (producer->has_lost_sequence)
+        producer->id = -1;
+    producer->has_lost_sequence = false;
     return left;
 }
 
@@ -299,7 +310,11 @@ static void take_new_id(struct producer *producer)
     client_count_durable(client, OPERATION_PRODUCER_ID);
     producer->id = response.producer_id;
     producer->stream = ++client->model->stream_count;
-    memset(producer->lanes, 0, sizeof producer->lanes);
+    const int32_t sequence = random_one_in(&client->random, 3)
+                                 ? INT32_MAX - (int32_t)random_below(&client->random, 300)
+                                 : 0;
+    for (struct lane *lane = producer->lanes; lane < producer->lanes + LANES; lane++)
+        *lane = (struct lane){.next_sequence = sequence};
 }
 
 void run_producer(struct client *client)
@@ -313,14 +328,14 @@ void run_producer(struct client *client)
     producer->acks = acks[client->variant];
     producer->is_idempotent = client->variant == PRODUCER_IDEMPOTENT;
     producer->id = -1;
-    producer->large_odds = PICK(&client->random, 2, 10, 50);
-    const int64_t pace = client_pace(client, PICK(&client->random, 15, 40, 100));
+    producer->large_odds = PICK(&client->random, 5, 50, 200);
+    const int64_t pace = client_pace(client, client->workload->steps_per_producer / 3);
     bool has_recovered = false;
     for (size_t left = 0; left > 0 || !has_recovered; left = drop_finished(producer)) {
         /* Steps come in bursts. */
         client_rest(client, random_one_in(&client->random, 3) ? pace : 0);
         if (producer->is_idempotent && left == 0 &&
-            (producer->id < 0 || random_one_in(&client->random, 30)))
+            (producer->id < 0 || random_one_in(&client->random, 100)))
             take_new_id(producer);
         if (producer->is_idempotent && producer->id < 0)
             continue;

@@ -1,10 +1,6 @@
 /* Finds leaders and coordinators, and decides which errors are worth another try. */
 #include "sim/clients/client.h"
 
-enum {
-    BOOTSTRAP = NODES_MAX
-};
-
 void client_note_trouble(struct client *client, const char *what, const char *cause)
 {
     (void)snprintf(client->last_trouble, sizeof client->last_trouble, "%s: %s: %s", client->name,
@@ -25,10 +21,19 @@ bool client_accepts(struct client *client, const char *what, int error)
 {
     if (error == KAFKA_NONE)
         return true;
-    /* No fault that is injected excuses these two. */
+    /* Only the caller knows whether a fault excuses these two. */
     const bool is_damage = error == KAFKA_CORRUPT_MESSAGE || error == KAFKA_KAFKA_STORAGE_ERROR;
     EXPECT(client, kafka_error_is_retriable(error) && !is_damage, "%s: %s failed with %s",
            client->name, what, kafka_error_name(error));
+    client_note_trouble(client, what, kafka_error_name(error));
+    return false;
+}
+
+bool client_accepts_read(struct client *client, const char *what, int error)
+{
+    if (!client->workload->disk_was_unreadable ||
+        (error != KAFKA_CORRUPT_MESSAGE && error != KAFKA_KAFKA_STORAGE_ERROR))
+        return client_accepts(client, what, error);
     client_note_trouble(client, what, kafka_error_name(error));
     return false;
 }
@@ -39,35 +44,29 @@ bool error_is_refusal(int error)
            error != KAFKA_NOT_ENOUGH_REPLICAS_AFTER_APPEND;
 }
 
-static void learn_address(struct client *client, int32_t slot, struct slice host, int32_t port)
+static int32_t learn_node(struct client *client, int32_t id, struct slice host, int32_t port)
 {
-    struct io_address *address = &client->connections[slot].address;
-    const struct io_operation resolve = {
-        .kind = IO_RESOLVE,
-        .path = (const char *)arena_copy(&client->arena, host).data,
-        .address = address,
-    };
-    EXPECT(client, fiber_io(client->fiber, resolve) >= 0, "there is no host \"%s\"", resolve.path);
-    address->port = (uint16_t)port;
+    EXPECT(client, port == KAFKA_PORT, "broker %d is said to listen on port %d", id, port);
+    return check_node(client->model, host, id);
 }
 
-static void learn_node(struct client *client, int32_t node, struct slice host, int32_t port)
+int32_t client_any_node(struct client *client)
 {
-    EXPECT(client, node >= 0 && (size_t)node < client->workload->node_count, "there is no node %d",
-           node);
-    if (client->connections[node].address.port == 0)
-        learn_address(client, node, host, port);
+    const size_t count = client->model->node_count;
+    const size_t node = random_below(&client->random, count);
+    /* Mostly a second draw, so that a node that is down does not use up the client's time. */
+    return (int32_t)(has_node(client->live_nodes, node) ? node
+                                                        : random_below(&client->random, count));
 }
 
-static int32_t any_node(struct client *client)
+static struct client_route route_of(struct client *client, const struct model_topic *topic,
+                                    const struct metadata_response_partition *listed)
 {
-    const struct workload *workload = client->workload;
-    const int32_t node = (int32_t)random_below(&client->random, workload->node_count);
-    if (client->connections[node].address.port != 0)
-        return node;
-    learn_address(client, BOOTSTRAP, slice_from_string(workload->bootstrap_hosts[node]),
-                  KAFKA_PORT);
-    return BOOTSTRAP;
+    const int32_t node = model_find_node(client->model, listed->leader_id);
+    if (listed->leader_id >= 0)
+        check_leader(client->model, &topic->partitions[listed->partition_index], node,
+                     listed->leader_epoch);
+    return (struct client_route){node, listed->leader_epoch};
 }
 
 static void learn_topic(struct client *client, struct model_topic *topic,
@@ -90,7 +89,7 @@ static void learn_topic(struct client *client, struct model_topic *topic,
         EXPECT(client, (size_t)partition->partition_index < listed->partitions.count,
                "%s lists partition %d", topic->name, partition->partition_index);
         client->routes[topic->number][partition->partition_index] =
-            (struct client_route){partition->leader_id, partition->leader_epoch};
+            route_of(client, topic, partition);
     }
 }
 
@@ -100,23 +99,21 @@ bool client_refresh(struct client *client)
     request.topics.is_null = true;
     struct metadata_response response;
     const int64_t asked = client_now(client);
-    const bool answered =
-        client_call(client, any_node(client), API_METADATA, 1, &request, &response);
-    client_disconnect(client, BOOTSTRAP);
-    if (!answered)
+    if (!client_call(client, client_any_node(client), API_METADATA, 1, &request, &response))
         return false;
     client->has_metadata = true;
-    client->controller = response.controller_id;
+    client->live_nodes = 0;
+    VECTOR_FOR_EACH (broker, &response.brokers)
+        client->live_nodes |= 1U << learn_node(client, broker->node_id, broker->host, broker->port);
+    client->controller = model_find_node(client->model, response.controller_id);
     for (size_t number = 0; number < client->model->topic_count; number++)
         learn_topic(client, &client->model->topics[number], &response, asked);
-    VECTOR_FOR_EACH (broker, &response.brokers)
-        learn_node(client, broker->node_id, broker->host, broker->port);
     return client->has_metadata;
 }
 
 static int32_t known_node(struct client *client, int32_t node, const char *what)
 {
-    if (node >= 0 && node < NODES_MAX && client->connections[node].address.port != 0)
+    if (node != NO_NODE && has_node(client->live_nodes, node))
         return node;
     client_note_trouble(client, what, "the metadata names none");
     return NO_NODE;
@@ -134,7 +131,9 @@ int32_t client_controller(struct client *client)
 {
     if (!client->has_metadata && !client_refresh(client))
         return NO_NODE;
-    return known_node(client, client->controller, "controller");
+    return known_node(client,
+                      client->version_seed % 2 == 0 ? client->controller : client_any_node(client),
+                      "controller");
 }
 
 int32_t client_epoch(const struct client *client, const struct model_partition *partition)
@@ -152,7 +151,7 @@ int32_t client_coordinator(struct client *client, const struct model_group *grou
     request.key = slice_from_string(group->name);
     *PROTOCOL_ARRAY(&client->arena, &request.coordinator_keys, 1) = request.key;
     struct find_coordinator_response response;
-    if (!client_call(client, any_node(client), API_FIND_COORDINATOR, 0, &request, &response))
+    if (!client_call(client, client_any_node(client), API_FIND_COORDINATOR, 0, &request, &response))
         return NO_NODE;
     struct find_coordinator_response_coordinator found = {.node_id = response.node_id,
                                                           .host = response.host,
@@ -160,9 +159,7 @@ int32_t client_coordinator(struct client *client, const struct model_group *grou
                                                           .error_code = response.error_code};
     if (response.coordinators.count > 0)
         found = response.coordinators.items[0];
-    if (client_accepts(client, "FindCoordinator", found.error_code)) {
-        learn_node(client, found.node_id, found.host, found.port);
-        client->coordinator = found.node_id;
-    }
+    if (client_accepts(client, "FindCoordinator", found.error_code))
+        client->coordinator = learn_node(client, found.node_id, found.host, found.port);
     return client->coordinator;
 }

@@ -2,10 +2,11 @@
 #include "sim/clients/client.h"
 
 const struct workload_kind workload_kinds[] = {
-    {"log", "producers, consumers and offset look-ups on fixed topics", true, false, false},
-    {"retention", "the same, while records expire and topics change", true, true, false},
+    {"log", "producers, consumers and offset look-ups on fixed topics", true},
+    {"retention", "the same, while records expire and topics change", true, true},
     {"groups", "members that join, leave and commit offsets", false, false, true},
-    {"mixed", "all of the above at once", true, true, true},
+    {"moves", "producers and consumers, while replicas and leaders move", true, false, false, true},
+    {"mixed", "all of the above at once", true, true, true, true},
     {0},
 };
 
@@ -19,6 +20,10 @@ const char *const operation_names[OPERATION_COUNT] = {
     [OPERATION_ASSIGNMENT] = "assignments",
     [OPERATION_COMMIT] = "commits",
     [OPERATION_OFFSET_FETCH] = "offset fetches",
+    [OPERATION_MOVE] = "moves",
+    [OPERATION_CANCELLED_MOVE] = "cancelled moves",
+    [OPERATION_SHARD_MOVE] = "moves between shards",
+    [OPERATION_ELECTION] = "elections",
 };
 
 void client_count(struct client *client, enum operation operation)
@@ -55,7 +60,7 @@ static void live(struct fiber *fiber, void *argument)
     while (!client->workload->has_topics && client->work != run_administrator)
         fiber_sleep(fiber, 20 * MILLISECOND);
     client->work(client);
-    for (int32_t node = 0; node <= NODES_MAX; node++)
+    for (int32_t node = 0; node < NODES_MAX; node++)
         client_disconnect(client, node);
     arena_free(&client->arena);
     client->workload->writer_count -= client->is_writer;
@@ -79,7 +84,7 @@ static void add_client(struct workload *workload, const char *role,
     client->coordinator = NO_NODE;
     (void)snprintf(client->name, sizeof client->name, "%s%zu", role, number);
     (void)snprintf(client->last_trouble, sizeof client->last_trouble, "%s", client->name);
-    for (int32_t node = 0; node <= NODES_MAX; node++)
+    for (int32_t node = 0; node < NODES_MAX; node++)
         client->connections[node].handle = -1;
     for (size_t topic = 0; topic < TOPICS_MAX; topic++)
         for (size_t index = 0; index < PARTITIONS_MAX; index++)
@@ -91,8 +96,9 @@ static void add_client(struct workload *workload, const char *role,
 
 static void add_record_clients(struct workload *workload, struct random *random)
 {
-    add_client(workload, "producer", run_producer, PRODUCER_IDEMPOTENT);
-    for (int64_t count = PICK(random, 0, 1, 2, 4); count > 0; count--)
+    const int64_t producer_count = PICK(random, 1, 2, 3, 5);
+    workload->steps_per_producer /= producer_count;
+    for (int64_t count = producer_count - 1; count > 0; count--)
         add_client(workload, "producer", run_producer, random_below(random, 4));
     for (int64_t count = PICK(random, 0, 1, 1, 3); count > 0; count--)
         add_client(workload, "consumer", run_consumer,
@@ -121,7 +127,12 @@ void workload_start(struct workload *workload)
     }
     workload->uses_zstd = random_one_in(random, 2);
     workload->large_bytes_left = PICK(random, 0, 1, 2, 6) * (int64_t)MIB;
+    workload->uses_write_caching = workload->caches_writes_by_default || random_one_in(random, 3);
+    workload->steps_per_producer = PICK(random, 400, 700, 1100);
     add_client(workload, "administrator", run_administrator, 0);
+    add_client(workload, "producer", run_producer, PRODUCER_IDEMPOTENT);
+    for (int64_t count = workload->kind->has_moves ? PICK(random, 1, 2) : 0; count > 0; count--)
+        add_client(workload, "mover", run_mover, 0);
     if (workload->kind->has_records)
         add_record_clients(workload, random);
     if (workload->kind->has_groups)
@@ -130,10 +141,15 @@ void workload_start(struct workload *workload)
 
 void workload_read_back(struct workload *workload)
 {
-    add_client(workload, "topic-reader", run_topic_read_back, 0);
     add_client(workload, "record-reader", run_consumer, CONSUMER_READ_BACK);
     for (size_t group = 0; workload->kind->has_groups && group < GROUPS_MAX; group++)
         add_client(workload, "offset-reader", run_offset_read_back, group);
+}
+
+void workload_survey(struct workload *workload)
+{
+    add_client(workload, "topic-reader", run_topic_read_back, 0);
+    add_client(workload, "surveyor", run_surveyor, 0);
 }
 
 const char *workload_unfinished(const struct workload *workload)

@@ -5,10 +5,12 @@
 #include "sim/machine/machine.h"
 
 enum {
-    NODES_MAX = 8,
+    SHARDS_MAX = 4,
     CLIENT_MACHINE_COUNT = 2,
     KAFKA_PORT = 9092,
 };
+
+#define DATA_DIRECTORY "/var/weir"
 
 /* One of the values, each as likely as the next. */
 #define PICK(random, ...)                                                                          \
@@ -20,9 +22,10 @@ enum {
 struct workload_kind {
     const char *name;
     const char *description;
-    bool has_records;
+    bool has_records; /* without it, one producer keeps the cluster busy */
     bool has_retention;
     bool has_groups;
+    bool has_moves;
 };
 
 /* Ends with one that has no name. */
@@ -38,6 +41,10 @@ enum operation {
     OPERATION_ASSIGNMENT,
     OPERATION_COMMIT,
     OPERATION_OFFSET_FETCH,
+    OPERATION_MOVE,
+    OPERATION_CANCELLED_MOVE,
+    OPERATION_SHARD_MOVE,
+    OPERATION_ELECTION,
     OPERATION_COUNT,
 };
 
@@ -47,8 +54,11 @@ struct workload {
     /* Whoever runs it sets these first. */
     const struct workload_kind *kind;
     struct model *model;
-    const char *bootstrap_hosts[NODES_MAX];
-    size_t node_count;
+    /* No partition may ever have fewer replicas, so that nodes can be lost. */
+    int32_t min_replication_factor;
+    /* No move may drop a replica without adding one, since it may hold the last good copy. */
+    bool keeps_replication_factors;
+    bool caches_writes_by_default;
     int64_t duration; /* that the clients spread their work over */
     /* Told as a client hears that something is durable: a good moment for a crash. */
     void (*promised)(void *context);
@@ -57,6 +67,7 @@ struct workload {
     /* Once the faults have ended, each client must succeed again, and then ends. */
     bool is_healed;
     bool disk_was_short;
+    bool disk_was_unreadable;
 
     struct sim_machine *machines[CLIENT_MACHINE_COUNT];
     uint64_t operations[OPERATION_COUNT]; /* that were acknowledged */
@@ -65,6 +76,8 @@ struct workload {
     size_t writer_count; /* of those running, the ones that consumers must outlast */
     bool has_topics;
     bool uses_zstd;
+    bool uses_write_caching;
+    int64_t steps_per_producer;
     int64_t large_bytes_left;
     int64_t next_unique;
 };
@@ -72,5 +85,7 @@ struct workload {
 void workload_start(struct workload *workload);
 /* Starts fresh clients, which read back all that the model knows of. */
 void workload_read_back(struct workload *workload);
+/* Starts a client that ends once every node tells the true leaders and replicas. */
+void workload_survey(struct workload *workload);
 /* What one of the clients that still run is doing; NULL when all have ended. */
 const char *workload_unfinished(const struct workload *workload);

@@ -374,7 +374,7 @@ void disk_abandon(struct request *request)
     }
 }
 
-void disk_close(struct handle *handle)
+void disk_close_handle(struct handle *handle)
 {
     if (handle->inode->lock_holder == handle)
         handle->inode->lock_holder = NULL;

@@ -44,6 +44,12 @@ struct sim_world {
     size_t log_count;
 };
 
+/* One direction between two machines. */
+struct path_state {
+    int64_t stalled_until;
+    int64_t delay;
+};
+
 struct sim_machine {
     struct sim_world *world;
     uint32_t index;
@@ -51,13 +57,17 @@ struct sim_machine {
     bool powered;
     int64_t monotonic_origin;
     int64_t wall_origin_ms;
+    /* Its clocks had gained `gain` at `drift_start`. */
+    int64_t drift_per_mille;
+    int64_t drift_start;
+    int64_t gain;
     struct sim_process_settings settings;
     struct process *process;
     uint64_t newest_returned_call;
     struct disk *disk;
     struct list listeners;
     uint16_t next_port;
-    VECTOR(int64_t) stalled_until; /* by the index of the receiving machine */
+    VECTOR(struct path_state) paths; /* by the index of the receiving machine */
 };
 
 struct heap {
@@ -125,6 +135,11 @@ static inline struct sim_world *request_world(const struct request *request)
     return request->shard->machine->world;
 }
 
+static inline bool traces_io(const struct sim_world *world)
+{
+    return world->options.trace != NULL && !world->options.trace_omits_io;
+}
+
 static inline bool chance(struct sim_world *world, uint32_t odds)
 {
     return odds != 0 && random_one_in(&world->random, odds);
@@ -135,7 +150,6 @@ static inline bool chance(struct sim_world *world, uint32_t odds)
 void event_schedule(struct sim_world *world, struct event *event, int64_t time);
 void event_cancel(struct sim_world *world, struct event *event);
 int64_t time_after(const struct sim_world *world, int64_t duration);
-bool step_before(struct sim_world *world, int64_t deadline);
 int64_t draw_latency(struct sim_world *world, int64_t typical, uint32_t slow_odds);
 /* One of the values, each as likely as the next. */
 #define DRAW(world, ...)                                                                           \
@@ -162,6 +176,8 @@ void stacks_discard(struct sim_machine *machine);
 void stacks_unmap_spares(struct sim_world *world);
 
 /* process.c */
+/* How long the world has run, by this machine's clocks. */
+int64_t machine_time(const struct sim_machine *machine);
 void machine_destroy(struct sim_machine *machine);
 void shard_wake(struct sim_shard *shard);
 
@@ -196,7 +212,7 @@ void disk_destroy(struct disk *disk);
 void disk_submit(struct request *request);
 /* The process is ending with this operation in flight. */
 void disk_abandon(struct request *request);
-void disk_close(struct handle *handle);
+void disk_close_handle(struct handle *handle);
 /* Follows the end of a process, whose last changes then count as completed. */
 void disk_settle(struct disk *disk);
 void disk_lose_power(struct disk *disk);

@@ -26,6 +26,9 @@ struct sim_process_settings {
     enum log_level log_level; /* LOG_INFO */
     /* No limit. Files and sockets beyond it get -EMFILE. A change applies at once. */
     size_t handle_limit;
+    /* Told after each turn of a shard, outside the process. It must not end the process. */
+    void (*watch_turn)(void *watcher, uint32_t shard);
+    void *watcher;
 };
 
 /* `name` is its host name. Its disk is empty, and its wall clock is off by up to a second. */
@@ -35,6 +38,8 @@ const char *sim_machine_name(const struct sim_machine *machine);
 struct io_address sim_machine_address(const struct sim_machine *machine, uint16_t port);
 int64_t sim_wall_time_ms(const struct sim_machine *machine);
 void sim_wall_clock_jump(struct sim_machine *machine, int64_t change_ms);
+/* From now on both clocks gain so many parts per thousand, or lose them. */
+void sim_clock_drift(struct sim_machine *machine, int64_t per_mille);
 
 struct sim_process_settings *sim_process_settings(struct sim_machine *machine);
 /* Also restores power. The machine owns the reactor. Every shard gets a first turn. */
@@ -57,6 +62,7 @@ MUST_USE enum status sim_process_exit(struct sim_machine *machine, struct error 
 
 /* Of shard 0, for work that is done on it between its turns. */
 struct allocator *sim_process_allocator(const struct sim_machine *machine);
+struct allocator *sim_shard_allocator(const struct sim_machine *machine, uint32_t shard);
 /* Bytes, for the running process. */
 size_t sim_memory_used(const struct sim_machine *machine, uint32_t shard);
 size_t sim_memory_peak(const struct sim_machine *machine, uint32_t shard);

@@ -77,7 +77,8 @@ bool fault_site_draw(struct sim_world *world, const char *name)
         return false;
     sites->sorted.items[position].count++;
     sim_hash_add(world, crc32c(slice_from_string(name)));
-    sim_trace(world, "fault site: %s", name);
+    if (traces_io(world))
+        sim_trace(world, "fault site: %s", name);
     return true;
 }
 

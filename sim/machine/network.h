@@ -24,3 +24,5 @@ size_t sim_network_reset(struct sim_machine *machine, struct sim_machine *other,
 /* Holds back all that `from` sends to `to`, and connects either way, and loses nothing. It replaces
  * an earlier stall, so a duration of 0 ends one. TIME_NEVER is allowed. */
 void sim_network_stall(struct sim_machine *from, struct sim_machine *to, int64_t duration);
+/* Adds to the latency of the bytes that `from` sends to `to`, in place of an earlier delay. */
+void sim_network_delay(struct sim_machine *from, struct sim_machine *to, int64_t delay);

@@ -4,11 +4,36 @@
 #define WORLD_EPOCH_MS INT64_C(1767225600000)
 #define CALL_DURATION_MAX (SECOND * 24 * 3600)
 
+int64_t machine_time(const struct sim_machine *machine)
+{
+    const int64_t now = machine->world->now;
+    return now + machine->gain + (now - machine->drift_start) * machine->drift_per_mille / 1000;
+}
+
+/* When the machine's monotonic clock will show `time`. */
+static int64_t world_time_of(const struct sim_machine *machine, int64_t time)
+{
+    const int64_t left = MAX(time - machine->monotonic_origin - machine_time(machine), 0);
+    const int64_t rate = 1000 + machine->drift_per_mille;
+    return machine->world->now + left / rate * 1000 + left % rate * 1000 / rate;
+}
+
+void sim_clock_drift(struct sim_machine *machine, int64_t per_mille)
+{
+    record(machine, "has its clocks drift", per_mille);
+    machine->gain = machine_time(machine) - machine->world->now;
+    machine->drift_start = machine->world->now;
+    machine->drift_per_mille = per_mille;
+    if (machine->process != NULL)
+        sim_process_wake(machine);
+}
+
 static void power_on(struct sim_machine *machine)
 {
     struct sim_world *world = machine->world;
     machine->powered = true;
-    machine->monotonic_origin = random_between(&world->random, SECOND, 1000 * SECOND) - world->now;
+    machine->monotonic_origin =
+        random_between(&world->random, SECOND, 1000 * SECOND) - machine_time(machine);
 }
 
 struct sim_machine *sim_machine_create(struct sim_world *world, const char *name)
@@ -30,7 +55,7 @@ void machine_destroy(struct sim_machine *machine)
 {
     disk_destroy(machine->disk);
     slice_free(&machine->name);
-    VECTOR_FREE(&machine->stalled_until);
+    VECTOR_FREE(&machine->paths);
     memory_free(machine);
 }
 
@@ -46,7 +71,7 @@ const char *sim_machine_name(const struct sim_machine *machine)
 
 int64_t sim_wall_time_ms(const struct sim_machine *machine)
 {
-    return machine->wall_origin_ms + machine->world->now / MILLISECOND;
+    return machine->wall_origin_ms + machine_time(machine) / MILLISECOND;
 }
 
 void sim_wall_clock_jump(struct sim_machine *machine, int64_t change_ms)
@@ -99,7 +124,9 @@ static void run_turn(struct event *event)
     if (next == 0 || !list_is_empty(&shard->completions))
         shard_wake(shard);
     else if (next < TIME_NEVER / 2)
-        schedule_turn(shard, MAX(next - machine->monotonic_origin, world->now));
+        schedule_turn(shard, world_time_of(machine, next));
+    if (machine->settings.watch_turn != NULL)
+        machine->settings.watch_turn(machine->settings.watcher, shard->index);
 }
 
 struct reactor *sim_process_start(struct sim_machine *machine)
@@ -272,6 +299,11 @@ struct allocator *sim_process_allocator(const struct sim_machine *machine)
     return process_of(machine)->shards[0].io.allocator;
 }
 
+struct allocator *sim_shard_allocator(const struct sim_machine *machine, uint32_t shard)
+{
+    return process_of(machine)->shards[shard].io.allocator;
+}
+
 size_t sim_memory_used(const struct sim_machine *machine, uint32_t shard)
 {
     return heap_of(machine, shard)->used;
@@ -335,7 +367,7 @@ bool sim_call_bounded(struct sim_machine *machine, fiber_function *function, voi
     sim_spawn(machine, run_call, call);
     const int64_t deadline = time_after(world, duration);
     for (; machine->newest_returned_call != number; steps--)
-        if (steps == 0 || machine->process == NULL || !step_before(world, deadline))
+        if (steps == 0 || machine->process == NULL || !sim_step_before(world, deadline))
             return false;
     return true;
 }

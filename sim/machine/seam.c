@@ -136,7 +136,7 @@ void handle_close(struct sim_machine *machine, int number)
     struct process *process = machine->process;
     struct handle *handle = process->handles.items[number];
     if (handle->inode != NULL)
-        disk_close(handle);
+        disk_close_handle(handle);
     else
         network_close(handle);
     memory_free(handle);
@@ -193,7 +193,7 @@ void request_complete(struct request *request)
 {
     struct sim_world *world = request_world(request);
     sim_hash_add(world, (uint64_t)request->result << 32 | request->checksum);
-    if (world->options.trace != NULL)
+    if (traces_io(world))
         trace_request(request, "gives");
     list_push(&request->shard->completions, &request->waiting);
     shard_wake(request->shard);
@@ -311,7 +311,7 @@ static void submit(struct io *io, struct io_operation *operation)
         attach_handle(request, kind->target);
         sim_hash_add(world, (uint64_t)operation->handle);
     }
-    if (world->options.trace != NULL)
+    if (traces_io(world))
         trace_request(request, "submitted");
     kind->submit(request);
 }
@@ -368,7 +368,7 @@ static int64_t monotonic_time(struct io *io)
     struct sim_world *world = machine->world;
     const int64_t longest = chance(world, world->slow_clock_odds) ? MILLISECOND : 2 * MICROSECOND;
     world->now += random_between(&world->random, 1, longest);
-    return machine->monotonic_origin + world->now;
+    return machine->monotonic_origin + machine_time(machine);
 }
 
 static int64_t wall_time_ms(struct io *io)

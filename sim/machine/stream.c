@@ -15,9 +15,14 @@ int64_t arrival_time(struct sim_world *world)
     return time_after(world, draw_latency(world, world->network.latency, world->network.slow_odds));
 }
 
+static struct path_state path_between(const struct sim_machine *from, const struct sim_machine *to)
+{
+    return to->index < from->paths.count ? from->paths.items[to->index] : (struct path_state){0};
+}
+
 int64_t stalled_until(const struct sim_machine *from, const struct sim_machine *to)
 {
-    return to->index < from->stalled_until.count ? from->stalled_until.items[to->index] : 0;
+    return path_between(from, to).stalled_until;
 }
 
 void requests_retry(struct list *waiting)
@@ -162,7 +167,8 @@ static void try_receive(struct event *event)
 
 static void deliver(const struct request *request, struct socket *target, size_t size)
 {
-    const int64_t arrival = arrival_time(request_world(request));
+    const int64_t arrival = arrival_time(request_world(request)) +
+                            path_between(request->shard->machine, target->machine).delay;
     target->last_arrival = MAX(target->last_arrival, arrival);
     struct segment *segment = memory_allocate(sizeof *segment + size);
     *segment = (struct segment){.arrival = target->last_arrival, .size = size};
@@ -233,15 +239,31 @@ size_t sim_network_reset(struct sim_machine *machine, struct sim_machine *other,
     return count;
 }
 
-void sim_network_stall(struct sim_machine *from, struct sim_machine *to, int64_t duration)
+static struct path_state *edit_path(struct sim_machine *from, const struct sim_machine *to,
+                                    int64_t value)
 {
     USE_HOST_MEMORY();
-    sim_trace(from->world, "the link from %s to %s changes", sim_machine_name(from),
-              sim_machine_name(to));
-    record(from, "has a link stalled", duration);
-    while (from->stalled_until.count <= to->index)
-        VECTOR_PUSH(&from->stalled_until, 0);
-    from->stalled_until.items[to->index] = time_after(from->world, duration);
+    sim_hash_add(from->world, (uint64_t)from->index << 32 | to->index);
+    sim_hash_add(from->world, (uint64_t)value);
+    while (from->paths.count <= to->index)
+        VECTOR_PUSH(&from->paths, (struct path_state){0});
+    return &from->paths.items[to->index];
+}
+
+void sim_network_delay(struct sim_machine *from, struct sim_machine *to, int64_t delay)
+{
+    if (delay != path_between(from, to).delay)
+        sim_trace(from->world, "%s -> %s is slower by %.3f s", sim_machine_name(from),
+                  sim_machine_name(to), (double)delay / SECOND);
+    edit_path(from, to, delay)->delay = delay;
+}
+
+void sim_network_stall(struct sim_machine *from, struct sim_machine *to, int64_t duration)
+{
+    if (duration > 0 || stalled_until(from, to) > from->world->now)
+        sim_trace(from->world, "%s -> %s stalls for %.3f s", sim_machine_name(from),
+                  sim_machine_name(to), (double)duration / SECOND);
+    edit_path(from, to, duration)->stalled_until = time_after(from->world, duration);
     LIST_FOR_EACH (connection, &from->world->connections, struct connection, member)
         for (int side = 0; side < 2; side++)
             if (connection->ends[side].machine == to)

@@ -130,7 +130,7 @@ void event_schedule(struct sim_world *world, struct event *event, int64_t time)
     sift(world, event, event->slot);
 }
 
-bool step_before(struct sim_world *world, int64_t deadline)
+bool sim_step_before(struct sim_world *world, int64_t deadline)
 {
     if (world->in_event)
         sim_fail(world, "the world was run from inside one of its own events");
@@ -154,7 +154,7 @@ bool step_before(struct sim_world *world, int64_t deadline)
 
 bool sim_step(struct sim_world *world)
 {
-    return step_before(world, TIME_NEVER);
+    return sim_step_before(world, TIME_NEVER);
 }
 
 uint64_t sim_step_count(const struct sim_world *world)
@@ -165,7 +165,7 @@ uint64_t sim_step_count(const struct sim_world *world)
 void sim_run_for(struct sim_world *world, int64_t duration)
 {
     const int64_t deadline = time_after(world, duration);
-    while (step_before(world, deadline))
+    while (sim_step_before(world, deadline))
         continue;
 }
 
@@ -174,7 +174,7 @@ bool sim_run_until(struct sim_world *world, int64_t duration, bool (*is_done)(vo
 {
     const int64_t deadline = time_after(world, duration);
     while (!is_done(argument))
-        if (!step_before(world, deadline))
+        if (!sim_step_before(world, deadline))
             return false;
     return true;
 }

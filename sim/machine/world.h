@@ -31,6 +31,7 @@ struct sim_options {
     FILE *trace;
     /* Enables about a quarter of the fault sites, picked by the seed. */
     bool fault_sites;
+    bool trace_omits_io;
 };
 
 struct sim_world *sim_world_create(struct sim_options options);
@@ -43,6 +44,8 @@ struct random *sim_random(struct sim_world *world);
 
 /* Runs one event: a shard's turn, a stage of an operation or an alarm. False when none is left. */
 bool sim_step(struct sim_world *world);
+/* The same for an event up to `deadline`. With none, time moves there. */
+bool sim_step_before(struct sim_world *world, int64_t deadline);
 uint64_t sim_step_count(const struct sim_world *world);
 void sim_run_for(struct sim_world *world, int64_t duration);
 /* Asks `is_done` after each event. False when `duration` passed first. */

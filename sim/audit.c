@@ -1,0 +1,123 @@
+#include "sim/audit.h"
+
+#include <inttypes.h>
+
+#include "src/base/crc32c.h"
+#include "src/storage/log_reader.h"
+
+struct audited_group {
+    VECTOR(uint64_t) prints; /* by index; 0 until one was read */
+};
+
+struct reading {
+    struct audit *audit;
+    int32_t node;
+    struct replica *replica;
+    const struct group_state *group;
+    uint64_t last_index;
+};
+
+static uint64_t print_of(const struct log_entry *entry, const struct chain *payload)
+{
+    const int64_t fields[] = {entry->kind, (int64_t)entry->term, entry->base_offset,
+                              entry->offset_count, entry->max_timestamp};
+    uint32_t checksum = crc32c(SLICE_OF(fields));
+    VECTOR_FOR_EACH (piece, &payload->pieces)
+        checksum = crc32c_extend(checksum, piece->bytes);
+    return (uint64_t)(payload->size + 1) << 32 | checksum;
+}
+
+static void compare(const struct reading *reading, uint64_t index, uint64_t print)
+{
+    USE_HOST_MEMORY();
+    struct audited_group *group = &reading->audit->groups.items[reading->group->number];
+    while (group->prints.count <= index)
+        VECTOR_PUSH(&group->prints, 0);
+    REQUIRE(reading->audit->nodes->model,
+            group->prints.items[index] == 0 || group->prints.items[index] == print,
+            "%s on node%d has another entry %" PRIu64 " than its peers", reading->group->name,
+            reading->node, index);
+    group->prints.items[index] = print;
+}
+
+/* What some member has trimmed need not be healed. */
+static bool is_needed(const struct reading *reading, uint64_t index)
+{
+    VECTOR_FOR_EACH (member, &reading->group->members)
+        if (index < (*member)->start_index)
+            return false;
+    return true;
+}
+
+static void read_entries(struct fiber *fiber, const struct reading *reading)
+{
+    struct log *log = reading->replica->log;
+    struct error error;
+    AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 64 * KIB);
+    uint64_t next_index = log_start(log).index;
+    enum status status = log_reader_seek_index(&reader, next_index, &error);
+    for (; status != STATUS_NOT_FOUND && next_index <= reading->last_index;
+         status = log_reader_next(&reader, &error)) {
+        AUTO(chain_free) struct chain payload = {0};
+        if (status == STATUS_OK)
+            status = log_reader_take(&reader, &payload, &error);
+        next_index = reader.at.index;
+        if (status == STATUS_OK) {
+            compare(reading, reader.entry.index, print_of(&reader.entry, &payload));
+        } else if (status != STATUS_NOT_FOUND && is_needed(reading, next_index - 1)) {
+            reading->audit->met_damage = true;
+            (void)FAIL(&reading->audit->damage, status, "%s on node%d: %s", reading->group->name,
+                       reading->node, error.message);
+        }
+    }
+    REQUIRE(reading->audit->nodes->model,
+            next_index > reading->last_index || next_index < log_start(log).index,
+            "%s on node%d ends before entry %" PRIu64, reading->group->name, reading->node,
+            next_index);
+}
+
+static void read_replica(struct fiber *fiber, void *argument)
+{
+    const struct reading reading = *(struct reading *)argument;
+    memory_free(argument);
+    read_entries(fiber, &reading);
+    reading.audit->reader_count--;
+}
+
+static void begin_reading(struct audit *audit, const struct simulated_node *node,
+                          const struct replica *seen)
+{
+    /* In the replica's scope, so that the replica outlives the reader. */
+    struct replica *replica = (struct replica *)seen;
+    USE_ALLOCATOR(sim_shard_allocator(node->machine, replica->host->shard->index));
+    struct reading *reading = NEW(struct reading);
+    *reading = (struct reading){audit, node->number, replica,
+                                audit->nodes->consensus.groups.items[replica->group],
+                                replica->core.commit_index};
+    audit->reader_count++;
+    fiber_spawn(&replica->scope, read_replica, reading);
+}
+
+void audit_begin(struct audit *audit)
+{
+    audit->met_damage = false;
+    while (audit->groups.count < audit->nodes->consensus.groups.count)
+        VECTOR_PUSH(&audit->groups, (struct audited_group){0});
+    VECTOR_FOR_EACH (node, audit->nodes) {
+        begin_reading(audit, node, cluster_controller_replica(node_view(node, 0)));
+        for (uint32_t shard = 0; node_view(node, shard) != NULL; shard++) {
+            const struct cluster *cluster = node_view(node, shard);
+            for (const struct partition *partition = cluster_next_partition(cluster, NULL);
+                 partition != NULL; partition = cluster_next_partition(cluster, partition))
+                begin_reading(audit, node, &partition->replica);
+        }
+        sim_process_wake(node->machine);
+    }
+}
+
+void audit_free(struct audit *audit)
+{
+    VECTOR_FOR_EACH (group, &audit->groups)
+        VECTOR_FREE(&group->prints);
+    VECTOR_FREE(&audit->groups);
+}

@@ -1,0 +1,93 @@
+/* Every node's metadata must be the same after the same command. The newest says what exists. */
+#include <inttypes.h>
+
+#include "sim/checkers/consensus.h"
+#include "src/base/crc32c.h"
+
+static void print_assignment(struct writer *print, const struct assignment *assignment)
+{
+    write_le64(print, assignment->group);
+    write_le64(print, assignment->revision);
+    write_le32(print, assignment->target_count << 1 | assignment->is_moving);
+    for (uint32_t number = 0; number < assignment->count; number++) {
+        const struct placement *placement = &assignment->placements[number];
+        write_le32(print, (uint32_t)placement->node);
+        write_le32(print, placement->core);
+        write_le64(print, placement->tag);
+    }
+}
+
+static uint32_t checksum_of(const struct image *image)
+{
+    AUTO(writer_free) struct writer print = {0};
+    write_le64(&print, image->next_group);
+    write_le64(&print, (uint64_t)image->next_producer_id);
+    VECTOR_FOR_EACH (broker, &image->brokers) {
+        write_le32(&print, (uint32_t)broker->id);
+        write_bytes(&print, SLICE_OF(broker->directory));
+    }
+    VECTOR_FOR_EACH (topic, &image->topics) {
+        write_bytes(&print, (*topic)->name);
+        write_bytes(&print, SLICE_OF((*topic)->id));
+        for (int32_t index = 0; index < (*topic)->partition_count; index++)
+            print_assignment(&print, (*topic)->assignments[index]);
+    }
+    return crc32c(writer_slice(&print));
+}
+
+static void learn_assignment(struct consensus *consensus, const struct topic *topic, int32_t index)
+{
+    struct model *model = consensus->model;
+    const struct assignment *assignment = topic->assignments[index];
+    struct group_state *group = consensus_group(consensus, assignment->group);
+    struct model_topic *known = model_find_topic(model, topic->name, topic->id);
+    (void)snprintf(group->name, sizeof group->name, "%.*s/%d", SLICE_PRINT(topic->name), index);
+    uint32_t target = 0;
+    group->nodes = 0;
+    for (uint32_t number = 0; number < assignment->count; number++) {
+        const int32_t node = model_find_node(model, assignment->placements[number].node);
+        REQUIRE(model, node != NO_NODE && !has_node(group->nodes, node),
+                "%s is placed on an unknown node, or twice on one", group->name);
+        group->nodes |= 1U << node;
+        target |= (uint32_t)(number < assignment->target_count) << node;
+    }
+    if (group->is_moving != assignment->is_moving)
+        sim_trace(model->world, "%s (group %" PRIu64 ") %s the nodes %#x", group->name,
+                  group->number, assignment->is_moving ? "moves to" : "has reached", target);
+    group->exists = true;
+    group->is_moving = assignment->is_moving;
+    group->target_count = assignment->target_count;
+    if (known != NULL) {
+        group->partition = &known->partitions[index];
+        group->partition->replicas = target;
+    }
+}
+
+static void learn(struct consensus *consensus, const struct image *image)
+{
+    struct model *model = consensus->model;
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        consensus->registered[check_node(model, slice_from_string(broker->rpc_address.host),
+                                         broker->id)] = broker->directory;
+    model->joined_count = image->brokers.count;
+    VECTOR_FOR_EACH (group, &consensus->groups)
+        (*group)->exists = (*group)->number == CONTROLLER_GROUP;
+    VECTOR_FOR_EACH (topic, &image->topics)
+        for (int32_t index = 0; index < (*topic)->partition_count; index++)
+            learn_assignment(consensus, *topic, index);
+}
+
+void check_image(struct consensus *consensus, int32_t node, const struct image *image)
+{
+    if (image == NULL || image->index <= consensus->image_indexes[node])
+        return;
+    consensus->image_indexes[node] = image->index;
+    const struct image_print print = {image->index, checksum_of(image)};
+    const size_t older = VECTOR_COUNT_WHILE(&consensus->images, other, other->index < print.index);
+    if (older == consensus->images.count)
+        learn(consensus, image);
+    if (older == consensus->images.count || consensus->images.items[older].index != print.index)
+        VECTOR_INSERT(&consensus->images, older, print);
+    REQUIRE(consensus->model, consensus->images.items[older].checksum == print.checksum,
+            "node%d has other metadata than its peers after entry %" PRIu64, node, print.index);
+}

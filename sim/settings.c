@@ -1,0 +1,127 @@
+#include "sim/settings.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "sim/machine/disk.h"
+
+PRINTF_LIKE(3) static void set(struct config *config, enum property_id id, const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct error error;
+    if (config_set(config, id, slice_from_string(text), &error) != STATUS_OK)
+        check_failed(__FILE__, __LINE__, error.message);
+}
+
+static void set_number(struct config *config, enum property_id id, int64_t number)
+{
+    set(config, id, "%" PRId64, number);
+}
+
+static void draw_log_settings(struct config *config, struct random *random)
+{
+    set_number(config, PROPERTY_LOG_SEGMENT_SIZE_MIN, 16 << 10);
+    set_number(config, PROPERTY_LOG_SEGMENT_SIZE, PICK(random, 16, 16, 60, 300, 1 << 17) << 10);
+    set_number(config, PROPERTY_LOG_SEGMENT_MS_MIN, 0);
+    set_number(config, PROPERTY_LOG_SEGMENT_MS, PICK(random, 4000, -1, -1));
+    set_number(config, PROPERTY_LOG_COMPACTION_INTERVAL_MS, PICK(random, 200, 1000, 1000));
+    set_number(config, PROPERTY_STORAGE_MIN_FREE_BYTES, PICK(random, 0, 1, 256) << 20);
+    set_number(config, PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND, PICK(random, 16, 16, 64) << 20);
+}
+
+static void draw_client_settings(struct config *config, struct random *random)
+{
+    set(config, PROPERTY_KAFKA_API, "0.0.0.0:%d", KAFKA_PORT);
+    set(config, PROPERTY_AUTO_CREATE_TOPICS_ENABLED, "false");
+    set_number(config, PROPERTY_FETCH_SESSION_EVICTION_TIMEOUT_MS, PICK(random, 100, 60000));
+    set_number(config, PROPERTY_GROUP_TOPIC_PARTITIONS, PICK(random, 1, 3));
+    set_number(config, PROPERTY_GROUP_INITIAL_REBALANCE_DELAY, PICK(random, 0, 100));
+    set_number(config, PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS, 100);
+}
+
+static void draw_raft_settings(struct config *config, struct random *random, size_t node_count)
+{
+    /* Beats cost the square of the number of nodes. */
+    const int64_t beat_ms =
+        node_count > 3 ? PICK(random, 100, 200, 300) : PICK(random, 50, 100, 100);
+    set(config, PROPERTY_RPC_SERVER, "0.0.0.0:33145");
+    set_number(config, PROPERTY_RAFT_HEARTBEAT_INTERVAL_MS, beat_ms);
+    set_number(config, PROPERTY_ELECTION_TIMEOUT_MS, MAX(4 * beat_ms, PICK(random, 400, 900)));
+    set_number(config, PROPERTY_WEIR_DISK_STALL_TIMEOUT_MS, PICK(random, 500, 3000));
+    set_number(config, PROPERTY_RAFT_REPLICA_MAX_FLUSH_DELAY_MS, PICK(random, 10, 100, 1000));
+    set_number(config, PROPERTY_RAFT_REPLICA_MAX_PENDING_FLUSH_BYTES, PICK(random, 4, 256) << 10);
+    set_number(config, PROPERTY_RAFT_LEARNER_RECOVERY_RATE, PICK(random, 1, 2, 100) << 20);
+    set_number(config, PROPERTY_WEIR_CONTROLLER_SNAPSHOT_ENTRIES, PICK(random, 1, 4, 20, 1000));
+}
+
+static void name_hosts(struct model *model, const struct shape *shape)
+{
+    AUTO(writer_free) struct writer seeds = {0};
+    model->node_count = shape->node_count;
+    for (size_t node = 0; node < shape->node_count; node++) {
+        (void)snprintf(model->hosts[node], sizeof model->hosts[node], "node%d", (int)node);
+        if (node < shape->seed_count)
+            write_format(&seeds, "%s%s", node > 0 ? "," : "", model->hosts[node]);
+    }
+    if (shape->node_count > 1 || random_one_in(sim_random(model->world), 2))
+        set(shape->config, PROPERTY_SEED_SERVERS, "%.*s", SLICE_PRINT(writer_slice(&seeds)));
+}
+
+struct shape draw_shape(struct workload *workload)
+{
+    struct random *random = sim_random(workload->model->world);
+    struct shape shape = {.config = config_create()};
+    const int64_t count = PICK(random, 1, 2, 3, 3, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7);
+    shape.node_count = (size_t)count;
+    shape.seed_count = (size_t)MIN(count, PICK(random, 1, 2, 3, 3, 3, 5, NODES_MAX, NODES_MAX));
+    shape.rack_count = (size_t)PICK(random, 0, 0, 2, 3);
+    shape.ids = PICK(random, IDS_AUTOMATIC, IDS_COUNTED, IDS_MIXED);
+    workload->min_replication_factor = (int32_t)(count >= 5   ? PICK(random, 1, 3, 3, 5)
+                                                 : count >= 3 ? PICK(random, 1, 3, 3)
+                                                              : 1);
+    workload->keeps_replication_factors =
+        workload->min_replication_factor > 1 || !workload->kind->has_moves;
+    workload->caches_writes_by_default = random_one_in(random, 12);
+    set(shape.config, PROPERTY_DATA_DIRECTORY, DATA_DIRECTORY);
+    set(shape.config, PROPERTY_WRITE_CACHING_DEFAULT,
+        workload->caches_writes_by_default ? "true" : "false");
+    draw_log_settings(shape.config, random);
+    draw_client_settings(shape.config, random);
+    draw_raft_settings(shape.config, random, shape.node_count);
+    name_hosts(workload->model, &shape);
+    return shape;
+}
+
+struct config *draw_node_config(struct model *model, const struct shape *shape, size_t node)
+{
+    struct random *random = sim_random(model->world);
+    struct config *config = config_clone(shape->config);
+    set(config, PROPERTY_ADVERTISED_KAFKA_API, "%s", model->hosts[node]);
+    set(config, PROPERTY_ADVERTISED_RPC_API, "%s", model->hosts[node]);
+    if (shape->rack_count > 0)
+        set(config, PROPERTY_RACK, "rack%d", (int)random_below(random, shape->rack_count));
+    /* Mixed ones lie far apart, so that no automatic id takes one first. */
+    if (shape->ids == IDS_COUNTED)
+        model->node_ids[node] = (int32_t)node;
+    else if (shape->ids == IDS_MIXED && random_one_in(random, 2))
+        model->node_ids[node] = (int32_t)(node == 1 ? INT32_MAX : 100 * (node + 1));
+    if (model->node_ids[node] >= 0)
+        set_number(config, PROPERTY_NODE_ID, model->node_ids[node]);
+    return config;
+}
+
+void draw_restart_settings(struct sim_machine *machine, struct config *config)
+{
+    struct random *random = sim_random(sim_machine_world(machine));
+    struct sim_process_settings *process = sim_process_settings(machine);
+    process->shard_count = (uint32_t)PICK(random, 1, 1, 2, 2, 3, 4);
+    process->shard_budget = PICK(random, 8, 16, 64) * MIB;
+    sim_disk_settings(machine)->refuses_direct = random_one_in(random, 5);
+    set_number(config, PROPERTY_WEIR_JOURNAL_SIZE, PICK(random, 256, 1024, 1024, 4096) << 10);
+    set_number(config, PROPERTY_WEIR_DIRECT_WRITE_MIN_BYTES, PICK(random, 4, 16, 128) << 10);
+    set_number(config, PROPERTY_WEIR_CHECKPOINT_INTERVAL_MS, PICK(random, 300, 3000, 30000));
+}
