@@ -3,10 +3,6 @@
 
 #include "src/partition/partition.h"
 
-enum {
-    LOG_START_VERSION = 1
-};
-
 static inline struct partition *partition_of(struct replica *replica)
 {
     return CONTAINER_OF(replica, struct partition, replica);
@@ -22,8 +18,35 @@ void partition_roll_back(struct replica *replica, uint64_t last_index);
 /* For the leader too, which has the header at hand. */
 void partition_note_batch(struct partition *partition, const struct batch_header *header,
                           uint64_t index);
+void partition_note_marker(struct partition *partition, const struct marker *marker, int64_t offset,
+                           uint64_t index);
+void partition_bound_producers(struct partition *partition);
 
-/* retention.c */
-void partition_commit_starts(struct partition *partition);
-/* Frees the segments that lie wholly before the start. */
+/* decisions.c. The first passes over an entry that is none. */
+void decisions_note(struct partition *partition, uint8_t kind, uint64_t index, struct slice front);
+/* For a leader. Gives the index. */
+uint64_t decisions_append(struct partition *partition, enum entry_kind kind, int64_t offset);
+/* More is committed. */
+void decisions_commit(struct partition *partition);
+/* Whether later ones make the entry needless, even to a replica that has yet to see it. */
+bool decisions_is_outdated(const struct partition *partition, uint8_t kind, struct slice payload);
+
+/* Below this no replica holds an aborted record that a consumer could be given. */
+static inline int64_t partition_aborted_floor(const struct partition *partition)
+{
+    return MAX(partition->start_offset, partition->compacted_offset);
+}
+
+/* aborted.c: appends those that overlap the offsets, which are stable. STATUS_NOT_FOUND means that
+ * the floor has moved meanwhile. */
+MUST_USE enum status partition_list_aborted(struct fiber *fiber, struct partition *partition, int64_t start,
+                                            int64_t end, struct aborted_list *found, struct error *error);
+
+/* reading.c: logs the failure now and then, and has damage healed. */
+void partition_report(struct partition *partition, enum status status, struct error *error);
+
+/* retention.c: frees the segments that lie wholly before the start. */
 void partition_trim(struct partition *partition);
+
+/* compaction.c: tells the leader how far this replica is, and as the leader, tells all. */
+void compaction_tidy(struct partition *partition);

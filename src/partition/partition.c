@@ -1,6 +1,6 @@
-/* A partition's life, and its appends. */
+/* A partition's life. */
 #include "src/partition/internal.h"
-#include "src/reactor/probe.h"
+#include "src/storage/log_rewrite.h"
 
 static void tell_watchers(struct partition *partition)
 {
@@ -15,7 +15,7 @@ static void tell_watchers(struct partition *partition)
 
 static void on_committed(struct replica *replica)
 {
-    partition_commit_starts(partition_of(replica));
+    decisions_commit(partition_of(replica));
     tell_watchers(partition_of(replica));
 }
 
@@ -35,7 +35,9 @@ static void on_members_changed(struct replica *replica)
 static void partition_free(struct partition *partition)
 {
     producers_free(&partition->producers);
-    VECTOR_FREE(&partition->pending_starts);
+    transactions_free(&partition->transactions);
+    VECTOR_FREE(&partition->decisions);
+    VECTOR_FREE(&partition->horizons);
     slice_free(&partition->topic);
     memory_free(partition);
 }
@@ -56,7 +58,9 @@ enum status partition_open(struct fiber *fiber, struct log *log,
     partition->index = identity->index;
     partition->listener = listener;
     partition->producers.by_id.seed = shard_random(partition->shard);
+    partition->transactions.open_by_producer.seed = partition->producers.by_id.seed;
     partition->settings.max_producers = SIZE_MAX;
+    partition->durable_clean_offset = log_cleanliness(log).clean_offset;
     const enum status status = replica_start(fiber, &partition->replica, &methods, identity->host,
                                              log, identity->tag, identity->founders, error);
     if (status != STATUS_OK) {
@@ -70,6 +74,7 @@ enum status partition_open(struct fiber *fiber, struct log *log,
 
 void partition_resign(struct partition *partition)
 {
+    partition->is_closing = true;
     replica_resign(&partition->replica);
 }
 
@@ -115,44 +120,3 @@ enum kafka_error partition_check_leader(const struct partition *partition, int32
     return partition_is_leader(partition) ? KAFKA_NONE : KAFKA_NOT_LEADER_OR_FOLLOWER;
 }
 
-static uint64_t store_batch(struct partition *partition, struct batch_header *header,
-                            struct slice body)
-{
-    header->base_offset = log_end(partition->replica.log).offset;
-    header->leader_epoch = partition_leader_epoch(partition);
-    uint8_t stamped[BATCH_HEADER_SIZE];
-    batch_header_store(stamped, header);
-    struct log_entry entry = {
-        .kind = ENTRY_BATCH,
-        .base_offset = header->base_offset,
-        .offset_count = (uint32_t)header->last_offset_delta + 1,
-        .max_timestamp = header->max_timestamp,
-    };
-    replica_append(&partition->replica, &entry, SLICE_OF(stamped), body);
-    return entry.index;
-}
-
-enum kafka_error partition_append(struct partition *partition,
-                                  const uint8_t header_bytes[static BATCH_HEADER_SIZE],
-                                  struct slice body, struct appended_batch *appended)
-{
-    if (!partition_is_leader(partition))
-        return KAFKA_NOT_LEADER_OR_FOLLOWER;
-    struct batch_header header = batch_header_load(header_bytes);
-    const struct stored_batch *first_try = NULL;
-    if (header.producer_id >= 0) {
-        const enum kafka_error error = producers_check(&partition->producers, &header, &first_try);
-        if (error != KAFKA_NONE)
-            return error;
-    }
-    PROBE(partition->shard, first_try != NULL, "retried batch recognised");
-    if (first_try != NULL) {
-        *appended = (struct appended_batch){first_try->base_offset, first_try->max_timestamp,
-                                            first_try->index};
-        return KAFKA_NONE;
-    }
-    const uint64_t index = store_batch(partition, &header, body);
-    partition_note_batch(partition, &header, index);
-    *appended = (struct appended_batch){header.base_offset, header.max_timestamp, index};
-    return KAFKA_NONE;
-}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "src/partition/producers.h"
+#include "src/partition/transactions.h"
 #include "src/raft/replica.h"
 #include "src/record/records.h"
 
@@ -19,6 +20,12 @@ struct partition_settings {
     int64_t producer_expiry_ms;
     int64_t flush_delay; /* above 0 under write caching */
     uint64_t flush_size;
+    bool compacts;
+    double min_dirty_ratio;
+    int64_t min_compaction_lag_ms;
+    int64_t max_compaction_lag_ms;
+    int64_t tombstone_retention_ms;
+    size_t key_map_size;
 };
 
 struct partition;
@@ -28,6 +35,9 @@ struct partition_listener {
     void (*leadership_changed)(struct partition_listener *listener, struct partition *partition);
     /* For a leader: who is in sync has changed, or its replica has reached its target. */
     void (*members_changed)(struct partition_listener *listener, struct partition *partition);
+    /* For a leader. The marker is not yet committed. */
+    void (*marker_appended)(struct partition_listener *listener, struct partition *partition,
+                            const struct marker *marker, uint64_t index);
 };
 
 /* Is unlinked and told when the high watermark, the log start or leadership may have changed. It
@@ -37,9 +47,18 @@ struct partition_watcher {
     struct link link;
 };
 
-struct pending_start {
+/* An entry of the leader's own that is not yet committed. */
+struct decision {
     uint64_t index;
+    uint8_t kind;
     int64_t offset;
+    int64_t first_offset;
+};
+
+/* By that time, every replica had compacted what lies below the offset. */
+struct horizon {
+    int64_t offset;
+    int64_t time_ms;
 };
 
 struct partition {
@@ -55,7 +74,13 @@ struct partition {
     struct partition_settings settings;
     struct producers producers;
     int64_t start_offset;
-    VECTOR(struct pending_start) pending_starts; /* appended and not yet committed */
+    struct transactions transactions;
+    VECTOR(struct decision) decisions;
+    int64_t compacted_offset; /* on every replica */
+    int64_t removable_offset; /* for long enough that tombstones and markers below it may go */
+    VECTOR(struct horizon) horizons; /* between those two */
+    int64_t durable_clean_offset;
+    bool is_closing;
     struct list watchers;
     unsigned pins;
     struct condition unpinned;
@@ -116,6 +141,13 @@ static inline int64_t partition_high_watermark(const struct partition *partition
     return partition->replica.visible.offset;
 }
 
+/* The first offset of a transaction whose end is not committed, or else the high watermark. */
+static inline int64_t partition_stable_offset(const struct partition *partition)
+{
+    const int64_t unstable = transactions_first_unstable_offset(&partition->transactions);
+    return MIN(MAX(unstable, partition->start_offset), partition_high_watermark(partition));
+}
+
 static inline int64_t partition_end_offset(const struct partition *partition)
 {
     return log_end(partition->replica.log).offset;
@@ -138,12 +170,19 @@ struct appended_batch {
     uint64_t index; /* to wait for, with replica_await or replica_wait on partition->replica */
 };
 
+/* writing.c */
+/* Whether the batch would open a transaction here. Its coordinator must then vouch for it, which
+ * gives a serial. */
+bool partition_needs_enlistment(struct partition *partition, const struct batch_header *header);
 /* Appends a valid batch, given as its header and body, and copies both. A producer's retry appends
  * nothing, and gives the place of the first try, which may be committed already. After an error
- * the batch can never land. */
+ * the batch can never land. `serial` is NO_SERIAL where no enlistment is needed. */
 MUST_USE enum kafka_error partition_append(struct partition *partition,
                                            const uint8_t header[static BATCH_HEADER_SIZE],
-                                           struct slice body, struct appended_batch *appended);
+                                           struct slice body, int64_t serial, struct appended_batch *appended);
+/* Sets the index to wait for, which for a repeated marker may be committed already. */
+MUST_USE enum kafka_error partition_append_marker(struct partition *partition,
+                                                  const struct marker *marker, uint64_t *index);
 
 /* reading.c. Each is for a leader, sees nothing beyond the high watermark, and has the damage that
  * it meets healed. Where a peer may have a copy, damage gives STATUS_IO, which is worth a retry. */
@@ -153,6 +192,10 @@ struct partition_read {
     size_t max_size;
     bool first_may_exceed;
     bool refuse_zstd; /* gives STATUS_UNSUPPORTED at such a batch */
+    /* Not NULL to stop at the last stable offset. It gets the aborted transactions among what is
+     * read, apart from those that began in an earlier read that this one `continues`. */
+    struct aborted_list *aborted;
+    bool continues;
     bool size_reached;
 };
 
@@ -161,6 +204,13 @@ struct partition_read {
  * the offset was trimmed meanwhile, and STATUS_NOT_LEADER that leadership ended. */
 MUST_USE enum status partition_read(struct fiber *fiber, struct partition *partition,
                                     struct partition_read *read, struct chain *batches);
+/* For the coordinator of an internal topic's partition: gives `apply` each batch up to the high
+ * watermark, in order, and waits for any damage to be healed. STATUS_NOT_LEADER when `*is_wanted`
+ * turns false. */
+MUST_USE enum status partition_replay(struct fiber *fiber, struct partition *partition,
+                                      const bool *is_wanted,
+                                      enum status (*apply)(void *context, struct slice batch, struct error *error),
+                                      void *context, struct error *error);
 /* These two give STATUS_NOT_FOUND when no record qualifies. */
 MUST_USE enum status partition_find_time(struct fiber *fiber, struct partition *partition,
                                          int64_t timestamp, struct record_time *found);
@@ -186,3 +236,8 @@ MUST_USE enum kafka_error partition_delete_records(struct fiber *fiber, struct p
 /* Call now and then: rolls an old segment, applies retention, and frees what lies before the
  * start. */
 void partition_tidy(struct partition *partition);
+
+/* compaction.c */
+bool partition_wants_compaction(const struct partition *partition);
+/* Runs one pass if one is due, on a pinned partition. True when keys were left for another. */
+bool partition_compact(struct fiber *fiber, struct partition *partition);

@@ -6,7 +6,12 @@
 #include "src/base/map.h"
 #include "src/base/reader.h"
 #include "src/protocol/errors.h"
-#include "src/record/batch.h"
+#include "src/record/marker.h"
+
+enum {
+    /* Kafka's clients have at most this many batches in flight to one partition. */
+    REMEMBERED_BATCHES = 5
+};
 
 struct stored_batch {
     int32_t first_sequence;
@@ -16,6 +21,24 @@ struct stored_batch {
     uint64_t index;
 };
 
+struct producer {
+    struct link link;
+    int64_t id;
+    int64_t last_use_ms;
+    int64_t last_timestamp; /* of its last batch or marker */
+    int32_t next_sequence;
+    int16_t epoch;
+    uint8_t count;
+    /* It has written nothing yet: a batch of it waits for its transaction's coordinator. */
+    bool is_tentative;
+    struct stored_batch batches[REMEMBERED_BATCHES]; /* oldest first */
+    /* Of its last marker. */
+    int32_t coordinator_epoch;
+    uint64_t marker_index;
+    int64_t serial;
+    int64_t serial_before;
+};
+
 struct producers {
     struct map by_id;
     struct list by_last_use;
@@ -23,14 +46,22 @@ struct producers {
 
 void producers_free(struct producers *producers);
 
+/* NULL for an unknown one. */
+const struct producer *producers_find(const struct producers *producers, int64_t id);
 /* Sets `*duplicate` to the stored batch that `header` repeats, or to NULL. */
 MUST_USE enum kafka_error producers_check(const struct producers *producers,
                                           const struct batch_header *header,
                                           const struct stored_batch **duplicate);
+/* Keeps an unknown producer's later batches from overtaking this one, should it be refused. */
+void producers_expect(struct producers *producers, const struct batch_header *header, int64_t now_ms);
 /* `header` has its base offset. `now_ms` is the broker's time, since a client's may be anything. */
 void producers_record(struct producers *producers, const struct batch_header *header,
                       uint64_t index, int64_t now_ms);
-/* Takes back the batches after `last_index`. */
+void producers_record_marker(struct producers *producers, const struct marker *marker,
+                             uint64_t index, int64_t now_ms);
+/* Whether a retry of the batch at `index` would be recognised. */
+bool producers_remember(const struct producers *producers, int64_t id, uint64_t index);
+/* Takes back the batches and markers after `last_index`. */
 void producers_roll_back(struct producers *producers, uint64_t last_index);
 /* Forgets those idle since before `idle_since_ms`, and the least recent beyond `max_count`. */
 void producers_expire(struct producers *producers, int64_t idle_since_ms, size_t max_count);

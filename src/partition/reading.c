@@ -1,20 +1,28 @@
 /* Reads and look-ups in a partition's committed records. */
 #include "src/partition/internal.h"
+#include "src/reactor/probe.h"
 #include "src/storage/log_reader.h"
 
+#define REPLAY_READ_SIZE (256 * KIB)
+#define REPLAY_RETRY_DELAY (100 * MILLISECOND)
 #define ERROR_REPORT_INTERVAL (10 * SECOND)
+
+void partition_report(struct partition *partition, enum status status, struct error *error)
+{
+    error_prefix(error, "%.*s/%d", SLICE_PRINT(partition->topic), partition->index);
+    if (status == STATUS_CORRUPT) {
+        replica_note_damage(&partition->replica, error);
+    } else if (partition->shard->now >= partition->next_error_report) {
+        partition->next_error_report = partition->shard->now + ERROR_REPORT_INTERVAL;
+        shard_log(partition->shard, LOG_ERROR, "partition", "%s", error->message);
+    }
+}
 
 static enum status reported(struct partition *partition, enum status status, struct error *error)
 {
     const bool is_damage = status == STATUS_CORRUPT;
     if (is_damage || status == STATUS_IO)
-        error_prefix(error, "%.*s/%d", SLICE_PRINT(partition->topic), partition->index);
-    if (is_damage)
-        replica_note_damage(&partition->replica, error);
-    if (status == STATUS_IO && partition->shard->now >= partition->next_error_report) {
-        partition->next_error_report = partition->shard->now + ERROR_REPORT_INTERVAL;
-        shard_log(partition->shard, LOG_ERROR, "partition", "%s", error->message);
-    }
+        partition_report(partition, status, error);
     /* Its log may have been cut meanwhile, so a missing record proves nothing. */
     if (status != STATUS_OK && !partition_is_leader(partition))
         return STATUS_NOT_LEADER;
@@ -37,7 +45,7 @@ static enum status read_batches(struct fiber *fiber, struct partition *partition
                                 struct partition_read *read, struct chain *batches,
                                 struct error *error)
 {
-    const int64_t end = partition_high_watermark(partition);
+    const int64_t end = read->aborted != NULL ? partition_stable_offset(partition) : partition_high_watermark(partition);
     if (read->offset >= end)
         return STATUS_OK;
     AUTO(log_reader_close)
@@ -46,6 +54,11 @@ static enum status read_batches(struct fiber *fiber, struct partition *partition
     if (read->offset < partition->start_offset)
         return STATUS_NOT_FOUND;
     for (const struct log_entry *entry = &reader.entry;;) {
+        /* Compaction may have removed what lay just before the end. */
+        if (entry->base_offset >= end) {
+            read->offset = end;
+            return STATUS_OK;
+        }
         if (!replica_is_visible(&partition->replica, entry->index))
             return STATUS_NOT_LEADER;
         if (entry->kind == ENTRY_BATCH) {
@@ -69,11 +82,67 @@ static enum status read_batches(struct fiber *fiber, struct partition *partition
     }
 }
 
+/* Batches go out only with all the aborted transactions that they may belong to. */
+static enum status read_stable_batches(struct fiber *fiber, struct partition *partition,
+                                       struct partition_read *read, struct chain *batches, struct error *error)
+{
+    for (;;) {
+        const int64_t floor = partition_aborted_floor(partition);
+        struct partition_read attempt = *read;
+        struct aborted_list aborted = {0};
+        AUTO(chain_free) struct chain taken = {0};
+        const enum status status = read_batches(fiber, partition, &attempt, &taken, error);
+        enum status listed = STATUS_OK;
+        if (taken.size > 0)
+            listed = partition_list_aborted(fiber, partition, read->offset, attempt.offset, &aborted, error);
+        const int64_t new_floor = partition_aborted_floor(partition);
+        const bool is_outdated = taken.size > 0 && new_floor != floor && read->offset < new_floor;
+        if (listed == STATUS_OK && !is_outdated) {
+            VECTOR_FOR_EACH (each, &aborted)
+                if (!read->continues || each->first_offset >= read->offset)
+                    VECTOR_PUSH(read->aborted, *each);
+            chain_append_chain(batches, &taken);
+            *read = attempt;
+        }
+        VECTOR_FREE(&aborted);
+        if (!is_outdated)
+            return listed == STATUS_OK ? status : listed == STATUS_NOT_FOUND ? STATUS_NOT_LEADER : listed;
+    }
+}
+
 enum status partition_read(struct fiber *fiber, struct partition *partition,
                            struct partition_read *read, struct chain *batches)
 {
     struct error error;
-    return reported(partition, read_batches(fiber, partition, read, batches, &error), &error);
+    const enum status status = (read->aborted != NULL ? read_stable_batches : read_batches)(fiber, partition, read, batches, &error);
+    return reported(partition, status, &error);
+}
+
+enum status partition_replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
+                             enum status (*apply)(void *context, struct slice batch, struct error *error),
+                             void *context, struct error *error)
+{
+    for (int64_t offset = partition_start_offset(partition); *is_wanted && offset < partition_high_watermark(partition);) {
+        AUTO(chain_free) struct chain batches = {0};
+        struct partition_read read = {offset, REPLAY_READ_SIZE, .first_may_exceed = true};
+        const enum status status = partition_read(fiber, partition, &read, &batches);
+        PROBE(partition->shard, status == STATUS_IO, "coordinator waits for its log to heal");
+        if (status == STATUS_IO)
+            fiber_sleep(fiber, REPLAY_RETRY_DELAY);
+        else if (status != STATUS_OK)
+            return FAIL(error, status, "its log cannot be read at offset %lld", (long long)read.offset);
+        for (struct slice rest = chain_flatten(&batches); rest.size > 0 && *is_wanted; fiber_yield_if_due(fiber)) {
+            struct slice batch;
+            TRY(batch_next(&rest, &batch, error));
+            const enum status applied = apply(context, batch, error);
+            if (applied != STATUS_OK) {
+                error_prefix(error, "the batch at offset %lld", (long long)batch_header_load(batch.data).base_offset);
+                return applied;
+            }
+        }
+        offset = read.offset;
+    }
+    return *is_wanted ? STATUS_OK : STATUS_NOT_LEADER;
 }
 
 static bool yield_between_records(void *fiber)

@@ -1,5 +1,5 @@
-/* Moves a partition's start. Only a committed entry does that, whether a client or retention asked:
- * a version (1 byte) and the offset. */
+/* Moves a partition's start. Only a committed entry does that, whether a client or retention asked.
+ */
 #include "src/partition/internal.h"
 #include "src/reactor/probe.h"
 
@@ -9,33 +9,13 @@ void partition_trim(struct partition *partition)
              (struct log_point){partition->replica.committed.index, partition->start_offset});
 }
 
-void partition_commit_starts(struct partition *partition)
-{
-    size_t count = 0;
-    for (; count < partition->pending_starts.count; count++) {
-        const struct pending_start *start = &partition->pending_starts.items[count];
-        if (!replica_is_committed(&partition->replica, start->index))
-            break;
-        partition->start_offset = MAX(partition->start_offset, start->offset);
-    }
-    VECTOR_REMOVE(&partition->pending_starts, 0, count);
-    if (count > 0)
-        partition_trim(partition);
-}
-
 static uint64_t append_start(struct partition *partition, int64_t offset)
 {
     struct log *log = partition->replica.log;
     /* Otherwise this very entry would keep the last segment, all of whose records go. */
     if (offset == log_end(log).offset)
         log_roll(log);
-    AUTO(writer_free) struct writer payload = {0};
-    write_u8(&payload, LOG_START_VERSION);
-    write_zigzag(&payload, offset);
-    const uint64_t index =
-        replica_append_internal(&partition->replica, ENTRY_LOG_START, writer_slice(&payload));
-    VECTOR_PUSH(&partition->pending_starts, (struct pending_start){index, offset});
-    return index;
+    return decisions_append(partition, ENTRY_LOG_START, offset);
 }
 
 enum kafka_error partition_delete_records(struct fiber *fiber, struct partition *partition,
@@ -92,11 +72,14 @@ static int64_t retained_start(const struct partition *partition, int64_t now_ms)
 static void roll_if_old(struct partition *partition, int64_t now_ms)
 {
     struct log *log = partition->replica.log;
-    if (log_segment_count(log) == 0 || partition->settings.segment_ms < 0)
+    const struct partition_settings *settings = &partition->settings;
+    const int64_t max_age_ms = MIN(settings->segment_ms < 0 ? INT64_MAX : settings->segment_ms,
+                                   settings->compacts ? settings->max_compaction_lag_ms : INT64_MAX);
+    if (log_segment_count(log) == 0)
         return;
     const struct log_segment_summary last = log_segment(log, log_segment_count(log) - 1);
     if (last.end.offset > last.start.offset &&
-        now_ms - last.created_ms >= partition->settings.segment_ms)
+        now_ms - last.created_ms >= max_age_ms)
         log_roll(log);
 }
 
@@ -107,7 +90,8 @@ void partition_tidy(struct partition *partition)
                      partition->settings.max_producers);
     roll_if_old(partition, now_ms);
     partition_trim(partition);
-    if (!partition_is_leader(partition) || partition->pending_starts.count > 0)
+    compaction_tidy(partition);
+    if (!partition_is_leader(partition) || partition->decisions.count > 0)
         return;
     const int64_t start = retained_start(partition, now_ms);
     PROBE(partition->shard, start > partition->start_offset, "retention moved the start");

@@ -1,30 +1,56 @@
 /* What a partition derives from its log, as checkpoints hold it: a version (1 byte), the start
- * offset, the pending starts and the producers. Entries after the checkpoint are read again. */
+ * offset, the pending decisions, how far all replicas are compacted, the producers and the
+ * transactions. Entries after the checkpoint are read again. */
 #include "src/partition/internal.h"
 
 enum {
     STATE_VERSION = 1
 };
 
+static void write_marks(const struct partition *partition, struct writer *state)
+{
+    write_zigzag(state, partition->compacted_offset);
+    write_zigzag(state, partition->removable_offset);
+    write_varint(state, partition->horizons.count);
+    VECTOR_FOR_EACH (horizon, &partition->horizons) {
+        write_zigzag(state, horizon->offset);
+        write_zigzag(state, horizon->time_ms);
+    }
+}
+
+static void read_marks(struct partition *partition, struct reader *state)
+{
+    partition->compacted_offset = read_zigzag(state);
+    partition->removable_offset = read_zigzag(state);
+    for (size_t count = read_count(state); count > 0; count--) {
+        const int64_t offset = read_zigzag(state);
+        VECTOR_PUSH(&partition->horizons, (struct horizon){offset, read_zigzag(state)});
+    }
+}
+
 void partition_save_state(struct replica *replica, struct writer *state)
 {
     const struct partition *partition = partition_of(replica);
     write_u8(state, STATE_VERSION);
     write_zigzag(state, partition->start_offset);
-    write_varint(state, partition->pending_starts.count);
-    VECTOR_FOR_EACH (start, &partition->pending_starts) {
-        write_varint(state, start->index);
-        write_zigzag(state, start->offset);
+    write_varint(state, partition->decisions.count);
+    VECTOR_FOR_EACH (decision, &partition->decisions) {
+        write_varint(state, decision->index);
+        write_u8(state, decision->kind);
+        write_zigzag(state, decision->offset);
+        write_zigzag(state, decision->first_offset);
     }
+    write_marks(partition, state);
     producers_encode(&partition->producers, state);
+    transactions_encode(&partition->transactions, state);
 }
 
 void partition_roll_back(struct replica *replica, uint64_t last_index)
 {
     struct partition *partition = partition_of(replica);
-    partition->pending_starts.count =
-        VECTOR_COUNT_WHILE(&partition->pending_starts, start, start->index <= last_index);
+    partition->decisions.count = VECTOR_COUNT_WHILE(&partition->decisions, decision, decision->index <= last_index);
     producers_roll_back(&partition->producers, last_index);
+    transactions_roll_back(&partition->transactions, last_index);
 }
 
 enum status partition_restore(struct replica *replica, struct slice state, uint64_t last_index,
@@ -32,8 +58,10 @@ enum status partition_restore(struct replica *replica, struct slice state, uint6
 {
     struct partition *partition = partition_of(replica);
     partition->start_offset = MAX(partition->start_offset, log_start(replica->log).offset);
-    partition->pending_starts.count = 0;
+    partition->decisions.count = partition->horizons.count = 0;
+    partition->compacted_offset = partition->removable_offset = 0;
     producers_expire(&partition->producers, INT64_MIN, 0);
+    transactions_free(&partition->transactions);
     if (slice_is_null(state))
         return STATUS_OK;
     struct reader reader = reader_make(state);
@@ -44,37 +72,58 @@ enum status partition_restore(struct replica *replica, struct slice state, uint6
     const int64_t start_offset = read_zigzag(&reader);
     partition->start_offset = MAX(partition->start_offset, start_offset);
     for (size_t count = read_count(&reader); count > 0; count--) {
-        const uint64_t index = read_varint(&reader);
-        VECTOR_PUSH(&partition->pending_starts,
-                    (struct pending_start){index, read_zigzag(&reader)});
+        struct decision decision = {read_varint(&reader)};
+        decision.kind = read_u8(&reader);
+        decision.offset = read_zigzag(&reader);
+        decision.first_offset = read_zigzag(&reader);
+        VECTOR_PUSH(&partition->decisions, decision);
     }
+    read_marks(partition, &reader);
     producers_decode(&partition->producers, &reader);
+    transactions_decode(&partition->transactions, &reader);
     partition_roll_back(replica, last_index);
-    return reader_is_done(&reader) ? STATUS_OK
-                                   : FAIL(error, STATUS_CORRUPT, "its state is malformed");
+    return reader_is_done(&reader) ? STATUS_OK : FAIL(error, STATUS_CORRUPT, "its state is malformed");
 }
 
-void partition_note_entry(struct replica *replica, const struct log_entry *entry,
-                          struct slice front)
+void partition_note_entry(struct replica *replica, const struct log_entry *entry, struct slice front)
 {
     struct partition *partition = partition_of(replica);
-    if (entry->kind == ENTRY_BATCH && front.size >= BATCH_HEADER_SIZE) {
+    struct marker marker;
+    if (entry->kind != ENTRY_BATCH || front.size < BATCH_HEADER_SIZE) {
+        decisions_note(partition, entry->kind, entry->index, front);
+    } else if (marker_decode(front, &marker)) {
+        partition_note_marker(partition, &marker, entry->base_offset, entry->index);
+    } else {
         const struct batch_header header = batch_header_load(front.data);
         partition_note_batch(partition, &header, entry->index);
-    } else if (entry->kind == ENTRY_LOG_START) {
-        /* Later versions add fields at the end. */
-        struct reader fields = reader_make(front);
-        read_u8(&fields);
-        VECTOR_PUSH(&partition->pending_starts,
-                    (struct pending_start){entry->index, read_zigzag(&fields)});
     }
+    /* A long replay would otherwise hold every transaction at once. */
+    transactions_commit(&partition->transactions, replica->core.commit_index);
 }
 
-void partition_note_batch(struct partition *partition, const struct batch_header *header,
-                          uint64_t index)
+void partition_bound_producers(struct partition *partition)
+{
+    producers_expire(&partition->producers, INT64_MIN, partition->settings.max_producers);
+}
+
+void partition_note_batch(struct partition *partition, const struct batch_header *header, uint64_t index)
 {
     if (header->producer_id < 0)
         return;
-    producers_record(&partition->producers, header, index, shard_wall_time_ms(partition->shard));
-    producers_expire(&partition->producers, INT64_MIN, partition->settings.max_producers);
+    if (header->attributes & BATCH_TRANSACTIONAL) {
+        transactions_note_batch(&partition->transactions, header, index);
+        log_flush_soon(partition->replica.log);
+    }
+    if (header->base_sequence >= 0)
+        producers_record(&partition->producers, header, index, shard_wall_time_ms(partition->shard));
+    partition_bound_producers(partition);
+}
+
+void partition_note_marker(struct partition *partition, const struct marker *marker, int64_t offset,
+                           uint64_t index)
+{
+    transactions_note_marker(&partition->transactions, marker, offset, index);
+    producers_record_marker(&partition->producers, marker, index, shard_wall_time_ms(partition->shard));
+    partition_bound_producers(partition);
+    log_flush_soon(partition->replica.log);
 }

@@ -225,6 +225,9 @@ void raft_step(struct raft_core *core, const struct raft_view *view, const struc
     case RAFT_TRANSFER:
         leader_transfer(step, event->message.peer);
         break;
+    case RAFT_MARKED:
+        core->owes_accept |= core->has_leader;
+        break;
     case RAFT_RESIGN:
         if (core->role != RAFT_FOLLOWER)
             step_down(step, core->term);

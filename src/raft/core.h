@@ -20,7 +20,7 @@ enum raft_message_kind {
     RAFT_REFUSAL = 5,        /* of a message from an older term */
     /* index, index_term: the entry before; count entries of entry_term; commit_index */
     RAFT_APPEND = 6,
-    RAFT_ACCEPT = 7, /* index: matched; flushed_index, commit_index */
+    RAFT_ACCEPT = 7, /* index: matched; flushed_index, commit_index; hint_index: its mark */
     RAFT_REJECT = 8, /* index: the entry that did not match; hint_index, index_term: where to try */
     RAFT_SNAPSHOT = 9, /* index, index_term: the last entry that it replaces */
     RAFT_RESYNC = 10,  /* hint_index: the follower's last entry; it may have missed messages */
@@ -61,6 +61,7 @@ struct raft_view {
     bool is_unfit;     /* it could not serve as a leader */
     bool is_reluctant; /* it leads only where nobody else will */
     bool caches_writes;
+    uint64_t mark; /* the machine's */
 };
 
 enum raft_role {
@@ -86,6 +87,7 @@ struct raft_progress {
     uint64_t flushed_index;
     uint64_t commit_index;      /* that it has confirmed */
     uint64_t told_commit_index; /* that it was sent */
+    uint64_t mark;
     uint64_t sync_goal;         /* it is in sync if it gets this far within a while */
     int64_t sync_goal_time;
     int64_t last_contact;
@@ -134,6 +136,7 @@ struct raft_event {
         RAFT_WORK_DONE, /* the view is no longer busy or unfit */
         RAFT_TRANSFER,  /* to message.peer */
         RAFT_RESIGN,
+        RAFT_MARKED, /* the view has a new mark */
     } kind;
     struct raft_message message;
     struct uuid directory;

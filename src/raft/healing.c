@@ -142,14 +142,15 @@ static bool write_copies(struct fiber *fiber, struct replica *replica, struct lo
         !holds(replica, reply->index + reply->count - 1, reply->entry_term))
         return false;
     const struct slice payloads = slice_make(arrivals.payloads.next, arrivals.payloads.left);
-    struct log_entry *entries = NEW_ARRAY(struct log_entry, reply->count);
-    for (uint64_t number = 0; number < reply->count; number++)
+    struct log_entry *entries = NEW_ARRAY(struct log_entry, arrivals.entry_count);
+    for (size_t number = 0; number < arrivals.entry_count; number++)
         entries[number] = arrivals_next(&arrivals, &(struct slice){0});
-    const enum status status =
-        log_repair(fiber, replica->log, gap, entries, reply->count, payloads, NULL);
+    const enum status status = log_repair(fiber, replica->log, gap, entries, arrivals.entry_count, payloads, NULL);
     memory_free(entries);
     PROBE(replica->host->shard, status == STATUS_OK, "damage healed from a peer");
-    return status == STATUS_OK;
+    if (status == STATUS_NOT_FOUND)
+        gap->end.index = gap->start.index;
+    return status == STATUS_OK || status == STATUS_NOT_FOUND;
 }
 
 static void rebuild(struct fiber *fiber, struct replica *replica)

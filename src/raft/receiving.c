@@ -10,8 +10,10 @@ static void take_entries(struct replica *replica, struct arrivals *arrivals, uin
     while (arrivals->next_index <= end_index) {
         struct slice payload;
         struct log_entry entry = arrivals_next(arrivals, &payload);
-        if (entry.index < first_index)
+        if (arrivals->next_index <= first_index)
             continue;
+        PROBE(replica->host->shard, entry.kind == LOG_ENTRY_REMOVED, "compacted entries replicated");
+        log_entry_start_at(&entry, first_index);
         log_append(replica->log, &entry, payload, SLICE_NULL);
         VECTOR_PUSH(&replica->uncommitted, log_end(replica->log));
         if (entry.kind != ENTRY_BATCH)
@@ -103,7 +105,7 @@ static bool is_acceptable(const struct replica *replica, const struct raft_messa
         (append->entry_term > append->term || append->entry_term < append->index_term))
         return false;
     const bool is_exhausted = store_is_exhausted(replica->host->store);
-    for (uint64_t count = append->count; count > 0; count--) {
+    for (size_t count = arrivals.entry_count; count > 0; count--) {
         struct slice payload;
         const struct log_entry entry = arrivals_next(&arrivals, &payload);
         if (is_exhausted && entry.kind == ENTRY_BATCH && entry.index >= end.index)
@@ -112,7 +114,9 @@ static bool is_acceptable(const struct replica *replica, const struct raft_messa
             entry.index == end.index &&
             log_last_term(replica->log) ==
                 (entry.index == append->index + 1 ? append->index_term : entry.term);
-        if (continues_log && entry.base_offset < end.offset)
+        const bool spans_end = entry.index < end.index && arrivals.next_index > end.index &&
+                               log_last_term(replica->log) == entry.term;
+        if ((continues_log || spans_end) && entry.base_offset < end.offset)
             return false;
     }
     return true;

@@ -18,6 +18,7 @@ struct raft_view replica_view(const struct replica *replica)
         .is_reluctant = replica->core.role != RAFT_LEADER &&
                         store_admission(replica->host->store) == STORE_FULL,
         .caches_writes = replica->caches_writes,
+        .mark = replica->mark,
     };
     view.terms.items = log_terms(log, &view.terms.count);
     return view;
@@ -36,7 +37,8 @@ static void finish_waiters(struct replica *replica, uint64_t before_index, enum 
 {
     for (;;) {
         struct commit_waiter *waiter = LIST_FIRST(&replica->waiters, struct commit_waiter, link);
-        if (waiter == NULL || waiter->index >= before_index)
+        if (waiter == NULL || waiter->index >= before_index ||
+            (status == STATUS_OK && waiter->needs_flush && !replica_is_committed(replica, waiter->index)))
             return;
         link_remove(&waiter->link);
         waiter->done(waiter, status);
@@ -329,6 +331,23 @@ void replica_set_write_caching(struct replica *replica, int64_t delay, uint64_t 
 {
     replica->caches_writes = delay > 0;
     log_set_flush_limits(replica->log, delay, size);
+}
+
+void replica_set_mark(struct replica *replica, uint64_t mark)
+{
+    if (mark == replica->mark)
+        return;
+    replica->mark = mark;
+    replica_step(replica, &(struct raft_event){RAFT_MARKED}, NULL);
+}
+
+uint64_t replica_lowest_mark(const struct replica *replica)
+{
+    uint64_t lowest = replica->configurations.count == 1 ? replica->mark : 0;
+    VECTOR_FOR_EACH (progress, &replica->core.members)
+        if (!raft_id_equal(progress->member.id, replica->core.self))
+            lowest = MIN(lowest, progress->mark);
+    return lowest;
 }
 
 bool replica_is_in_sync(const struct replica *replica, struct raft_id id)

@@ -12,6 +12,8 @@ enum entry_kind {
     ENTRY_COMMAND = 4,
     ENTRY_CONFIGURATION = 5,
     ENTRY_BARRIER = 6, /* empty: its commit proves that its leader still led */
+    ENTRY_ABORTED = 7,
+    ENTRY_COMPACTED = 8,
 };
 
 struct replica;
@@ -36,13 +38,14 @@ struct replica_methods {
 };
 
 enum {
-    REPLICA_FRONT_SIZE = 64
+    REPLICA_FRONT_SIZE = 128
 };
 
 struct commit_waiter {
     /* Gets STATUS_OK, or STATUS_UNKNOWN_OUTCOME when leadership ended first. */
     void (*done)(struct commit_waiter *waiter, enum status status);
     uint64_t index;
+    bool needs_flush; /* it waits for the commit even under write caching */
     struct link link;
 };
 
@@ -72,6 +75,7 @@ struct replica {
     bool is_behind; /* damage keeps the machine from reflecting the log */
     bool has_resigned;
     bool has_reached_target;
+    uint64_t mark;
     uint64_t announced_commit_index;
     struct raft_configuration founders;
     VECTOR(struct log_point) uncommitted; /* the ends of entries */
@@ -131,7 +135,7 @@ void replica_append(struct replica *replica, struct log_entry *entry, struct sli
 uint64_t replica_append_internal(struct replica *replica, enum entry_kind kind,
                                  struct slice payload);
 
-/* For a leader, and an index that is not yet visible. The caller keeps `waiter` alive until `done`
+/* For a leader, and an index that has yet to get there. The caller keeps `waiter` alive until `done`
  * has run, which is never inside this call, or until it cancels. */
 void replica_await(struct replica *replica, struct commit_waiter *waiter);
 
@@ -150,6 +154,10 @@ void replica_share_commit(struct replica *replica);
 
 /* For a leader: the member votes by a committed configuration, and keeps up. */
 bool replica_is_in_sync(const struct replica *replica, struct raft_id id);
+/* A number of the machine's own, which the replica tells its leader. */
+void replica_set_mark(struct replica *replica, uint64_t mark);
+/* For a leader: the lowest mark of all members, where one not yet heard counts as 0. */
+uint64_t replica_lowest_mark(const struct replica *replica);
 /* For a leader. False when the voter in that directory is not fit to take over. */
 bool replica_hand_over(struct replica *replica, struct uuid directory);
 /* Call after a reader of the log has met damage. It is healed in the background. */

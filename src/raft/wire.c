@@ -39,7 +39,7 @@ void parcel_free(struct parcel *parcel)
     chain_free(&parcel->payloads);
 }
 
-static enum status add_entry(struct log_reader *reader, struct parcel *parcel, struct error *error)
+static enum status add_entry(struct log_reader *reader, uint64_t max_count, struct parcel *parcel, struct error *error)
 {
     TRY(log_reader_take(reader, &parcel->payloads, error));
     const struct log_entry *entry = &reader->entry;
@@ -48,7 +48,10 @@ static enum status add_entry(struct log_reader *reader, struct parcel *parcel, s
     write_varint(&parcel->headers, entry->offset_count);
     write_zigzag(&parcel->headers, entry->max_timestamp);
     write_varint(&parcel->headers, entry->size);
-    parcel->count++;
+    const uint64_t span = MIN(log_entry_span(entry), max_count - parcel->count);
+    if (entry->kind == LOG_ENTRY_REMOVED)
+        write_varint(&parcel->headers, span);
+    parcel->count += span;
     return STATUS_OK;
 }
 
@@ -59,11 +62,11 @@ enum status parcel_fill(struct fiber *fiber, struct log *log, uint64_t index, ui
     TRY(log_reader_seek_index(&reader, index, error));
     if (reader.entry.index != index)
         return FAIL(error, STATUS_NOT_FOUND, "the entry was trimmed");
-    TRY(add_entry(&reader, parcel, error));
+    TRY(add_entry(&reader, max_count, parcel, error));
     const uint64_t term = reader.entry.term;
     while (parcel->count < max_count && parcel->headers.size + parcel->payloads.size < max_size)
         if (log_reader_next(&reader, NULL) != STATUS_OK || reader.entry.term != term ||
-            add_entry(&reader, parcel, NULL) != STATUS_OK)
+            add_entry(&reader, max_count, parcel, NULL) != STATUS_OK)
             break;
     return STATUS_OK;
 }
@@ -75,6 +78,8 @@ static struct log_entry read_header(struct reader *headers)
     entry.offset_count = (uint32_t)read_varint(headers);
     entry.max_timestamp = read_zigzag(headers);
     entry.size = (uint32_t)read_varint(headers);
+    if (entry.kind == LOG_ENTRY_REMOVED)
+        entry.removed_count = read_varint(headers);
     return entry;
 }
 
@@ -84,12 +89,15 @@ bool arrivals_open(struct arrivals *arrivals, struct reader rest, uint64_t first
     *arrivals = (struct arrivals){.headers = rest, .next_index = first_index, .term = term};
     uint64_t size = 0;
     int64_t offset = 0;
-    for (; count > 0 && !rest.failed; count--) {
+    while (count > 0 && !rest.failed) {
         const struct log_entry entry = read_header(&rest);
-        if (entry.base_offset < offset ||
+        const uint64_t span = log_entry_span(&entry);
+        if (span == 0 || span > count || entry.base_offset < offset ||
             __builtin_add_overflow(entry.base_offset, entry.offset_count, &offset))
             return false;
         size += entry.size;
+        count -= span;
+        arrivals->entry_count++;
     }
     arrivals->payloads = rest;
     return !rest.failed && size == rest.left;
@@ -98,7 +106,8 @@ bool arrivals_open(struct arrivals *arrivals, struct reader rest, uint64_t first
 struct log_entry arrivals_next(struct arrivals *arrivals, struct slice *payload)
 {
     struct log_entry entry = read_header(&arrivals->headers);
-    entry.index = arrivals->next_index++;
+    entry.index = arrivals->next_index;
+    arrivals->next_index += log_entry_span(&entry);
     entry.term = arrivals->term;
     *payload = read_bytes(&arrivals->payloads, entry.size);
     return entry;

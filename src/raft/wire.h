@@ -3,7 +3,7 @@
  *   group, kind, the sender's tag, the receiver's tag, then the other fields of raft_message
  *
  * An append or a repair goes on with each entry's kind, base offset, offset count, greatest
- * timestamp and size, and then all their payloads. A snapshot goes on with the offset where the log
+ * timestamp and size, and for a removed run its count, and then all their payloads. A snapshot goes on with the offset where the log
  * starts, and the saved state. */
 #pragma once
 
@@ -37,6 +37,7 @@ struct arrivals {
     struct reader headers;
     struct reader payloads;
     uint64_t next_index;
+    size_t entry_count; /* a removed run is one */
     uint64_t term;
 };
 

@@ -27,5 +27,10 @@ void batch_builder_add_with_headers(struct batch_builder *builder, int64_t times
                                     struct slice key, struct slice value,
                                     const struct record_header *headers, size_t header_count);
 
+/* A builder for what is left of a batch: it keeps the batch's offsets, sequences and producer. */
+struct batch_builder batch_builder_make_from(const struct batch_header *header);
+/* Adds a record of that batch as it was. */
+void batch_builder_keep(struct batch_builder *builder, const struct record *record);
+
 /* Appends the batch to `output`, and leaves the builder with no records. */
 void batch_builder_finish(struct batch_builder *builder, struct writer *output);

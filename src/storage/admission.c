@@ -138,6 +138,12 @@ struct io_space store_space(const struct store *store)
     return (struct io_space){store->space.free_size, store->space.total_size};
 }
 
+void store_note_space_taken(struct store *store, size_t size)
+{
+    store->space.free_size -= MIN(store->space.free_size, size);
+    condition_broadcast(&store->space.stale);
+}
+
 void space_measure(struct fiber *fiber, struct store *store)
 {
     const char *directory = store->settings.directory;

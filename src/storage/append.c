@@ -79,7 +79,7 @@ void log_append(struct log *log, struct log_entry *entry, struct slice head, str
     extend(log, segment, SLICE_OF(header));
     extend(log, segment, head);
     extend(log, segment, body);
-    segment->end.index++;
+    segment->end.index += log_entry_span(entry);
     segment->end.offset = entry->base_offset + entry->offset_count;
     segment->end.max_timestamp = MAX(segment->end.max_timestamp, entry->max_timestamp);
 

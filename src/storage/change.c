@@ -9,9 +9,10 @@ enum field {
     BOUNDARY = 1 << 5,
     RANGE_CHECKSUM = 1 << 6,
     DATA = 1 << 7,
+    CLEANLINESS = 1 << 8,
 };
 
-static const uint8_t fields_of[CHANGE_KIND_END] = {
+static const uint16_t fields_of[CHANGE_KIND_END] = {
     [CHANGE_VOTE] = VOTE,
     [CHANGE_OPEN_SEGMENT] = SEGMENT_ID | CREATED,
     [CHANGE_APPEND] = TERM | BOUNDARY | DATA,
@@ -20,6 +21,8 @@ static const uint8_t fields_of[CHANGE_KIND_END] = {
     [CHANGE_CARRY] = SEGMENT_ID | POSITION | DATA,
     [CHANGE_TRUNCATE] = SEGMENT_ID | BOUNDARY,
     [CHANGE_TRIM] = SEGMENT_ID,
+    [CHANGE_REPLACE] = SEGMENT_ID | CREATED | POSITION | BOUNDARY,
+    [CHANGE_CLEANLINESS] = CLEANLINESS,
 };
 
 void write_vote(struct writer *writer, const struct log_vote *vote)
@@ -37,6 +40,18 @@ struct log_vote read_vote(struct reader *reader)
     vote.tag = read_varint(reader);
     vote.commit_index = read_varint(reader);
     return vote;
+}
+
+void write_cleanliness(struct writer *writer, struct log_cleanliness cleanliness)
+{
+    write_zigzag(writer, cleanliness.clean_offset);
+    write_zigzag(writer, cleanliness.first_tombstone);
+}
+
+struct log_cleanliness read_cleanliness(struct reader *reader)
+{
+    const int64_t clean_offset = read_zigzag(reader);
+    return (struct log_cleanliness){clean_offset, read_zigzag(reader)};
 }
 
 void change_encode(struct writer *contents, const struct change *change)
@@ -57,6 +72,8 @@ void change_encode(struct writer *contents, const struct change *change)
         write_varint(contents, change->position);
     if (fields & BOUNDARY)
         write_boundary(contents, change->boundary, BOUNDARY_ORIGIN);
+    if (fields & CLEANLINESS)
+        write_cleanliness(contents, change->cleanliness);
     if (fields & RANGE_CHECKSUM)
         write_le32(contents, change->range_checksum);
     if (fields & DATA) {
@@ -87,6 +104,8 @@ struct change change_decode(struct reader *contents)
         change.position = read_varint(contents);
     if (fields & BOUNDARY)
         change.boundary = read_boundary(contents, BOUNDARY_ORIGIN);
+    if (fields & CLEANLINESS)
+        change.cleanliness = read_cleanliness(contents);
     if (fields & RANGE_CHECKSUM)
         change.range_checksum = read_le32(contents);
     if (fields & DATA) {

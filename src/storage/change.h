@@ -3,7 +3,7 @@
 #pragma once
 
 #include "src/storage/boundary.h"
-#include "src/storage/log.h"
+#include "src/storage/log_rewrite.h"
 
 enum change_kind {
     CHANGE_CREATE_LOG = 1,
@@ -20,6 +20,10 @@ enum change_kind {
     CHANGE_CARRY,    /* segment_id, position, data: bytes that a checkpoint left unflushed */
     CHANGE_TRUNCATE, /* segment_id, boundary: the log ends there */
     CHANGE_TRIM,     /* segment_id: the log's first segment, which is gone */
+    /* segment_id, created_ms, position, boundary: a finished segment takes the place of those from
+     * the index `position` up to the boundary. */
+    CHANGE_REPLACE,
+    CHANGE_CLEANLINESS, /* cleanliness */
     CHANGE_KIND_END,
 };
 
@@ -38,6 +42,7 @@ struct change {
     int64_t created_ms;
     uint64_t position;
     struct boundary boundary;
+    struct log_cleanliness cleanliness;
     uint32_t range_checksum;
     uint32_t data_size;
     uint32_t data_checksum;
@@ -46,6 +51,8 @@ struct change {
 void write_vote(struct writer *writer, const struct log_vote *vote);
 struct log_vote read_vote(struct reader *reader);
 
+void write_cleanliness(struct writer *writer, struct log_cleanliness cleanliness);
+struct log_cleanliness read_cleanliness(struct reader *reader);
 void change_encode(struct writer *contents, const struct change *change);
 /* Fails the reader on a kind that it does not know. */
 struct change change_decode(struct reader *contents);

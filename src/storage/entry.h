@@ -6,6 +6,8 @@
  *    6  payload CRC-32C (4)              38  max timestamp (8)
  *   10  offset count (4)                 46  header CRC-32C (4)
  *
+ * A removed run has its count in place of the timestamp.
+ *
  * The header's checksum also covers the segment's id and the entry's position, so bytes that are
  * stale or in the wrong place fail it. Where an entry would start inside a block, zeros up to the
  * block's end are padding. */

@@ -24,6 +24,8 @@ struct log {
     bool owner_is_current;
     uint32_t destination; /* the shard that it belongs on */
     uint64_t damaged_index;
+    uint64_t repair_count;
+    struct log_cleanliness cleanliness;
 
     struct log_vote vote;
     uint64_t vote_round;
@@ -142,6 +144,7 @@ size_t store_dirty_limit(const struct store *store);
 /* True shortly before it becomes congested. */
 bool store_is_falling_behind(const struct store *store);
 void store_note_append(struct store *store, size_t size);
+void store_note_space_taken(struct store *store, size_t size);
 void store_note_progress(struct store *store);
 bool store_space_is_short(const struct store *store);
 void space_measure(struct fiber *fiber, struct store *store);

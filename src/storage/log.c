@@ -131,6 +131,11 @@ uint64_t log_durable_index(const struct log *log)
     return log->durable_index;
 }
 
+uint64_t log_checkpointed_index(const struct log *log)
+{
+    return log->checkpointed_index;
+}
+
 uint64_t log_last_term(const struct log *log)
 {
     return log->terms.count > 0 ? VECTOR_LAST(&log->terms).term : 0;
@@ -163,6 +168,7 @@ struct log_segment_summary log_segment(const struct log *log, size_t number)
         .size = segment->end.position,
         .max_timestamp = segment->end.max_timestamp,
         .created_ms = segment->created_ms,
+        .is_finished = segment->finished && !segment->writing,
     };
 }
 
@@ -268,6 +274,28 @@ static bool apply_trim(struct log *log, const struct change *change)
     return true;
 }
 
+static bool apply_replace(struct log *log, const struct change *change)
+{
+    const size_t first = VECTOR_COUNT_WHILE(&log->segments, segment, (*segment)->start.index < change->position);
+    const size_t end = VECTOR_COUNT_WHILE(&log->segments, segment, (*segment)->start.index < change->boundary.index);
+    if (first >= end || log->segments.items[first]->start.index != change->position ||
+        log->segments.items[end - 1]->end.index != change->boundary.index)
+        return false;
+    struct segment *segment = segment_make(log, change->segment_id, point_of(log->segments.items[first]->start));
+    segment->log = log;
+    segment->created_ms = change->created_ms;
+    segment->end = change->boundary;
+    segment->closed = segment->finished = segment->name_is_durable = true;
+    segment->flushed = segment_writable_end(segment);
+    for (size_t number = first; number < end; number++) {
+        log->segments.items[number]->replaced = true;
+        segment_remove(log->segments.items[number]);
+    }
+    VECTOR_REMOVE(&log->segments, first + 1, end - first - 1);
+    log->segments.items[first] = segment;
+    return true;
+}
+
 bool log_apply(struct log *log, const struct change *change)
 {
     switch (change->kind) {
@@ -286,6 +314,11 @@ bool log_apply(struct log *log, const struct change *change)
         return apply_truncate(log, change);
     case CHANGE_TRIM:
         return apply_trim(log, change);
+    case CHANGE_REPLACE:
+        return apply_replace(log, change);
+    case CHANGE_CLEANLINESS:
+        log->cleanliness = change->cleanliness;
+        return true;
     default:
         return false;
     }
@@ -352,6 +385,8 @@ enum status log_replace(struct fiber *fiber, struct log *log, struct log_point s
         segment_remove(*segment);
     }
     log->start = start;
+    log->cleanliness = (struct log_cleanliness){0};
+    log->repair_count++;
     log->terms.count = 0;
     VECTOR_PUSH(&log->terms, (struct log_term){term, {start.index - 1, start.offset}});
     log->durable_index = start.index - 1;

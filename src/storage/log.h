@@ -14,15 +14,37 @@
 
 struct log;
 
+enum {
+    /* Stands for a run of entries of one term that compaction has removed. It has no payload, and
+     * its base offset is where their offsets ended. */
+    LOG_ENTRY_REMOVED = 0xff
+};
+
 struct log_entry {
-    uint8_t kind; /* the owner's */
+    uint8_t kind; /* the owner's, or LOG_ENTRY_REMOVED */
     uint64_t index;
     uint64_t term;
     int64_t base_offset;
     uint32_t offset_count; /* 0 for an internal entry */
     int64_t max_timestamp;
     uint32_t size; /* of the payload */
+    uint64_t removed_count;
 };
+
+/* How many indexes it takes. */
+static inline uint64_t log_entry_span(const struct log_entry *entry)
+{
+    return entry->kind == LOG_ENTRY_REMOVED ? entry->removed_count : 1;
+}
+
+/* Drops the part of a removed run that lies before `index`. */
+static inline void log_entry_start_at(struct log_entry *entry, uint64_t index)
+{
+    if (entry->index < index) {
+        entry->removed_count -= index - entry->index;
+        entry->index = index;
+    }
+}
 
 /* A place between two entries. */
 struct log_point {
@@ -49,6 +71,7 @@ struct log_segment_summary {
     uint64_t size;
     int64_t max_timestamp;
     int64_t created_ms;
+    bool is_finished; /* closed, and all of it in its file */
 };
 
 struct log_owner {
@@ -73,6 +96,8 @@ uint64_t log_group(const struct log *log);
 struct log_point log_start(const struct log *log);
 struct log_point log_end(const struct log *log);
 uint64_t log_durable_index(const struct log *log);
+/* The last entry that the owner's state in a durable checkpoint reflects. */
+uint64_t log_checkpointed_index(const struct log *log);
 /* Of the last entry ever appended, trimmed or not; 0 when there was none. */
 uint64_t log_last_term(const struct log *log);
 /* Where each term begins, oldest first. The array lasts until the log changes. */

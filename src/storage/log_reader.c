@@ -52,7 +52,7 @@ void log_reader_close(struct log_reader *reader)
 static enum status check_present(const struct log_reader *reader, uint64_t position,
                                  struct error *error)
 {
-    if (reader->segment->log == NULL || position >= reader->segment->end.position)
+    if ((reader->segment->log == NULL && !reader->segment->replaced) || position >= reader->segment->end.position)
         return FAIL(error, STATUS_NOT_FOUND, "the entries were removed while they were read");
     return STATUS_OK;
 }
@@ -205,6 +205,16 @@ static enum status enter_next_segment(struct log_reader *reader, struct error *e
     return STATUS_OK;
 }
 
+static enum status resume_after_replacement(struct log_reader *reader, struct error *error)
+{
+    const uint64_t index = reader->at.index;
+    if (index < reader->log->start.index)
+        return FAIL(error, STATUS_NOT_FOUND, "the entries were removed while they were read");
+    PROBE(reader->segment->store->shard, true, "reader outlived its compacted segment");
+    const enum status status = log_reader_seek_index(reader, index, error);
+    return status == STATUS_OK && reader->entry.index != index ? STATUS_NOT_FOUND : status;
+}
+
 enum status log_reader_next(struct log_reader *reader, struct error *error)
 {
     struct boundary start = reader->at;
@@ -215,6 +225,9 @@ enum status log_reader_next(struct log_reader *reader, struct error *error)
             break;
         if (reader->at.index < reader->segment->end.index)
             reader->at = start;
+        /* What followed may now lie inside the segment that took its place. */
+        else if (reader->segment->replaced)
+            return resume_after_replacement(reader, error);
         TRY(enter_next_segment(reader, error));
         start = reader->at;
     }
@@ -229,7 +242,7 @@ enum status log_reader_next(struct log_reader *reader, struct error *error)
     reader->before = reader->at;
     reader->at = (struct boundary){
         .position = reader->at.position + ENTRY_HEADER_SIZE + entry->size,
-        .index = entry->index + 1,
+        .index = entry->index + log_entry_span(entry),
         .offset = entry->base_offset + entry->offset_count,
         .max_timestamp = MAX(reader->at.max_timestamp, entry->max_timestamp),
     };
@@ -333,8 +346,10 @@ static enum status seek_once(struct log_reader *reader, struct target target, st
             enter_segment(reader, entered, entered->start);
             continue;
         }
-        if (status == STATUS_OK && is_wanted(reader, target))
+        if (status == STATUS_OK && is_wanted(reader, target)) {
+            log_entry_start_at(&reader->entry, target.index);
             return STATUS_OK;
+        }
         if (status != STATUS_OK && !(status == STATUS_CORRUPT && precedes(&reader->at, target)))
             return status;
         if (reader->fiber != NULL && reader->at.index % 1024 == 0)

@@ -1,6 +1,6 @@
 /* A log as a checkpoint holds it. In order, as varints unless a size is given:
  *
- *   group, incarnation, replay mark, vote, start index, start offset
+ *   group, incarnation, replay mark, vote, start index, start offset, cleanliness
  *   saved index, saved state size plus one or 0 for none, saved state
  *   term count; for each: term, start index, start offset
  *   segment count; for each: id (8), creation time, flags (1), end boundary, index points
@@ -64,6 +64,7 @@ void log_encode(struct writer *writer, struct log *log)
     write_varint(writer, journal_mark(log->store));
     write_vote(writer, &log->vote);
     write_point(writer, log->start);
+    write_cleanliness(writer, log->cleanliness);
     encode_owner_state(writer, log);
     write_varint(writer, log->terms.count);
     VECTOR_FOR_EACH (term, &log->terms) {
@@ -105,6 +106,7 @@ struct log *log_decode(struct reader *reader, struct store *store)
     log->replay_mark = read_varint(reader);
     log->vote = read_vote(reader);
     log->start = read_point(reader);
+    log->cleanliness = read_cleanliness(reader);
     log->saved_index = log->captured_index = log->checkpointed_index = read_varint(reader);
     const uint64_t state_size = read_varint(reader);
     if (state_size > 0)

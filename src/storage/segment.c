@@ -3,16 +3,22 @@
 
 #include "src/storage/internal.h"
 
-struct segment *segment_create(struct log *log, uint64_t id, struct log_point start)
+struct segment *segment_make(const struct log *log, uint64_t id, struct log_point start)
 {
     struct segment *segment = NEW(struct segment);
     segment->store = log->store;
-    segment->log = log;
     segment->group = log->group;
     segment->id = id;
     segment->start = (struct boundary){0, start.index, start.offset, NO_TIMESTAMP};
     segment->end = segment->start;
     segment->handle = -1;
+    return segment;
+}
+
+struct segment *segment_create(struct log *log, uint64_t id, struct log_point start)
+{
+    struct segment *segment = segment_make(log, id, start);
+    segment->log = log;
     VECTOR_PUSH(&log->segments, segment);
     return segment;
 }

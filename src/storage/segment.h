@@ -38,6 +38,7 @@ struct segment {
     unsigned pins; /* readers and workers that use it across a wait */
 
     bool closed;
+    bool replaced; /* removed, but its readers may finish */
     bool finished;         /* closed, flushed, cut to size and indexed */
     uint64_t closed_round; /* its file may shrink or go only once this round is durable */
     uint64_t flushed;      /* a block boundary */
@@ -69,6 +70,8 @@ static inline uint64_t segment_writable_end(const struct segment *segment)
 }
 
 /* segment.c */
+/* One that is not yet among the log's. */
+struct segment *segment_make(const struct log *log, uint64_t id, struct log_point start);
 struct segment *segment_create(struct log *log, uint64_t id, struct log_point start);
 /* Frees its memory. It has no pin, and no handle open. */
 void segment_free(struct segment *segment);

@@ -1,0 +1,69 @@
+/* A short question to the leader of a partition, on whichever node and shard that is. */
+#pragma once
+
+#include "src/cluster/cluster.h"
+
+/* They are sent, so their numbers are fixed. */
+enum leader_service_kind {
+    SERVICE_TRANSACTIONS = 1,
+    SERVICE_MARKERS = 2,
+    SERVICE_END,
+};
+
+enum {
+    LEADER_ANSWER_VALUES = 3
+};
+
+struct leader_answer {
+    enum kafka_error error;
+    int64_t values[LEADER_ANSWER_VALUES];
+};
+
+/* The leader's side of a call. It belongs to the service from `serve` until leader_request_answer,
+ * which must come even when leadership ends. */
+struct leader_request {
+    struct cluster *cluster;
+    uint64_t group;
+    struct slice body;
+    /* For the service. */
+    struct leader_answer answer;
+    struct commit_waiter waiter;
+    struct link link;
+
+    /* The rest is this package's. */
+    struct message message;
+    enum leader_service_kind service;
+    uint32_t origin;   /* the caller's shard */
+    struct peer *peer; /* NULL for a caller on this node */
+    struct buffer *buffer;
+    uint64_t number;
+};
+
+/* Its caller keeps it, and its body, until `done` has run on the caller's shard. */
+struct leader_call {
+    enum leader_service_kind service;
+    struct slice body;
+    void (*done)(struct leader_call *call);
+    /* KAFKA_NOT_LEADER_OR_FOLLOWER where no leader was reached, and KAFKA_REQUEST_TIMED_OUT where
+     * one may have been. Else the service's. */
+    struct leader_answer answer;
+
+    /* The rest is this package's. */
+    struct leader_request request;
+    struct timer timer;
+    struct link link;
+};
+
+struct leader_service {
+    /* `partition` leads. It never waits. */
+    void (*serve)(struct leader_service *service, struct partition *partition, struct leader_request *request);
+};
+
+/* On every shard, before the start. */
+void cluster_offer(struct cluster *cluster, enum leader_service_kind kind, struct leader_service *service);
+/* `done` never runs inside this call. */
+void cluster_call(struct cluster *cluster, const struct assignment *assignment, struct leader_call *call);
+/* Sends the request's `answer`. */
+void leader_request_answer(struct leader_request *request);
+/* The same once `index` is committed, or with KAFKA_REQUEST_TIMED_OUT if leadership ends first. */
+void leader_request_answer_after(struct leader_request *request, struct partition *partition, uint64_t index);

@@ -1,0 +1,102 @@
+/* A leader's own entries, which take effect once they are committed. Each is a version (1 byte) and
+ * an offset, and later versions add fields at the end.
+ *
+ *   ENTRY_LOG_START  the log starts there
+ *   ENTRY_COMPACTED  every replica has compacted what lies below it
+ *   ENTRY_ABORTED    a page of aborted transactions, up to the marker there (transactions.c) */
+#include "src/partition/internal.h"
+#include "src/reactor/probe.h"
+
+enum {
+    DECISION_VERSION = 1,
+    PAGE_COUNT = 256,
+    HORIZONS_MAX = 16,
+};
+
+void decisions_note(struct partition *partition, uint8_t kind, uint64_t index, struct slice front)
+{
+    struct reader fields = reader_make(front);
+    if (kind == ENTRY_ABORTED) {
+        const struct aborted_page page = aborted_page_read(&fields, index);
+        VECTOR_PUSH(&partition->decisions, (struct decision){index, kind, page.marker_offset, page.first_offset});
+    } else if (kind == ENTRY_LOG_START || kind == ENTRY_COMPACTED) {
+        read_u8(&fields);
+        VECTOR_PUSH(&partition->decisions, (struct decision){index, kind, read_zigzag(&fields)});
+    }
+}
+
+static uint64_t append(struct partition *partition, enum entry_kind kind, struct slice payload)
+{
+    const uint64_t index = replica_append_internal(&partition->replica, kind, payload);
+    decisions_note(partition, kind, index, payload);
+    return index;
+}
+
+uint64_t decisions_append(struct partition *partition, enum entry_kind kind, int64_t offset)
+{
+    AUTO(writer_free) struct writer payload = {0};
+    write_u8(&payload, DECISION_VERSION);
+    write_zigzag(&payload, offset);
+    return append(partition, kind, writer_slice(&payload));
+}
+
+bool decisions_is_outdated(const struct partition *partition, uint8_t kind, struct slice payload)
+{
+    struct reader fields = reader_make(payload);
+    read_u8(&fields);
+    const int64_t offset = read_zigzag(&fields);
+    if (kind == ENTRY_LOG_START)
+        return offset < partition->start_offset;
+    return (kind == ENTRY_COMPACTED || kind == ENTRY_ABORTED) && offset < partition->compacted_offset;
+}
+
+static void raise_compacted_offset(struct partition *partition, int64_t offset)
+{
+    if (offset <= partition->compacted_offset)
+        return;
+    partition->compacted_offset = offset;
+    /* The oldest stays, so that some always come due. Dropping another only keeps tombstones longer. */
+    if (partition->horizons.count == HORIZONS_MAX)
+        VECTOR_REMOVE(&partition->horizons, 1 + random_below(&partition->shard->random, HORIZONS_MAX - 1), 1);
+    VECTOR_PUSH(&partition->horizons, (struct horizon){offset, shard_wall_time_ms(partition->shard)});
+}
+
+static void carry_out(struct partition *partition, const struct decision *decision)
+{
+    if (decision->kind == ENTRY_LOG_START)
+        partition->start_offset = MAX(partition->start_offset, decision->offset);
+    else if (decision->kind == ENTRY_COMPACTED)
+        raise_compacted_offset(partition, decision->offset);
+    else
+        transactions_file_page(&partition->transactions,
+                               (struct aborted_page){decision->index, decision->first_offset, decision->offset});
+}
+
+/* Half a page stays in memory, for the consumers at the tail. */
+static void file_aborted(struct partition *partition)
+{
+    const size_t listed = partition->transactions.aborted.count;
+    if (listed < 2 || !partition_is_leader(partition) || partition->decisions.count > 0 ||
+        partition->replica.core.role != RAFT_LEADER || partition->replica.core.is_transferring)
+        return;
+    if (listed < PAGE_COUNT + PAGE_COUNT / 2 && !FAULT_SITE(partition->shard, "small page of aborted transactions"))
+        return;
+    AUTO(writer_free) struct writer payload = {0};
+    transactions_write_page(&partition->transactions, MIN(listed, PAGE_COUNT), &payload);
+    append(partition, ENTRY_ABORTED, writer_slice(&payload));
+}
+
+void decisions_commit(struct partition *partition)
+{
+    transactions_commit(&partition->transactions, partition->replica.core.commit_index);
+    const size_t count = VECTOR_COUNT_WHILE(&partition->decisions, decision,
+                                            replica_is_committed(&partition->replica, decision->index));
+    for (size_t number = 0; number < count; number++)
+        carry_out(partition, &partition->decisions.items[number]);
+    VECTOR_REMOVE(&partition->decisions, 0, count);
+    if (count > 0) {
+        transactions_forget_before(&partition->transactions, partition_aborted_floor(partition));
+        partition_trim(partition);
+    }
+    file_aborted(partition);
+}
