@@ -92,14 +92,15 @@ def test_every_broker_may_be_wiped_in_turn(cluster):
 
 def test_the_java_producer_follows_its_leader(cluster):
     cluster.create_topic("topic")
-    values = [b"%d" % number for number in range(30000)]
+    values = [b"%d" % number for number in range(150000)]
     command = kafka_command(cluster, "console-producer", "--topic=topic")
     command += ["--request-timeout-ms=5000", "--message-send-max-retries=1000", "--timeout=5"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as producer:
         try:
-            for start in range(0, len(values), 10000):
+            for start in range(0, len(values), 50000):
                 leader = cluster.leader("topic")
-                producer.stdin.write(b"".join(each + b"\n" for each in values[start:][:10000]))
+                # This returns while the last lines are still on their way.
+                producer.stdin.write(b"".join(each + b"\n" for each in values[start:][:50000]))
                 producer.stdin.flush()
                 wait_until(
                     lambda at=leader, start=start: cluster.client(at).end_offset("topic") > start,

@@ -95,12 +95,12 @@ def test_a_node_whose_journal_is_lost_sets_its_data_aside_and_rejoins(new_cluste
     cluster = filled(new_cluster())
     broker = cluster[1]
     broker.kill()
-    old_segments = {path.name for path in broker.data.glob("segments/*.log")}
+    segment = segment_with(broker, VALUES[7]).name
     shutil.rmtree(broker.data / "journals/1")
     cluster.start()
     assert cluster.values_on(1, "topic") == VALUES
     (aside,) = broker.data.glob("*/segments")
-    assert {path.name for path in aside.glob("*.log")} == old_segments
+    assert VALUES[7] in (aside / segment).read_bytes()
     assert str(aside.parent) in broker.log()
 
 

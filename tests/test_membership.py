@@ -119,7 +119,7 @@ def test_any_broker_takes_admin_requests(cluster):
         assert (
             described(second, TOPIC_RESOURCE, "topic", "retention.ms").configs[0].value == "1234567"
         )
-        assert {each.replica_nodes[0] for each in cluster.await_in_sync("topic")} <= {0, 1, 2}
+        assert len(cluster.await_in_sync("topic")) == 3
         succeeded(third.call("DeleteTopics", 6, topics=[{"name": "topic"}]).responses[0])
     refusal = clients[1].try_create_topic("topic", replicas=4)
     assert refusal.error_code == Error.INVALID_REPLICATION_FACTOR

@@ -45,7 +45,6 @@ def test_moves_between_nodes_under_load_lose_and_double_nothing(cluster):
     cluster.add()
     chooser = random.Random(1)
     with Readers(cluster.address) as readers:
-        # Down to one replica, on to the one other node, and up again.
         for size in [3, 1, 1, 4, 2] * ROUNDS:
             load.run(300)
             targets = {
@@ -172,7 +171,7 @@ def test_elections_bring_back_preferred_leaders(cluster):
 
 
 def test_log_dirs_show_each_shard_with_its_replicas(cluster):
-    cluster.create_topic("topic", [[0], [0], [1], [0, 1]])
+    cluster.create_topic("topic", [[0, 1], [0, 2], [1, 2], [2, 0]])
     cluster.produce("topic", VALUES[0], partition=1)
     client = cluster.client(0)
     directories = client.log_dirs()
