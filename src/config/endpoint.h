@@ -1,8 +1,8 @@
 /* Addresses as text: [NAME://]HOST[:PORT], with an IPv6 literal in brackets. */
 #pragma once
 
-#include "src/base/reader.h"
 #include "src/base/error.h"
+#include "src/base/reader.h"
 #include "src/base/vector.h"
 #include "src/config/property.h"
 

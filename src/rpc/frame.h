@@ -22,7 +22,7 @@ void frame_append(struct chain *output, struct chain *payload);
 MUST_USE bool socket_send_all(struct fiber *fiber, int handle, const struct chain *bytes);
 void socket_hang_up(struct fiber *fiber, int handle);
 /* Resolves the host anew. Gives a handle, or a negated errno value. */
-int64_t socket_connect(struct fiber *fiber, const struct endpoint *address);
+int64_t socket_connect(struct fiber *fiber, const struct endpoint *endpoint);
 
 struct frame_reader {
     int handle;

@@ -154,15 +154,18 @@ static void stop(struct fiber *fiber, void *argument)
     fiber_call_all(fiber, destroy_rpc, node);
 }
 
+static void node_stop(struct test_node *node)
+{
+    if (!sim_process_is_running(node->machine))
+        return;
+    sim_call(node->machine, stop, node);
+    CHECK(sim_process_exit(node->machine, NULL) == STATUS_OK);
+}
+
 void pair_destroy(struct test_pair *pair)
 {
-    for (struct test_node *node = &pair->a; node != NULL;
-         node = node == &pair->a ? &pair->b : NULL) {
-        if (!sim_process_is_running(node->machine))
-            continue;
-        sim_call(node->machine, stop, node);
-        CHECK(sim_process_exit(node->machine, NULL) == STATUS_OK);
-    }
+    node_stop(&pair->a);
+    node_stop(&pair->b);
     sim_world_destroy(pair->world);
     memory_free(pair);
 }

@@ -66,7 +66,8 @@ static void evict(struct chunk *chunk)
         VECTOR_FREE(&segment->chunks);
 }
 
-void chunks_invalidate(struct fiber *fiber, struct segment *segment, uint64_t position, uint64_t end)
+void chunks_invalidate(struct fiber *fiber, struct segment *segment, uint64_t position,
+                       uint64_t end)
 {
     for (;;) {
         const size_t number = count_ending_by(segment, position);

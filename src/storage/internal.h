@@ -145,7 +145,7 @@ void store_note_append(struct store *store, size_t size);
 void store_note_progress(struct store *store);
 bool store_space_is_short(const struct store *store);
 void space_measure(struct fiber *fiber, struct store *store);
-void space_watch(struct fiber *fiber, void *store);
+void space_watch(struct fiber *fiber, void *argument);
 
 /* log.c */
 struct log *log_create(struct store *store, uint64_t group, uint64_t incarnation);
@@ -191,7 +191,7 @@ MUST_USE enum status writer_flush(struct fiber *fiber, struct segment *segment, 
 /* checkpoint.c */
 MUST_USE enum status checkpoint_load(struct fiber *fiber, struct store *store,
                                      struct journal_point *start, struct error *error);
-void checkpoint_keep_taking(struct fiber *fiber, void *store);
+void checkpoint_keep_taking(struct fiber *fiber, void *argument);
 /* Asks for a checkpoint to begin within `delay`. */
 void checkpoint_within(struct store *store, int64_t delay);
 /* Call when the segment's flushed or writable end has moved, or it was removed. */

@@ -42,7 +42,7 @@ struct journal {
     struct list rounds; /* oldest first; the last one gathers unless it is in flight */
     struct list spare_rounds;
     struct list unjournalled_logs;
-    struct list lazy_logs; /* unjournalled too, but in no hurry */
+    struct list lazy_logs;    /* unjournalled too, but in no hurry */
     uint64_t wanted_sequence; /* somebody waits for this round */
     bool sealed;
     struct task start;
@@ -95,5 +95,5 @@ MUST_USE enum status journal_find_files(struct fiber *fiber, struct store *store
 MUST_USE enum status journal_prepare_file(struct fiber *fiber, struct store *store,
                                           uint64_t generation, int *handle, struct error *error);
 /* Keeps a spare file ready, and removes the files that are neither needed nor worth recycling. */
-void journal_keep_files(struct fiber *fiber, void *store);
+void journal_keep_files(struct fiber *fiber, void *argument);
 void journal_close_files(struct fiber *fiber, struct journal *journal);

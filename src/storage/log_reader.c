@@ -328,7 +328,8 @@ static enum status seek_once(struct log_reader *reader, struct target target, st
     for (bool is_shortcut = reader->at.position > 0;; is_shortcut = false) {
         const enum status status = log_reader_next(reader, error);
         /* A repair may have moved entries away from where the index has them. */
-        if (is_shortcut && status == STATUS_CORRUPT && reader->segment == entered && entered->log != NULL) {
+        if (is_shortcut && status == STATUS_CORRUPT && reader->segment == entered &&
+            entered->log != NULL) {
             entered->points.count = 0;
             enter_segment(reader, entered, entered->start);
             continue;

@@ -35,7 +35,8 @@ static void lay_out(const struct log_gap *gap, const struct log_entry *entries, 
         const struct slice payload = read_bytes(&reader, entries[number].size);
         entry_encode(bytes, (struct entry_place){gap->segment_id, position}, &entries[number],
                      crc32c(payload));
-        memcpy(bytes + ENTRY_HEADER_SIZE, payload.data, payload.size);
+        if (payload.size > 0)
+            memcpy(bytes + ENTRY_HEADER_SIZE, payload.data, payload.size);
         bytes += ENTRY_HEADER_SIZE + payload.size;
         position += ENTRY_HEADER_SIZE + payload.size;
     }
@@ -52,8 +53,8 @@ static enum status write_blocks(struct fiber *fiber, struct segment *segment, ui
     segment_release_handle(segment);
     chunks_invalidate(fiber, segment, position, position + blocks->capacity);
     TRY(file_status(result, "repair", segment_path(segment, "log").text, error));
-    return directory_sync(fiber, path_format("%s/segments", segment->store->settings.directory).text,
-                          error);
+    return directory_sync(
+        fiber, path_format("%s/segments", segment->store->settings.directory).text, error);
 }
 
 static enum status check_gap(const struct segment *segment, const struct log_gap *gap,
@@ -77,7 +78,8 @@ static enum status patch(struct fiber *fiber, struct segment *segment, const str
     }
     const uint64_t start = align_down(gap->start.position, IO_BLOCK_SIZE);
     const uint64_t end = gap->start.position + count * ENTRY_HEADER_SIZE + payloads.size;
-    struct buffer *blocks = buffer_create_aligned(align_up(end, IO_BLOCK_SIZE) - start, IO_BLOCK_SIZE);
+    struct buffer *blocks =
+        buffer_create_aligned(align_up(end, IO_BLOCK_SIZE) - start, IO_BLOCK_SIZE);
     enum status status = segment_read(fiber, segment, start, blocks, error);
     if (status == STATUS_OK)
         status = check_gap(segment, gap, error);

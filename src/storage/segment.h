@@ -80,7 +80,7 @@ void segment_close(struct segment *segment);
 void segment_set_flushed(struct segment *segment, uint64_t flushed);
 /* Takes it from its log's care. Its files go once the journal has recorded that. */
 void segment_remove(struct segment *segment);
-void segments_reap(struct fiber *fiber, void *store);
+void segments_reap(struct fiber *fiber, void *argument);
 
 /* handles.c: the cache of open files. A handle stays open from acquire to release. */
 MUST_USE enum status segment_acquire_handle(struct fiber *fiber, struct segment *segment,
@@ -109,7 +109,8 @@ void chunks_cut(struct segment *segment, uint64_t end);
 /* Hands the chunks that `flushed` has passed to the cache. */
 void chunks_clean(struct segment *segment, uint64_t flushed_before);
 /* Drops the cached chunks that overlap the range, once none of them is being read. */
-void chunks_invalidate(struct fiber *fiber, struct segment *segment, uint64_t position, uint64_t end);
+void chunks_invalidate(struct fiber *fiber, struct segment *segment, uint64_t position,
+                       uint64_t end);
 void chunks_free(struct segment *segment);
 /* Reads about `size` bytes from the block of `position`, which no chunk holds, into the cache.
  * The caller gets a reference, since the cache may not keep them. */
