@@ -1,4 +1,4 @@
-"""Starts each broker on loopback, in a folder of its own."""
+"""Starts one broker or a cluster on loopback, each broker in a folder of its own."""
 
 import contextlib
 import os
@@ -7,9 +7,11 @@ import subprocess
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from comparison.client import Client
 from comparison.host import Failure, output_of
 
 START_SECONDS = 120
@@ -37,87 +39,134 @@ class Broker:
     pid: int
 
 
-def free_ports() -> tuple[int, int]:
-    with socket.socket() as first, socket.socket() as second:
-        first.bind(("127.0.0.1", 0))
-        second.bind(("127.0.0.1", 0))
-        return first.getsockname()[1], second.getsockname()[1]
+@dataclass(frozen=True)
+class Node:
+    """Where a broker is to run."""
+
+    number: int
+    folder: Path
+    address: str
+    peer_address: str
+    admin_address: str
 
 
-@contextlib.contextmanager
-def running(
-    command: Sequence[str | Path], folder: Path, port: int, is_ready: Callable[[], bool]
-) -> Iterator[Broker]:
-    log = folder / "broker.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+def plan_nodes(folder: Path, count: int) -> list[Node]:
+    with contextlib.ExitStack() as held:
+
+        def free_address() -> str:
+            listener = held.enter_context(socket.create_server(("127.0.0.1", 0)))
+            return f"127.0.0.1:{listener.getsockname()[1]}"
+
+        nodes = [
+            Node(number, folder / f"node-{number}", free_address(), free_address(), free_address())
+            for number in range(1, count + 1)
+        ]
+    for node in nodes:
+        node.folder.mkdir()
+    return nodes
+
+
+def end_of_log(node: Node) -> str:
+    lines = (node.folder / "broker.log").read_text(errors="replace").splitlines()
+    return "\n".join([f"The log of broker {node.number} ends:", *lines[-15:]])
+
+
+def lists_brokers(node: Node, count: int) -> bool:
     try:
-        deadline = time.monotonic() + START_SECONDS
-        while not is_ready():
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise Failure(f"{Path(command[0]).name} did not start")
-            time.sleep(0.1)
-        yield Broker(f"127.0.0.1:{port}", process.pid)
-    except Failure as failure:
-        last_lines = "\n".join(log.read_text(errors="replace").splitlines()[-15:])
-        raise Failure(f"{failure}\nThe broker's log ends:\n{last_lines}") from failure
-    finally:
-        # Its data is about to be removed, so a clean stop would only cost time.
-        process.kill()
-        process.wait()
-
-
-def answers_http(url: str) -> bool:
-    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with without_proxy.open(url, timeout=5) as response:
-            return bool(response.status == 200)
+        with contextlib.closing(Client(node.address, timeout=5)) as client:
+            return len(client.metadata([]).brokers) == count
     except OSError:
         return False
 
 
-def weir(program: Path, folder: Path) -> contextlib.AbstractContextManager[Broker]:
-    port, admin_port = free_ports()
-    command: list[str | Path] = [program, "start", "--data-dir", folder / "data", "--memory", "2G"]
-    command += ["--kafka-addr", f"127.0.0.1:{port}", "--admin-addr", f"127.0.0.1:{admin_port}"]
-    ready_url = f"http://127.0.0.1:{admin_port}/v1/status/ready"
-    return running(command, folder, port, lambda: answers_http(ready_url))
+@contextlib.contextmanager
+def running(
+    commands: dict[Node, Sequence[str | Path]], is_ready: Callable[[Node], bool]
+) -> Iterator[list[Broker]]:
+    processes: dict[Node, subprocess.Popen[bytes]] = {}
+    try:
+        for node, command in commands.items():
+            with (node.folder / "broker.log").open("wb") as log:
+                processes[node] = subprocess.Popen(command, cwd=node.folder, stdout=log, stderr=log)
+        deadline = time.monotonic() + START_SECONDS
+        while not all(is_ready(node) and lists_brokers(node, len(commands)) for node in commands):
+            has_exited = any(process.poll() is not None for process in processes.values())
+            if has_exited or time.monotonic() > deadline:
+                raise Failure("a broker did not start")
+            time.sleep(0.1)
+        yield [Broker(node.address, process.pid) for node, process in processes.items()]
+    except Failure as failure:
+        raise Failure("\n".join([str(failure), *map(end_of_log, processes)])) from failure
+    finally:
+        # Their data is about to be removed, so a clean stop would only cost time.
+        for process in processes.values():
+            process.kill()
+        for process in processes.values():
+            process.wait()
 
 
-def kafka_properties(folder: Path, port: int, controller_port: int) -> dict[str, str]:
+def weir_is_ready(node: Node) -> bool:
+    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with without_proxy.open(f"http://{node.admin_address}/v1/status/ready", timeout=5) as reply:
+            return bool(reply.status == 200)
+    except OSError:
+        return False
+
+
+def weir_command(program: Path, node: Node, nodes: list[Node]) -> list[str | Path]:
+    command: list[str | Path] = [program, "start", "--data-dir", node.folder / "data"]
+    command += ["--memory", "2G", "--kafka-addr", node.address]
+    command += ["--admin-addr", node.admin_address, "--rpc-addr", node.peer_address]
+    if len(nodes) > 1:
+        command += ["--overprovisioned", "--seeds", ",".join(one.peer_address for one in nodes)]
+    return command
+
+
+def weir(
+    program: Path, folder: Path, count: int
+) -> contextlib.AbstractContextManager[list[Broker]]:
+    nodes = plan_nodes(folder, count)
+    return running({node: weir_command(program, node, nodes) for node in nodes}, weir_is_ready)
+
+
+def kafka_properties(node: Node, nodes: list[Node]) -> dict[str, str]:
     return {
         "process.roles": "broker,controller",
-        "node.id": "1",
-        "log.dirs": str(folder / "data"),
-        "listeners": f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller_port}",
-        "advertised.listeners": f"PLAINTEXT://127.0.0.1:{port}",
+        "node.id": str(node.number),
+        "log.dirs": str(node.folder / "data"),
+        "listeners": f"PLAINTEXT://{node.address},CONTROLLER://{node.peer_address}",
+        "advertised.listeners": f"PLAINTEXT://{node.address}",
         "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
         "controller.listener.names": "CONTROLLER",
-        "controller.quorum.voters": f"1@127.0.0.1:{controller_port}",
-        "offsets.topic.replication.factor": "1",
+        "controller.quorum.voters": ",".join(f"{one.number}@{one.peer_address}" for one in nodes),
+        "offsets.topic.replication.factor": str(len(nodes)),
+        "min.insync.replicas": str(len(nodes) // 2 + 1),
         # The default of 100 KiB is too small for large batches; this lets the kernel size them.
         "socket.receive.buffer.bytes": "-1",
         "socket.send.buffer.bytes": "-1",
     }
 
 
-def accepts_connections(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def kafka(folder: Path, flushes: bool) -> contextlib.AbstractContextManager[Broker]:
-    port, controller_port = free_ports()
-    properties = kafka_properties(folder, port, controller_port)
-    if flushes:
-        properties |= KAFKA_FLUSH_PROPERTIES
-    config = folder / "server.properties"
+def format_kafka(node: Node, properties: dict[str, str]) -> Sequence[str | Path]:
+    """Returns the command that starts the broker."""
+    config = node.folder / "server.properties"
     config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
     java = ["java", "-cp", str(KAFKA_JARS)]
     cluster = ["--cluster-id", "YmVuY2htYXJrLWNsdXN0ZQ", "--config", str(config)]
     output_of([*java, "-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format", *cluster])
-    command = [*java, *KAFKA_JVM_FLAGS, "kafka.Kafka", str(config)]
-    return running(command, folder, port, lambda: accepts_connections(port))
+    return [*java, *KAFKA_JVM_FLAGS, "kafka.Kafka", config]
+
+
+def kafka(
+    folder: Path, count: int, flushes: bool
+) -> contextlib.AbstractContextManager[list[Broker]]:
+    nodes = plan_nodes(folder, count)
+    extra = KAFKA_FLUSH_PROPERTIES if flushes else {}
+    properties = [kafka_properties(node, nodes) | extra for node in nodes]
+    with ThreadPoolExecutor() as pool:
+        commands = dict(zip(nodes, pool.map(format_kafka, nodes, properties), strict=True))
+    return running(commands, is_ready=lambda _: True)
 
 
 def kafka_version() -> str:

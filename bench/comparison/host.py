@@ -27,6 +27,10 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
 def flushed_bytes(folder: Path) -> int | None:
     """Flushes the folder's file system, and gives all bytes ever written to its device."""
     output_of(["sync", "--file-system", folder])

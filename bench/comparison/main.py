@@ -1,6 +1,7 @@
 """The command line, and the order in which the systems take their turns."""
 
 import argparse
+import contextlib
 import dataclasses
 import json
 import shutil
@@ -14,9 +15,11 @@ from pathlib import Path
 from comparison import brokers, host, report
 from comparison.host import ROOT, Failure
 from comparison.measure import Plan, Sample, measure_broker, measure_disk
+from comparison.scenarios import SCENARIOS, Cluster, Outcome, Scenario
 from comparison.workloads import WARM_UP, WORKLOADS, Workload
 
 JVM_WARM_UP_SECONDS = 10.0
+CLUSTER_SYSTEMS = ["weir", "kafka"]
 
 
 def positive(text: str) -> float:
@@ -26,14 +29,16 @@ def positive(text: str) -> float:
 
 
 def parse_arguments() -> argparse.Namespace:
+    rows = ["workloads on one broker:", *(f"  {one.name:12}{one.summary}" for one in WORKLOADS)]
+    rows += ["on three brokers:", *(f"  {one.name:12}{one.summary}" for one in SCENARIOS)]
     parser = argparse.ArgumentParser(
         prog="bench/compare",
         description="Runs weir, Apache Kafka and the bare disk in turns, and prints a table.",
-        epilog="workloads:\n" + "\n".join(f"  {one.name:12}{one.summary}" for one in WORKLOADS),
+        epilog="\n".join(rows),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    names = [workload.name for workload in WORKLOADS]
+    names = [one.name for one in WORKLOADS] + [one.name for one in SCENARIOS]
     add("--only", action="append", choices=names, metavar="NAME", help="a workload; may repeat")
     add("--system", action="append", choices=list(report.SYSTEMS), help="a system; may repeat")
     add("--rounds", type=int, default=3, metavar="N", help="turns of each system [3]")
@@ -80,6 +85,25 @@ def check_scratch(folder: Path, needed_bytes: int) -> None:
         )
 
 
+def start(
+    system: str, plan: Plan, folder: Path, count: int
+) -> contextlib.AbstractContextManager[list[brokers.Broker]]:
+    if system == "weir":
+        return brokers.weir(plan.generator.with_name("weir"), folder, count)
+    return brokers.kafka(folder, count, flushes=system == "kafka-flush")
+
+
+def turns(systems: list[str], rounds: int, scratch: Path) -> Iterator[tuple[str, Path]]:
+    """Each system in each round, with an empty folder that lasts for its turn."""
+    for index in range(rounds):
+        # Each round starts with another system, so that none always follows the same one.
+        first = index % len(systems)
+        for system in systems[first:] + systems[:first]:
+            say(f"round {index + 1} of {rounds}: {report.SYSTEMS[system]}")
+            with tempfile.TemporaryDirectory(prefix="compare-", dir=scratch) as folder:
+                yield system, Path(folder).resolve()
+
+
 def take_turn(
     system: str, workloads: list[Workload], plan: Plan, folder: Path
 ) -> Iterator[tuple[Workload, Sample]]:
@@ -88,11 +112,7 @@ def take_turn(
             if workload.disk_test is not None:
                 yield workload, measure_disk(plan, workload.disk_test, folder)
         return
-    if system == "weir":
-        started = brokers.weir(plan.generator.with_name("weir"), folder)
-    else:
-        started = brokers.kafka(folder, flushes=system == "kafka-flush")
-    with started as broker:
+    with start(system, plan, folder, count=1) as [broker]:
         if system != "weir":
             seconds = min(JVM_WARM_UP_SECONDS, 2 * plan.seconds)
             measure_broker(dataclasses.replace(plan, seconds=seconds), WARM_UP, broker, folder)
@@ -104,19 +124,50 @@ def run_rounds(
     arguments: argparse.Namespace, systems: list[str], workloads: list[Workload], plan: Plan
 ) -> dict[Workload, report.Samples]:
     results: dict[Workload, report.Samples] = {}
-    for index in range(arguments.rounds):
-        # Each round starts with another system, so that none always follows the same one.
-        first = index % len(systems)
-        for system in systems[first:] + systems[:first]:
-            say(f"round {index + 1} of {arguments.rounds}: {report.SYSTEMS[system]}")
-            with tempfile.TemporaryDirectory(prefix="compare-", dir=arguments.scratch) as folder:
-                for workload, sample in take_turn(system, workloads, plan, Path(folder).resolve()):
-                    results.setdefault(workload, {}).setdefault(system, []).append(sample)
-                    say(f"  {workload.name}: {report.number(sample['batches_per_second'])}/s")
+    for system, folder in turns(systems, arguments.rounds if workloads else 0, arguments.scratch):
+        for workload, sample in take_turn(system, workloads, plan, folder):
+            results.setdefault(workload, {}).setdefault(system, []).append(sample)
+            say(f"  {workload.name}: {report.number(sample['batches_per_second'])}/s")
     return {workload: results[workload] for workload in workloads if workload in results}
 
 
-def write_json(path: Path, setting: str, results: dict[Workload, report.Samples]) -> None:
+def take_cluster_turn(
+    system: str, scenarios: list[Scenario], plan: Plan, folder: Path
+) -> dict[Scenario, Outcome]:
+    """A cluster that fails is a result: the scenarios that are left get its cause as a remark."""
+    outcomes: dict[Scenario, Outcome] = {}
+    try:
+        with start(system, plan, folder, count=3) as started:
+            cluster = Cluster(started, folder, plan)
+            for scenario in scenarios:
+                outcomes[scenario] = scenario.run(cluster)
+                say(f"  {scenario.name}: {report.describe(scenario, outcomes[scenario])}")
+    except (Failure, OSError) as failure:
+        say(f"  {failure}")
+        cause = str(failure).partition("\n")[0]
+        return {one: outcomes.get(one, Outcome(remark=f"not run: {cause}")) for one in scenarios}
+    return outcomes
+
+
+def run_cluster_rounds(
+    arguments: argparse.Namespace, systems: list[str], scenarios: list[Scenario], plan: Plan
+) -> dict[Scenario, report.Outcomes]:
+    results: dict[Scenario, report.Outcomes] = {}
+    groups = [([one for one in scenarios if not one.runs_once], arguments.rounds)]
+    groups += [([one], 1) for one in scenarios if one.runs_once]
+    for group, rounds in groups:
+        for system, folder in turns(systems, rounds if group else 0, arguments.scratch):
+            for scenario, outcome in take_cluster_turn(system, group, plan, folder).items():
+                results.setdefault(scenario, {}).setdefault(system, []).append(outcome)
+    return results
+
+
+def write_json(
+    path: Path,
+    setting: str,
+    results: dict[Workload, report.Samples],
+    cluster_results: dict[Scenario, report.Outcomes],
+) -> None:
     workloads = {
         workload.name: {
             "summary": workload.summary,
@@ -127,27 +178,49 @@ def write_json(path: Path, setting: str, results: dict[Workload, report.Samples]
         }
         for workload, samples in results.items()
     }
-    path.write_text(json.dumps({"setting": setting, "workloads": workloads}, indent=2) + "\n")
+    scenarios = {
+        scenario.name: {
+            "summary": scenario.summary,
+            "headline": scenario.headline,
+            "weir_target": scenario.target,
+            "samples": {
+                system: [dataclasses.asdict(outcome) for outcome in rounds]
+                for system, rounds in outcomes.items()
+            },
+        }
+        for scenario, outcomes in cluster_results.items()
+    }
+    everything = {"setting": setting, "workloads": workloads, "cluster": scenarios}
+    path.write_text(json.dumps(everything, indent=2) + "\n")
 
 
 def compare(arguments: argparse.Namespace) -> None:
     systems = [name for name in report.SYSTEMS if name in (arguments.system or report.SYSTEMS)]
     workloads = [one for one in WORKLOADS if not arguments.only or one.name in arguments.only]
+    scenarios = [one for one in SCENARIOS if not arguments.only or one.name in arguments.only]
+    cluster_systems = [name for name in systems if name in CLUSTER_SYSTEMS]
+    if not cluster_systems:
+        scenarios = []
     if systems == ["disk"] and not any(workload.disk_test for workload in workloads):
         raise Failure("none of these workloads has a disk limit")
+    if not workloads and not scenarios:
+        raise Failure(f"three brokers are compared only for {' and '.join(CLUSTER_SYSTEMS)}")
+    if not workloads:
+        systems = cluster_systems
     max_bytes = int(arguments.max_gib * 2**30)
     # A turn keeps the data of all its workloads, and only two of them write much.
     check_scratch(arguments.scratch, 3 * max_bytes)
     plan = Plan(install(systems, arguments.bin) / "weir-bench", arguments.seconds, max_bytes)
     results = run_rounds(arguments, systems, workloads, plan)
+    cluster_results = run_cluster_rounds(arguments, cluster_systems, scenarios, plan)
 
     setting = f"{host.describe(arguments.scratch)}. "
     if any(system.startswith("kafka") for system in systems):
         setting += f"Apache Kafka {brokers.kafka_version()}. "
-    setting += f"One node on loopback. Rounds: {arguments.rounds}, of {arguments.seconds:g} s each."
-    print(report.markdown(setting, results))
+    setting += f"On loopback. Rounds: {arguments.rounds}, of {arguments.seconds:g} s each."
+    print(report.markdown(setting, results, cluster_results))
     if arguments.json:
-        write_json(arguments.json, setting, results)
+        write_json(arguments.json, setting, results, cluster_results)
 
 
 def main() -> int:

@@ -3,10 +3,12 @@
 import statistics
 
 from comparison.measure import Sample
+from comparison.scenarios import Outcome, Scenario
 from comparison.workloads import Workload
 
 # By system, one sample for each round.
 Samples = dict[str, list[Sample]]
+Outcomes = dict[str, list[Outcome]]
 
 SYSTEMS = {
     "weir": "weir",
@@ -25,6 +27,25 @@ COLUMNS = {
     "cpu_us_per_batch": "broker CPU µs/batch",
     "disk_bytes_per_byte": "disk bytes/byte",
 }
+
+CLUSTER_COLUMNS = {
+    "elections": "elections",
+    "resume_ms": "ms until all take writes",
+    "first_write_ms": "ms until the first does",
+    "partitions_led": "partitions it led",
+    "megabytes_per_second": "MB/s",
+    "p99_ms": "p99 ms",
+    "busiest_cpu_percent": "% of a core, busiest broker",
+    "mean_cpu_percent": "% of a core, mean",
+    "resident_mib": "resident MiB, largest",
+    "partitions": "partitions in sync",
+}
+
+CLUSTER_NOTES = """\
+Three brokers share this machine's cores, and every partition has three replicas. Each system keeps
+its default timeouts; Kafka has three combined KRaft nodes and min.insync.replicas=2. After a fault,
+the client asks each other broker for metadata every 10 ms, and writes with acks=all to the
+partitions that it has taken over. Elections are the rise of the leader epochs in Metadata."""
 
 NOTES = """\
 Every producer is idempotent, with acks=all, and every batch was read back and checked. Figures are
@@ -47,7 +68,7 @@ def ratios(workload: Workload, samples: Samples) -> dict[str, float]:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
+    return f"{value:,.0f}" if value >= 100 or value == 0 else f"{value:#.3g}".rstrip(".")
 
 
 def figure_cell(rounds: list[Sample], name: str, with_spread: bool) -> str:
@@ -83,8 +104,45 @@ def table(workload: Workload, samples: Samples) -> list[str]:
     return lines
 
 
-def markdown(heading: str, results: dict[Workload, Samples]) -> str:
-    lines = [heading, ""]
+def describe(scenario: Scenario, outcome: Outcome) -> str:
+    figure = outcome.figures.get(scenario.headline)
+    parts = [] if figure is None else [f"{number(figure)} {CLUSTER_COLUMNS[scenario.headline]}"]
+    return "; ".join(filter(None, [*parts, outcome.remark]))
+
+
+def cluster_table(scenario: Scenario, outcomes: Outcomes) -> list[str]:
+    present = {name for rounds in outcomes.values() for one in rounds for name in one.figures}
+    columns = [name for name in CLUSTER_COLUMNS if name in present]
+    header = ["system", *(CLUSTER_COLUMNS[name] for name in columns), "remarks"]
+    lines = [row(header), row(["---", *["---:"] * len(columns), "---"])]
+    for system, rounds in outcomes.items():
+        figures = [outcome.figures for outcome in rounds]
+        cells = [figure_cell(figures, name, name == scenario.headline) for name in columns]
+        remarks = [f"round {at}: {one.remark}" for at, one in enumerate(rounds, 1) if one.remark]
+        lines.append(row([SYSTEMS[system], *cells, "; ".join(remarks)]))
+    return lines
+
+
+def verdict(scenario: Scenario, rounds: list[Outcome]) -> str:
+    """A round with a remark did not go as planned, so it meets no target."""
+    met = sum(
+        not one.remark and one.figures[scenario.headline] <= scenario.target for one in rounds
+    )
+    return f"weir met its target of at most {scenario.target:g} in {met} of {len(rounds)} rounds."
+
+
+def cluster_markdown(results: dict[Scenario, Outcomes]) -> list[str]:
+    lines = []
+    for scenario, outcomes in results.items():
+        lines += [f"**{scenario.name}**: {scenario.summary}", ""]
+        lines += [*cluster_table(scenario, outcomes), ""]
+        if "weir" in outcomes:
+            lines += [verdict(scenario, outcomes["weir"]), ""]
+    return [*lines, CLUSTER_NOTES]
+
+
+def single_markdown(results: dict[Workload, Samples]) -> list[str]:
+    lines = []
     for workload, samples in results.items():
         lines += [f"**{workload.name}**: {workload.summary}", "", *table(workload, samples), ""]
         if compared := ratios(workload, samples):
@@ -92,4 +150,15 @@ def markdown(heading: str, results: dict[Workload, Samples]) -> str:
             parts = [f"{ratio:.2f} × {SYSTEMS[system]}" for system, ratio in compared.items()]
             figure = COLUMNS[workload.headline]
             lines += [f"weir's {figure} ({better} is better): {'; '.join(parts)}.", ""]
-    return "\n".join([*lines, NOTES])
+    return [*lines, NOTES]
+
+
+def markdown(
+    heading: str, results: dict[Workload, Samples], cluster_results: dict[Scenario, Outcomes]
+) -> str:
+    lines = [heading]
+    if results:
+        lines += ["", *single_markdown(results)]
+    if cluster_results:
+        lines += ["", *cluster_markdown(cluster_results)]
+    return "\n".join(lines)
