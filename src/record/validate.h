@@ -1,7 +1,9 @@
 /* Decides whether the records of a Produce request may enter a log, by Apache Kafka's rules.
  *
- * A batch is stored as it came or not at all, so two things that Kafka mends are refused: a cut
- * second batch after the first, and record offsets that do not count up from zero. */
+ * A batch is stored as it came or not at all, so what Kafka mends or overlooks is refused: a cut
+ * second batch after the first, record offsets that do not count up from zero, a compressed record
+ * whose length is wrong, and bytes after a compressed stream. Where Kafka can only answer
+ * UNKNOWN_SERVER_ERROR, as for a broken stream or an unknown codec, the refusal names the fault. */
 #pragma once
 
 #include "src/record/batch.h"
