@@ -22,7 +22,7 @@
 
 enum {
     /* Ends a loop that never gives the turn back. */
-    CPU_SECONDS_MAX = 300
+    CPU_SECONDS_MAX = __has_feature(address_sanitizer) ? 300 : 20
 };
 
 struct run {

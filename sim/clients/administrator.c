@@ -120,9 +120,11 @@ static void create_topic(struct client *client)
     topic->has_append_time = random_one_in(&client->random, 5);
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
         history_init(&topic->settings[setting], draw_setting(client, setting));
+    while (client->model->joined_count < (size_t)topic->replication_factor)
+        fiber_sleep(client->fiber, 50 * MILLISECOND);
     for (int error = NO_ANSWER; error != KAFKA_NONE; client_rest(client, 0)) {
         const int32_t node = client_controller(client);
-        if (node == NO_NODE || client->model->joined_count < (size_t)topic->replication_factor)
+        if (node == NO_NODE)
             continue;
         const size_t write = history_begin(history, count, client_now(client));
         error = try_create(client, topic, count, node);

@@ -87,6 +87,9 @@ static struct fetch_request make_request(struct consumer *consumer, int32_t node
     request.max_wait_ms = (int32_t)PICK(&client->random, 0, 20, 500, 500);
     request.min_bytes = (int32_t)PICK(&client->random, 0, 1, 1, 1, 20000);
     request.max_bytes = (int32_t)PICK(&client->random, 5000, 200000, 50000000, 50000000);
+    /* The end must be reached within a bound, however many nodes have nothing new. */
+    if (client->workload->writer_count == 0)
+        request.max_wait_ms = MIN(request.max_wait_ms, 20);
     request.isolation_level = (int8_t)random_below(&client->random, 2);
     if (consumer->uses_sessions) {
         request.session_id = consumer->sessions[node].id;

@@ -14,7 +14,7 @@ void client_rest(struct client *client, int64_t longest)
 {
     arena_reset(&client->arena);
     const int64_t back_off = client->has_metadata ? 0 : 100 * MILLISECOND;
-    fiber_sleep(client->fiber, random_between(&client->random, 0, MAX(longest, back_off)));
+    fiber_sleep(client->fiber, random_between(&client->random, 1, MAX(longest, back_off) + 1));
 }
 
 bool client_accepts(struct client *client, const char *what, int error)

@@ -125,6 +125,7 @@ static void run_turn(struct event *event)
         shard_wake(shard);
     else if (next < TIME_NEVER / 2)
         schedule_turn(shard, world_time_of(machine, next));
+    USE_HOST_MEMORY();
     if (machine->settings.watch_turn != NULL)
         machine->settings.watch_turn(machine->settings.watcher, shard->index);
 }
