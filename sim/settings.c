@@ -50,7 +50,7 @@ static void draw_raft_settings(struct config *config, struct random *random, siz
         node_count > 3 ? PICK(random, 100, 200, 300) : PICK(random, 50, 100, 100);
     set(config, PROPERTY_RPC_SERVER, "0.0.0.0:33145");
     set_number(config, PROPERTY_RAFT_HEARTBEAT_INTERVAL_MS, beat_ms);
-    set_number(config, PROPERTY_ELECTION_TIMEOUT_MS, MAX(4 * beat_ms, PICK(random, 400, 900)));
+    set_number(config, PROPERTY_ELECTION_TIMEOUT_MS, PICK(random, 4 * beat_ms, 900));
     set_number(config, PROPERTY_WEIR_DISK_STALL_TIMEOUT_MS, PICK(random, 500, 3000));
     set_number(config, PROPERTY_RAFT_REPLICA_MAX_FLUSH_DELAY_MS, PICK(random, 10, 100, 1000));
     set_number(config, PROPERTY_RAFT_REPLICA_MAX_PENDING_FLUSH_BYTES, PICK(random, 4, 256) << 10);
@@ -77,7 +77,8 @@ struct shape draw_shape(struct workload *workload)
     struct shape shape = {.config = config_create()};
     const int64_t count = PICK(random, 1, 2, 3, 3, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7);
     shape.node_count = (size_t)count;
-    shape.seed_count = (size_t)MIN(count, PICK(random, 1, 2, 3, 3, 3, 5, NODES_MAX, NODES_MAX));
+    const int64_t seed_count = PICK(random, 1, 2, 3, 3, 3, 5, NODES_MAX, NODES_MAX);
+    shape.seed_count = (size_t)MIN(count, seed_count);
     shape.rack_count = (size_t)PICK(random, 0, 0, 2, 3);
     shape.ids = PICK(random, IDS_AUTOMATIC, IDS_COUNTED, IDS_MIXED);
     workload->min_replication_factor = (int32_t)(count >= 5   ? PICK(random, 1, 3, 3, 5)

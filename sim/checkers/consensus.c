@@ -132,9 +132,13 @@ static void look_at_vote(struct look look)
              (core->term == member->promise.term &&
               (is_free || uuid_equal(choice, member->promise.candidate))),
          "has forgotten its vote in term %" PRIu64, member->promise.term);
-    if (!uuid_is_zero(choice) && member->is_running &&
-        (core->term != member->term || !uuid_equal(choice, member->voted_for)))
-        notice(look, MOMENT_VOTE);
+    const uint64_t saved_commit_index = log_vote(look.replica->log).commit_index;
+    if (core->term != member->term || !uuid_equal(choice, member->voted_for)) {
+        member->commit_index_at_vote = saved_commit_index;
+        if (!uuid_is_zero(choice) && member->is_running)
+            notice(look, MOMENT_VOTE);
+    }
+    member->has_saved_vote_again = saved_commit_index > member->commit_index_at_vote;
     member->term = core->term;
     member->voted_for = choice;
     if (log_vote_is_durable(look.replica->log))
@@ -158,6 +162,7 @@ static bool holds_for_majority(struct look look, const struct raft_configuration
 static bool may_have_elected(struct look look, const struct member_state *voter)
 {
     return voter->term > look.member->term ||
+(voter->term == look.member->term && voter->has_saved_vote_again) ||
            (voter->promise.term == look.member->term &&
             uuid_equal(voter->promise.candidate, look.member->id.directory));
 }

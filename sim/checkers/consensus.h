@@ -32,6 +32,9 @@ struct member_state {
     int64_t end_offset;
     term_starts terms;
     struct log_vote promise; /* the last vote that it called durable */
+    /* Saving a vote again, with a newer commit index, can hide that it was durable for a moment. */
+    uint64_t commit_index_at_vote;
+    bool has_saved_vote_again;
 
     /* Entries up to here lie in no unsealed round and no unconfirmed range. The same holds for
      * `sealing_index` once an entry after `sealing_end` is durable. */

@@ -65,10 +65,9 @@ static void add_caching_configs(struct client *client, const struct model_topic 
 
 static int32_t draw_replication_factor(struct client *client)
 {
-    const struct workload *workload = client->workload;
-    const int64_t wanted =
-        MIN(PICK(&client->random, 1, 2, 3, 3, 3, 3, 4, 5), (int64_t)client->model->joined_count);
-    return (int32_t)MAX(wanted, workload->min_replication_factor);
+    const int64_t wanted = PICK(&client->random, 1, 2, 3, 3, 3, 3, 4, 5);
+    const int64_t possible = MIN(wanted, (int64_t)client->model->joined_count);
+    return (int32_t)MAX(possible, client->workload->min_replication_factor);
 }
 
 static int try_create(struct client *client, const struct model_topic *topic, int32_t count,
