@@ -105,6 +105,15 @@ static bool founding_must_wait(const struct nodes *nodes)
     return false;
 }
 
+/* Seeds that are all empty found a new cluster. */
+static bool some_seed_remembers(const struct nodes *nodes, uint32_t lost)
+{
+    for (size_t seed = 0; seed < nodes->seed_count; seed++)
+        if (!has_node(lost, seed) && !uuid_is_zero(nodes->consensus.directories[seed]))
+            return true;
+    return false;
+}
+
 bool survives_loss(const struct survival *survival, uint32_t nodes)
 {
     const struct workload *workload = survival->workload;
@@ -119,6 +128,8 @@ bool survives_loss(const struct survival *survival, uint32_t nodes)
     if (consensus->groups.count == 0 ||
         consensus->groups.items[0]->configuration.members.count == 0)
         return 2 * (size_t)lost_count < MIN(survival->nodes->seed_count, FIRST_VOTERS_MAX);
+    if (!some_seed_remembers(survival->nodes, lost))
+        return false;
     VECTOR_FOR_EACH (group, &consensus->groups)
         if ((*group)->exists && !keeps_majority(survival, *group, lost))
             return false;

@@ -246,9 +246,11 @@ static void look_at_role(struct look look, uint64_t term_before)
         depose_others(look);
 }
 
+/* One that was closed may have flushed more in its last turn. */
 static bool holds_commit(struct look look, const struct member_state *voter)
 {
-    return member_holds(look.group, voter, look.group->commit_index);
+    const bool was_closed = voter->is_running && voter->turn < look.consensus->turns[voter->node][voter->shard] && voter->node != look.member->node;
+    return was_closed || member_holds(look.group, voter, look.group->commit_index);
 }
 
 static void check_new_commit(struct look look, uint64_t index)
@@ -308,6 +310,14 @@ static void look_at_configuration(struct look look)
         group->partition->start_changes += 2;
 }
 
+/* Its log shows a snapshot that a crash may still take back. */
+static bool is_restoring(struct look look)
+{
+    const struct log *log = look.replica->log;
+    return look.member->is_running && look.replica->is_behind && log_segment_count(log) == 0 &&
+           log_start(log).index != look.member->start_index;
+}
+
 static bool is_unchanged(struct look look)
 {
     const struct member_state *member = look.member;
@@ -337,13 +347,17 @@ static void look_at(struct consensus *consensus, int32_t node, uint32_t shard,
         VECTOR_PUSH(&look.group->members, look.member);
     }
     look.member->shard = shard;
+    look.member->turn = consensus->turns[node][shard];
     if (is_unchanged(look))
         return;
     const uint64_t term_before = look.member->term;
-    look_at_log(look);
+    const bool has_log = !is_restoring(look);
+    if (has_log)
+        look_at_log(look);
     look_at_vote(look);
     look_at_role(look, term_before);
-    look_at_commit(look);
+    if (has_log)
+        look_at_commit(look);
     look_at_configuration(look);
     look.member->serves = replica_is_leader(replica);
     look.member->is_running = true;
@@ -357,6 +371,7 @@ void consensus_observe(struct consensus *consensus, int32_t node, const struct c
                 uuid_equal(consensus->cluster, cluster->node->cluster),
             "node%d has founded a second cluster", node);
     consensus->directories[node] = cluster->node->directory;
+    consensus->turns[node][shard]++;
     check_image(consensus, node, cluster->image);
     if (shard == 0) {
         look_at(consensus, node, shard, cluster_controller_replica(cluster));

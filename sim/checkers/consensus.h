@@ -18,6 +18,7 @@ struct member_state {
     struct raft_id id;
     int32_t node;
     uint32_t shard;
+    uint64_t turn; /* of its shard, in which it was last seen */
     bool is_running;
     enum raft_role role;
     bool serves;
@@ -90,6 +91,7 @@ struct consensus {
     struct uuid cluster;                 /* zero until a controller has led */
     VECTOR(struct image_print) images;   /* by index */
     uint64_t image_indexes[NODES_MAX];
+    uint64_t turns[NODES_MAX][SHARDS_MAX];
     /* Each node's directory, and the one that the newest image has for it. Zero when unknown. */
     struct uuid directories[NODES_MAX];
     struct uuid registered[NODES_MAX];

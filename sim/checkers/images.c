@@ -66,9 +66,11 @@ static void learn_assignment(struct consensus *consensus, const struct topic *to
 static void learn(struct consensus *consensus, const struct image *image)
 {
     struct model *model = consensus->model;
-    VECTOR_FOR_EACH (broker, &image->brokers)
-        consensus->registered[check_node(model, slice_from_string(broker->rpc_address.host),
-                                         broker->id)] = broker->directory;
+    VECTOR_FOR_EACH (broker, &image->brokers) {
+        const int32_t node = check_node(model, slice_from_string(broker->rpc_address.host), broker->id);
+        consensus->registered[node] = broker->directory;
+        model->joined_nodes |= 1U << node;
+    }
     model->joined_count = image->brokers.count;
     VECTOR_FOR_EACH (group, &consensus->groups)
         (*group)->exists = (*group)->number == CONTROLLER_GROUP;

@@ -14,6 +14,7 @@
 enum {
     NODES_MAX = 7,
     NO_NODE = -1,
+    SHARDS_MAX = 4,
     TOPICS_MAX = 12,
     PARTITIONS_MAX = 6, /* of one topic */
     GROUPS_MAX = 3,
@@ -149,6 +150,7 @@ struct model {
     /* Whoever runs the nodes keeps the rest current. */
     size_t node_count;
     char hosts[NODES_MAX][8];
+    uint32_t joined_nodes;
     size_t joined_count;
     int64_t latest_wall_time_ms;
     unsigned node_starts;

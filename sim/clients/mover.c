@@ -37,7 +37,7 @@ static void draw_target(struct client *client, const struct model_partition *par
     uint32_t taken = 0;
     for (size_t place = 0; place < count;) {
         const size_t node = random_below(&client->random, model->node_count);
-        if (has_node(taken, node) || model->node_ids[node] < 0 ||
+        if (has_node(taken, node) || !has_node(model->joined_nodes, node) ||
             !(has_node(partition->replicas, node) || random_one_in(&client->random, stranger_odds)))
             continue;
         taken |= 1U << node;

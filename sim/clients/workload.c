@@ -128,7 +128,7 @@ void workload_start(struct workload *workload)
     workload->uses_zstd = random_one_in(random, 2);
     workload->large_bytes_left = PICK(random, 0, 1, 2, 6) * (int64_t)MIB;
     workload->uses_write_caching = workload->caches_writes_by_default || random_one_in(random, 3);
-    workload->steps_per_producer = PICK(random, 400, 700, 1100);
+    workload->steps_per_producer = PICK(random, 700, 1100, 1700);
     add_client(workload, "administrator", run_administrator, 0);
     add_client(workload, "producer", run_producer, PRODUCER_IDEMPOTENT);
     for (int64_t count = workload->kind->has_moves ? PICK(random, 1, 2) : 0; count > 0; count--)

@@ -5,7 +5,6 @@
 #include "sim/machine/machine.h"
 
 enum {
-    SHARDS_MAX = 4,
     CLIENT_MACHINE_COUNT = 2,
     KAFKA_PORT = 9092,
 };
