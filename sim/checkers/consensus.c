@@ -132,9 +132,13 @@ static void look_at_vote(struct look look)
              (core->term == member->promise.term &&
               (is_free || uuid_equal(choice, member->promise.candidate))),
          "has forgotten its vote in term %" PRIu64, member->promise.term);
-    if (!uuid_is_zero(choice) && member->is_running &&
-        (core->term != member->term || !uuid_equal(choice, member->voted_for)))
-        notice(look, MOMENT_VOTE);
+    const uint64_t saved_commit_index = log_vote(look.replica->log).commit_index;
+    if (core->term != member->term || !uuid_equal(choice, member->voted_for)) {
+        member->commit_index_at_vote = saved_commit_index;
+        if (!uuid_is_zero(choice) && member->is_running)
+            notice(look, MOMENT_VOTE);
+    }
+    member->has_saved_vote_again = saved_commit_index > member->commit_index_at_vote;
     member->term = core->term;
     member->voted_for = choice;
     if (log_vote_is_durable(look.replica->log))
@@ -158,6 +162,7 @@ static bool holds_for_majority(struct look look, const struct raft_configuration
 static bool may_have_elected(struct look look, const struct member_state *voter)
 {
     return voter->term > look.member->term ||
+(voter->term == look.member->term && voter->has_saved_vote_again) ||
            (voter->promise.term == look.member->term &&
             uuid_equal(voter->promise.candidate, look.member->id.directory));
 }
@@ -241,9 +246,11 @@ static void look_at_role(struct look look, uint64_t term_before)
         depose_others(look);
 }
 
+/* One that was closed may have flushed more in its last turn. */
 static bool holds_commit(struct look look, const struct member_state *voter)
 {
-    return member_holds(look.group, voter, look.group->commit_index);
+    const bool was_closed = voter->is_running && voter->turn < look.consensus->turns[voter->node][voter->shard] && voter->node != look.member->node;
+    return was_closed || member_holds(look.group, voter, look.group->commit_index);
 }
 
 static void check_new_commit(struct look look, uint64_t index)
@@ -303,6 +310,14 @@ static void look_at_configuration(struct look look)
         group->partition->start_changes += 2;
 }
 
+/* Its log shows a snapshot that a crash may still take back. */
+static bool is_restoring(struct look look)
+{
+    const struct log *log = look.replica->log;
+    return look.member->is_running && look.replica->is_behind && log_segment_count(log) == 0 &&
+           log_start(log).index != look.member->start_index;
+}
+
 static bool is_unchanged(struct look look)
 {
     const struct member_state *member = look.member;
@@ -332,13 +347,17 @@ static void look_at(struct consensus *consensus, int32_t node, uint32_t shard,
         VECTOR_PUSH(&look.group->members, look.member);
     }
     look.member->shard = shard;
+    look.member->turn = consensus->turns[node][shard];
     if (is_unchanged(look))
         return;
     const uint64_t term_before = look.member->term;
-    look_at_log(look);
+    const bool has_log = !is_restoring(look);
+    if (has_log)
+        look_at_log(look);
     look_at_vote(look);
     look_at_role(look, term_before);
-    look_at_commit(look);
+    if (has_log)
+        look_at_commit(look);
     look_at_configuration(look);
     look.member->serves = replica_is_leader(replica);
     look.member->is_running = true;
@@ -352,6 +371,7 @@ void consensus_observe(struct consensus *consensus, int32_t node, const struct c
                 uuid_equal(consensus->cluster, cluster->node->cluster),
             "node%d has founded a second cluster", node);
     consensus->directories[node] = cluster->node->directory;
+    consensus->turns[node][shard]++;
     check_image(consensus, node, cluster->image);
     if (shard == 0) {
         look_at(consensus, node, shard, cluster_controller_replica(cluster));

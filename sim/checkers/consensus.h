@@ -18,6 +18,7 @@ struct member_state {
     struct raft_id id;
     int32_t node;
     uint32_t shard;
+    uint64_t turn; /* of its shard, in which it was last seen */
     bool is_running;
     enum raft_role role;
     bool serves;
@@ -32,6 +33,9 @@ struct member_state {
     int64_t end_offset;
     term_starts terms;
     struct log_vote promise; /* the last vote that it called durable */
+    /* Saving a vote again, with a newer commit index, can hide that it was durable for a moment. */
+    uint64_t commit_index_at_vote;
+    bool has_saved_vote_again;
 
     /* Entries up to here lie in no unsealed round and no unconfirmed range. The same holds for
      * `sealing_index` once an entry after `sealing_end` is durable. */
@@ -87,6 +91,7 @@ struct consensus {
     struct uuid cluster;                 /* zero until a controller has led */
     VECTOR(struct image_print) images;   /* by index */
     uint64_t image_indexes[NODES_MAX];
+    uint64_t turns[NODES_MAX][SHARDS_MAX];
     /* Each node's directory, and the one that the newest image has for it. Zero when unknown. */
     struct uuid directories[NODES_MAX];
     struct uuid registered[NODES_MAX];

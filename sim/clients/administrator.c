@@ -65,10 +65,9 @@ static void add_caching_configs(struct client *client, const struct model_topic 
 
 static int32_t draw_replication_factor(struct client *client)
 {
-    const struct workload *workload = client->workload;
-    const int64_t wanted =
-        MIN(PICK(&client->random, 1, 2, 3, 3, 3, 3, 4, 5), (int64_t)client->model->joined_count);
-    return (int32_t)MAX(wanted, workload->min_replication_factor);
+    const int64_t wanted = PICK(&client->random, 1, 2, 3, 3, 3, 3, 4, 5);
+    const int64_t possible = MIN(wanted, (int64_t)client->model->joined_count);
+    return (int32_t)MAX(possible, client->workload->min_replication_factor);
 }
 
 static int try_create(struct client *client, const struct model_topic *topic, int32_t count,
@@ -120,9 +119,11 @@ static void create_topic(struct client *client)
     topic->has_append_time = random_one_in(&client->random, 5);
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
         history_init(&topic->settings[setting], draw_setting(client, setting));
+    while (client->model->joined_count < (size_t)topic->replication_factor)
+        fiber_sleep(client->fiber, 50 * MILLISECOND);
     for (int error = NO_ANSWER; error != KAFKA_NONE; client_rest(client, 0)) {
         const int32_t node = client_controller(client);
-        if (node == NO_NODE || client->model->joined_count < (size_t)topic->replication_factor)
+        if (node == NO_NODE)
             continue;
         const size_t write = history_begin(history, count, client_now(client));
         error = try_create(client, topic, count, node);
