@@ -103,15 +103,6 @@ def test_incremental_alter_configs_changes_only_what_it_names(client):
     assert overrides(client) == expected
 
 
-def test_asking_for_compaction_logs_that_it_is_missing(broker, client):
-    client.create_topic("table", configs={"cleanup.policy": "compact"})
-    client.create_topic("topic", configs={"cleanup.policy": "delete"})
-    assert "topic table asks for compaction" in broker.log()
-    assert "topic topic asks for compaction" not in broker.log()
-    assert alter(client, (APPEND, "cleanup.policy", "compact")) == Error.NONE
-    assert "topic topic asks for compaction" in broker.log()
-
-
 def test_a_refused_or_validated_alteration_changes_nothing(client):
     client.create_topic("topic")
     good = (SET, "retention.ms", "5")

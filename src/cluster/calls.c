@@ -196,7 +196,7 @@ void calls_start(struct cluster *cluster)
     rpc_observe(cluster->rpc, &calls->observer);
 }
 
-void calls_drain(struct fiber *fiber, struct cluster *cluster)
+void cluster_drain(struct fiber *fiber, struct cluster *cluster)
 {
     while (!list_is_empty(&cluster->calls->away))
         on_timeout(&LIST_FIRST(&cluster->calls->away, struct leader_call, link)->timer);

@@ -21,6 +21,15 @@ static void on_leadership_changed(struct partition_listener *listener, struct pa
     routes_report(cluster, partition);
 }
 
+static void on_marker_appended(struct partition_listener *listener, struct partition *partition,
+                               const struct marker *marker, uint64_t index)
+{
+    struct cluster *cluster = CONTAINER_OF(listener, struct cluster, listener);
+    LIST_FOR_EACH (observer, &cluster->observers, struct cluster_observer, link)
+        if (observer->marker_appended != NULL)
+            observer->marker_appended(observer, partition, marker, index);
+}
+
 static uint32_t shard_of_group(const struct raft_host *host, uint64_t group)
 {
     const struct cluster *cluster = CONTAINER_OF(host, struct cluster, raft);
@@ -39,7 +48,7 @@ struct cluster *cluster_create(struct shard *shard, const struct cluster_node *n
     cluster->node_id = -1;
     cluster->rpc = rpc;
     cluster->raft = (struct raft_host){shard, cluster->store, rpc, node->directory, shard_of_group};
-    cluster->listener = (struct partition_listener){on_leadership_changed, on_members_changed};
+    cluster->listener = (struct partition_listener){on_leadership_changed, on_members_changed, on_marker_appended};
     cluster->tending.available = cluster->reserving.available = 1;
     cluster->scope = fiber_scope_make(shard, PRIORITY_FOREGROUND);
     cluster->background = fiber_scope_make(shard, PRIORITY_BACKGROUND);
@@ -47,8 +56,10 @@ struct cluster *cluster_create(struct shard *shard, const struct cluster_node *n
     raft_host_start(&cluster->raft);
     routes_init(cluster);
     gossip_start(cluster);
+    calls_start(cluster);
     fiber_spawn(&cluster->scope, moves_keep_finishing, cluster);
     fiber_spawn(&cluster->background, replicas_keep_tidy, cluster);
+    fiber_spawn(&cluster->background, replicas_keep_compacted, cluster);
     return cluster;
 }
 
@@ -74,6 +85,7 @@ void cluster_destroy(struct fiber *fiber, struct cluster *cluster)
         controller_destroy(fiber, cluster->controller);
     raft_host_free(&cluster->raft);
     gossip_free(cluster);
+    calls_free(cluster);
     routes_free(cluster);
     image_release(cluster->image);
     map_free(&cluster->partitions_by_group);

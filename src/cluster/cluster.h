@@ -35,6 +35,9 @@ struct cluster_observer {
     void (*leadership_changed)(struct cluster_observer *observer, struct partition *partition);
     /* May be NULL. The shard has a new image, and its replicas have yet to follow. */
     void (*image_changed)(struct cluster_observer *observer, const struct image *old);
+    /* May be NULL. A leader on this shard has appended the marker, which is not yet committed. */
+    void (*marker_appended)(struct cluster_observer *observer, struct partition *partition,
+                            const struct marker *marker, uint64_t index);
     struct link link;
 };
 
@@ -55,6 +58,7 @@ struct cluster {
     const struct broker *broker;   /* on shard 0 */
     bool has_registered;           /* on shard 0, in this run */
     struct gossip *gossip;
+    struct calls *calls;
     struct map partitions_by_group;
     struct list partitions;
     struct partition_listener listener;
@@ -89,6 +93,8 @@ MUST_USE enum status cluster_start(struct fiber *fiber, struct cluster *cluster,
                                    const struct broker *broker, struct error *error);
 /* Ends all leadership, and with it every wait. Commands are refused from here on. */
 void cluster_stop(struct fiber *fiber, struct cluster *cluster);
+/* After every service has stopped: waits until this shard's calls are all back. */
+void cluster_drain(struct fiber *fiber, struct cluster *cluster);
 void cluster_destroy(struct fiber *fiber, struct cluster *cluster);
 
 /* The replica on this shard, or NULL. */

@@ -27,6 +27,7 @@ MUST_USE enum status replicas_release(struct fiber *fiber, struct cluster *clust
 void replicas_follow(struct fiber *fiber, struct cluster *cluster, const struct image *old);
 /* Applies the image's properties that hold for the whole shard. */
 void replicas_configure_shard(struct cluster *cluster);
+void replicas_keep_compacted(struct fiber *fiber, void *cluster);
 void replicas_keep_tidy(struct fiber *fiber, void *cluster);
 void replicas_close_all(struct fiber *fiber, struct cluster *cluster);
 
@@ -48,6 +49,10 @@ void gossip_start(struct cluster *cluster);
 void gossip_free(struct cluster *cluster);
 /* On shard 0. NULL tells all that this node leads. */
 void gossip_tell_peers(struct cluster *cluster, const struct route_batch *batch);
+
+/* calls.c */
+void calls_start(struct cluster *cluster);
+void calls_free(struct cluster *cluster);
 
 /* moves.c */
 /* Call when a leader may have reached its target. */

@@ -2,6 +2,7 @@
 #include "src/cluster/internal.h"
 #include "src/reactor/probe.h"
 
+#define INTERNAL_SEGMENT_MAX_SIZE (16 * (int64_t)MIB)
 #define FLUSH_DELAY_MAX_MS (24 * 3600 * (int64_t)1000)
 
 struct partition *cluster_partition(const struct cluster *cluster, uint64_t group)
@@ -26,11 +27,16 @@ static int64_t flush_delay_of(const struct image *image, const struct topic *top
     return MAX(MIN(delay_ms, FLUSH_DELAY_MAX_MS) * MILLISECOND, 1);
 }
 
-static struct partition_settings settings_of(const struct image *image, const struct topic *topic)
+static struct partition_settings settings_of(const struct cluster *cluster, const struct topic *topic)
 {
-    const bool expires = !topic_name_is_internal(topic->name) &&
+    const struct image *image = cluster->image;
+    const bool is_internal = topic_name_is_internal(topic->name);
+    const bool expires = !is_internal &&
                          (topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_DELETE);
-    const int64_t segment_size = topic_integer(image, topic, TOPIC_SEGMENT_BYTES);
+    int64_t segment_size = topic_integer(image, topic, TOPIC_SEGMENT_BYTES);
+    /* A new coordinator reads all that is not yet compacted. */
+    if (is_internal && !config_is_set(topic->config, TOPIC_SEGMENT_BYTES))
+        segment_size = MIN(segment_size, INTERNAL_SEGMENT_MAX_SIZE);
     const int64_t min_segment_size = config_integer(image->config, PROPERTY_LOG_SEGMENT_SIZE_MIN);
     const int64_t segment_ms = topic_integer(image, topic, TOPIC_SEGMENT_MS);
     const int64_t min_segment_ms = config_integer(image->config, PROPERTY_LOG_SEGMENT_MS_MIN);
@@ -45,6 +51,13 @@ static struct partition_settings settings_of(const struct image *image, const st
             config_integer(image->config, PROPERTY_TRANSACTIONAL_ID_EXPIRATION_MS),
         .flush_delay = flush_delay_of(image, topic),
         .flush_size = (uint64_t)topic_integer(image, topic, TOPIC_FLUSH_BYTES),
+        .compacts = is_internal || (topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT),
+        .min_dirty_ratio = (double)topic_integer(image, topic, TOPIC_MIN_CLEANABLE_DIRTY_RATIO) / RATIO_ONE,
+        .min_compaction_lag_ms = topic_integer(image, topic, TOPIC_MIN_COMPACTION_LAG_MS),
+        .max_compaction_lag_ms = topic_integer(image, topic, TOPIC_MAX_COMPACTION_LAG_MS),
+        .tombstone_retention_ms = topic_integer(image, topic, TOPIC_DELETE_RETENTION_MS),
+        .key_map_size = MIN((size_t)config_integer(image->config, PROPERTY_STORAGE_COMPACTION_KEY_MAP_MEMORY),
+                            shard_memory_budget(cluster->shard) / 16),
     };
 }
 
@@ -192,7 +205,7 @@ static void aim(struct cluster *cluster, struct partition *partition,
 static enum status follow_topic(struct fiber *fiber, struct cluster *cluster,
                                 const struct topic *topic, struct error *error)
 {
-    const struct partition_settings settings = settings_of(cluster->image, topic);
+    const struct partition_settings settings = settings_of(cluster, topic);
     for (int32_t index = 0; index < topic->partition_count && !cluster->stopping; index++) {
         const struct assignment *assignment = topic->assignments[index];
         if (assignment_find(assignment, cluster->node_id) == NULL ||
@@ -240,28 +253,6 @@ void replicas_follow(struct fiber *fiber, struct cluster *cluster, const struct 
     if (follow(fiber, cluster, old, &error) != STATUS_OK)
         cluster_fail(cluster, &error);
     semaphore_release(&cluster->tending);
-}
-
-void replicas_keep_tidy(struct fiber *fiber, void *argument)
-{
-    struct cluster *cluster = argument;
-    int64_t last_time = cluster->shard->now;
-    while (!fiber_is_cancelled(fiber)) {
-        const int64_t due = last_time + config_integer(cluster->image->config,
-                                                       PROPERTY_LOG_COMPACTION_INTERVAL_MS) *
-                                            MILLISECOND;
-        if (cluster->shard->now < due) {
-            condition_wait_until(fiber, &cluster->changed, due);
-            continue;
-        }
-        semaphore_acquire(fiber, &cluster->tending);
-        LIST_FOR_EACH (partition, &cluster->partitions, struct partition, link) {
-            partition_tidy(partition);
-            fiber_yield_if_due(fiber);
-        }
-        semaphore_release(&cluster->tending);
-        last_time = cluster->shard->now;
-    }
 }
 
 void replicas_close_all(struct fiber *fiber, struct cluster *cluster)

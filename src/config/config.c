@@ -102,6 +102,8 @@ static bool parse_value(const struct property *property, struct slice text, stru
     case TYPE_INTEGER:
     case TYPE_SIZE:
         return parse_number(property, text_trim(text), &value->integer);
+    case TYPE_RATIO:
+        return text_parse_ratio(text_trim(text), RATIO_ONE, &value->integer);
     case TYPE_CHOICE:
         value->integer = text_find_any_case(text_trim(text), property->choices);
         return value->integer >= 0;
@@ -249,6 +251,9 @@ void config_format(const struct config *config, enum property_id id, struct writ
     case TYPE_INTEGER:
     case TYPE_SIZE:
         write_format(text, "%" PRId64, config_integer(config, id));
+        break;
+    case TYPE_RATIO:
+        text_format_ratio(config_integer(config, id), RATIO_ONE, text);
         break;
     case TYPE_CHOICE:
         write_format(text, "%s", property->choices[config_integer(config, id)]);

@@ -30,6 +30,8 @@ enum property_wire_type property_wire_type(enum property_id id)
     case TYPE_INTEGER:
     case TYPE_SIZE:
         return property->maximum <= INT32_MAX ? WIRE_TYPE_INT : WIRE_TYPE_LONG;
+    case TYPE_RATIO:
+        return WIRE_TYPE_DOUBLE;
     case TYPE_CHOICE:
     case TYPE_STRING:
     case TYPE_ADDRESS:
@@ -84,6 +86,9 @@ void property_describe_values(enum property_id id, struct writer *text)
     case TYPE_INTEGER:
     case TYPE_SIZE:
         describe_range(property, text);
+        break;
+    case TYPE_RATIO:
+        write_format(text, "a number from 0 to 1");
         break;
     case TYPE_CHOICE:
     case TYPE_CHOICES:

@@ -322,7 +322,40 @@ static const struct property properties[PROPERTY_COUNT] = {
             CLUSTER("log_compaction_interval_ms", TYPE_INTEGER),
             DEFAULT(10000),
             RANGE(1, INT32_MAX),
-            .help = "The time between retention checks.",
+            .help = "The time between checks for retention and compaction.",
+        },
+    [PROPERTY_MIN_CLEANABLE_DIRTY_RATIO] =
+        {
+            CLUSTER("min_cleanable_dirty_ratio", TYPE_RATIO),
+            DEFAULT(RATIO_ONE / 2),
+            .help = "The default of min.cleanable.dirty.ratio.",
+        },
+    [PROPERTY_MIN_COMPACTION_LAG_MS] =
+        {
+            CLUSTER("min_compaction_lag_ms", TYPE_INTEGER),
+            RANGE(0, INT64_MAX),
+            .help = "The default of min.compaction.lag.ms.",
+        },
+    [PROPERTY_MAX_COMPACTION_LAG_MS] =
+        {
+            CLUSTER("max_compaction_lag_ms", TYPE_INTEGER),
+            DEFAULT(INT64_MAX),
+            RANGE(1, INT64_MAX),
+            .help = "The default of max.compaction.lag.ms.",
+        },
+    [PROPERTY_TOMBSTONE_RETENTION_MS] =
+        {
+            CLUSTER("tombstone_retention_ms", TYPE_INTEGER),
+            DEFAULT(DAY_MS),
+            UNLIMITED_OR_FROM(0),
+            .help = "The default of delete.retention.ms.",
+        },
+    [PROPERTY_STORAGE_COMPACTION_KEY_MAP_MEMORY] =
+        {
+            CLUSTER("storage_compaction_key_map_memory", TYPE_SIZE),
+            DEFAULT(128 * MIB),
+            RANGE(KIB, 64 * GIB),
+            .help = "What a shard's compaction may use for keys, at 32 bytes each, and at most 1/16 of its budget. More keys take more passes.",
         },
     [PROPERTY_LOG_COMPRESSION_TYPE] =
         {
@@ -418,7 +451,34 @@ static const struct property properties[PROPERTY_COUNT] = {
             CLUSTER("transactional_id_expiration_ms", TYPE_INTEGER),
             DEFAULT(7 * DAY_MS),
             RANGE(1, DECADE_MS),
-            .help = "A partition forgets an idempotent producer that is idle this long.",
+            .help = "A transactional id, or a partition's producer, that is idle this long is forgotten.",
+        },
+    [PROPERTY_ENABLE_TRANSACTIONS] =
+        {
+            CLUSTER("enable_transactions", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "Without it, producers with a transactional id are refused.",
+        },
+    [PROPERTY_TRANSACTION_COORDINATOR_PARTITIONS] =
+        {
+            CLUSTER("transaction_coordinator_partitions", TYPE_INTEGER),
+            DEFAULT(50),
+            RANGE(1, 10000),
+            .help = "Partitions that `__transaction_state` is created with.",
+        },
+    [PROPERTY_TRANSACTION_MAX_TIMEOUT_MS] =
+        {
+            CLUSTER("transaction_max_timeout_ms", TYPE_INTEGER),
+            DEFAULT(15 * MINUTE_MS),
+            RANGE(1, INT32_MAX),
+            .help = "The longest transaction.timeout.ms that a producer may ask for.",
+        },
+    [PROPERTY_MAX_TRANSACTIONS_PER_COORDINATOR] =
+        {
+            CLUSTER("max_transactions_per_coordinator", TYPE_INTEGER),
+            DEFAULT(10000),
+            RANGE(1, INT32_MAX),
+            .help = "Transactional ids in one partition of `__transaction_state`. Beyond it, the one idle longest is forgotten.",
         },
     [PROPERTY_GROUP_TOPIC_PARTITIONS] =
         {
@@ -461,9 +521,8 @@ static const struct property properties[PROPERTY_COUNT] = {
         {
             TOPIC("cleanup.policy", TYPE_CHOICES, PROPERTY_LOG_CLEANUP_POLICY),
             .choices = cleanup_policies,
-            .help = "`delete` applies retention. `compact` requires a key in every record and, "
-                    "alone, exempts the topic from retention. This version does not remove "
-                    "superseded records.",
+            .help = "`delete` applies retention. `compact` requires a key in every record, and "
+                    "removes those that a later one with the same key supersedes.",
         },
     [TOPIC_RETENTION_MS] =
         {
@@ -488,6 +547,29 @@ static const struct property properties[PROPERTY_COUNT] = {
             TOPIC("segment.ms", TYPE_INTEGER, PROPERTY_LOG_SEGMENT_MS),
             UNLIMITED_OR_FROM(1),
             .help = "The age at which a segment closes, and no less than log_segment_ms_min.",
+        },
+    [TOPIC_MIN_CLEANABLE_DIRTY_RATIO] =
+        {
+            TOPIC("min.cleanable.dirty.ratio", TYPE_RATIO, PROPERTY_MIN_CLEANABLE_DIRTY_RATIO),
+            .help = "Compaction begins once this share of the closed segments has never been compacted.",
+        },
+    [TOPIC_MIN_COMPACTION_LAG_MS] =
+        {
+            TOPIC("min.compaction.lag.ms", TYPE_INTEGER, PROPERTY_MIN_COMPACTION_LAG_MS),
+            RANGE(0, INT64_MAX),
+            .help = "A segment with a record newer than this is not compacted.",
+        },
+    [TOPIC_MAX_COMPACTION_LAG_MS] =
+        {
+            TOPIC("max.compaction.lag.ms", TYPE_INTEGER, PROPERTY_MAX_COMPACTION_LAG_MS),
+            RANGE(1, INT64_MAX),
+            .help = "A segment this old is closed and compacted, whatever the dirty ratio.",
+        },
+    [TOPIC_DELETE_RETENTION_MS] =
+        {
+            TOPIC("delete.retention.ms", TYPE_INTEGER, PROPERTY_TOMBSTONE_RETENTION_MS),
+            UNLIMITED_OR_FROM(0),
+            .help = "How long a tombstone or a transaction marker stays after every replica has compacted past it.",
         },
     [TOPIC_MAX_MESSAGE_BYTES] =
         {

@@ -222,3 +222,44 @@ void suggestion_consider(struct suggestion *suggestion, const char *name)
         suggestion->distance = distance;
     }
 }
+
+bool text_parse_ratio(struct slice text, int64_t one, int64_t *ratio)
+{
+    double value = 0;
+    double scale = 1;
+    size_t digit_count = 0;
+    size_t place = 0;
+    for (bool has_point = false; place < text.size; place++) {
+        if (text.data[place] == '.' && !has_point) {
+            has_point = true;
+        } else if (text.data[place] >= '0' && text.data[place] <= '9') {
+            value = 10 * value + (text.data[place] - '0');
+            scale *= has_point ? 10 : 1;
+            digit_count++;
+        } else {
+            break;
+        }
+    }
+    int64_t exponent = 0;
+    if (place < text.size && ((text.data[place] | 0x20) != 'e' ||
+                              !text_parse_integer(slice_make(text.data + place + 1, text.size - place - 1), &exponent)))
+        return false;
+    if (digit_count == 0 || digit_count > 100 || exponent < -100 || exponent > 100)
+        return false;
+    for (; exponent != 0; exponent += exponent < 0 ? 1 : -1)
+        *(exponent < 0 ? &scale : &value) *= 10;
+    if (value > scale)
+        return false;
+    *ratio = (int64_t)(value / scale * (double)one + 0.5);
+    return true;
+}
+
+void text_format_ratio(int64_t ratio, int64_t one, struct writer *text)
+{
+    write_format(text, "%d.", ratio >= one);
+    do {
+        ratio %= one;
+        one /= 10;
+        write_format(text, "%d", (int)(ratio / one));
+    } while (ratio % one != 0);
+}

@@ -33,3 +33,7 @@ struct suggestion {
     size_t distance;
 };
 void suggestion_consider(struct suggestion *suggestion, const char *name);
+
+/* A decimal from 0 to 1, such as 0.5 or 1.0E-4, in units of which `one`, a power of ten, make 1. */
+MUST_USE bool text_parse_ratio(struct slice text, int64_t one, int64_t *ratio);
+void text_format_ratio(int64_t ratio, int64_t one, struct writer *text);

@@ -6,8 +6,6 @@
 /* How long an empty group without offsets can still be listed, described and deleted. */
 #define EMPTY_GROUP_LINGER (600 * SECOND)
 #define TOMBSTONE_BATCH_SIZE (256 * KIB)
-#define LOAD_RETRY_DELAY (100 * MILLISECOND)
-#define LOAD_READ_SIZE (256 * KIB)
 
 enum {
     HOSTED_OVERHEAD = sizeof(struct hosted_group) + 1024 /* its maps */
@@ -73,7 +71,7 @@ struct write *hosted_write(struct hosted_group *hosted, struct batch_builder *bu
     batch_builder_finish(builder, &write->batch);
     struct appended_batch appended;
     CHECK(partition_append(coordinator->partition, write->batch.data,
-                           batch_body(writer_slice(&write->batch)), &appended) == KAFKA_NONE);
+                           batch_body(writer_slice(&write->batch)), NO_SERIAL, &appended) == KAFKA_NONE);
     write->waiter = (struct commit_waiter){on_committed, appended.index};
     replica_await(&coordinator->partition->replica, &write->waiter);
     list_push(&coordinator->writes, &write->link);
@@ -239,44 +237,9 @@ static void coordinator_free(struct coordinator *coordinator)
     memory_free(coordinator);
 }
 
-static enum status replay_batches(struct fiber *fiber, struct coordinator *coordinator,
-                                  struct slice batches, struct error *error)
+static enum status replay_batch(void *coordinator, struct slice batch, struct error *error)
 {
-    while (batches.size > 0 && coordinator->state == COORDINATOR_LOADING) {
-        struct slice batch;
-        TRY(batch_next(&batches, &batch, error));
-        const enum status status = records_replay(coordinator, batch, error);
-        if (status != STATUS_OK) {
-            error_prefix(error, "the batch at offset %lld",
-                         (long long)batch_header_load(batch.data).base_offset);
-            return status;
-        }
-        fiber_yield_if_due(fiber);
-    }
-    return STATUS_OK;
-}
-
-/* A leader is established only once all that its log holds is committed. */
-static enum status replay_log(struct fiber *fiber, struct coordinator *coordinator,
-                              struct error *error)
-{
-    struct partition *partition = coordinator->partition;
-    int64_t offset = partition_start_offset(partition);
-    while (coordinator->state == COORDINATOR_LOADING &&
-           offset < partition_high_watermark(partition)) {
-        AUTO(chain_free) struct chain batches = {0};
-        struct partition_read read = {offset, LOAD_READ_SIZE, .first_may_exceed = true};
-        const enum status status = partition_read(fiber, partition, &read, &batches);
-        PROBE(partition->shard, status == STATUS_IO, "coordinator waits for its log to heal");
-        if (status == STATUS_IO)
-            fiber_sleep(fiber, LOAD_RETRY_DELAY);
-        else if (status != STATUS_OK)
-            return FAIL(error, status, "its log cannot be read at offset %lld",
-                        (long long)read.offset);
-        TRY(replay_batches(fiber, coordinator, chain_flatten(&batches), error));
-        offset = read.offset;
-    }
-    return STATUS_OK;
+    return records_replay(coordinator, batch, error);
 }
 
 static void load(struct fiber *fiber, void *argument)
@@ -286,8 +249,8 @@ static void load(struct fiber *fiber, void *argument)
     if (FAULT_SITE(shard, "coordinator loads slowly"))
         fiber_sleep(fiber, 200 * MILLISECOND);
     struct error error;
-    const enum status status = replay_log(fiber, coordinator, &error);
-    if (coordinator->state == COORDINATOR_RESIGNED) {
+    const enum status status = partition_replay(fiber, coordinator->partition, &coordinator->is_wanted, replay_batch, coordinator, &error);
+    if (!coordinator->is_wanted) {
         PROBE(shard, true, "coordinator resigned while loading");
         coordinator_free(coordinator);
     } else if (status != STATUS_OK) {
@@ -308,6 +271,7 @@ struct coordinator *coordinator_start(struct groups *groups, struct partition *p
 {
     struct coordinator *coordinator = NEW(struct coordinator);
     coordinator->groups = groups;
+    coordinator->is_wanted = true;
     coordinator->partition = partition_pin(partition);
     coordinator->hosted_by_id.seed = shard_random(groups->shard);
     fiber_spawn(&groups->loaders, load, coordinator);
@@ -316,8 +280,7 @@ struct coordinator *coordinator_start(struct groups *groups, struct partition *p
 
 void coordinator_resign(struct coordinator *coordinator)
 {
-    if (coordinator->state == COORDINATOR_LOADING)
-        coordinator->state = COORDINATOR_RESIGNED;
-    else
+    coordinator->is_wanted = false;
+    if (coordinator->state != COORDINATOR_LOADING)
         coordinator_free(coordinator);
 }

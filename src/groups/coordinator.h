@@ -28,13 +28,13 @@ enum coordinator_state {
     COORDINATOR_LOADING,
     COORDINATOR_READY,
     COORDINATOR_UNREADABLE,
-    COORDINATOR_RESIGNED, /* while loading; the loader frees it */
 };
 
 struct coordinator {
     struct groups *groups;
     struct partition *partition; /* pinned */
     enum coordinator_state state;
+    bool is_wanted; /* false once it has resigned while loading; the loader frees it */
     struct list hosted;
     struct map hosted_by_id;
     struct list writes;

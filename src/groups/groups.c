@@ -1,4 +1,5 @@
 /* A shard's coordinators, and the way of a call to the right one and back. */
+#include "src/cluster/internal_topics.h"
 #include "src/groups/coordinator.h"
 
 static void resign(struct groups *groups, struct coordinator *coordinator)
@@ -69,53 +70,6 @@ void groups_destroy(struct groups *groups)
     memory_free(groups);
 }
 
-/* Takes one character off UTF-8 text. A byte that starts none gives the replacement character. */
-static uint32_t next_character(struct slice *text)
-{
-    const uint8_t first = text->data[0];
-    const size_t size = first < 0xc2 || first > 0xf4 ? 1 : 2 + (first >= 0xe0) + (first >= 0xf0);
-    uint32_t character = size == 1 ? first : first & (0x7fU >> size);
-    size_t taken = 1;
-    for (; taken < MIN(size, text->size) && (text->data[taken] & 0xc0) == 0x80; taken++)
-        character = character << 6 | (text->data[taken] & 0x3fU);
-    *text = slice_make(text->data + taken, text->size - taken);
-    return taken < size || (size == 1 && first >= 0x80) ? 0xfffd : character;
-}
-
-/* Java's String.hashCode, which runs over UTF-16 units. */
-int32_t groups_partition_of(struct slice group_id, int32_t partition_count)
-{
-    uint32_t hash = 0;
-    while (group_id.size > 0) {
-        uint32_t unit = next_character(&group_id);
-        if (unit >= 0x10000) {
-            hash = hash * 31 + 0xd800 + ((unit - 0x10000) >> 10);
-            unit = 0xdc00 + (unit & 0x3ff);
-        }
-        hash = hash * 31 + unit;
-    }
-    const uint32_t magnitude = (hash > INT32_MAX ? 0 - hash : hash) & INT32_MAX;
-    return (int32_t)(magnitude % (uint32_t)partition_count);
-}
-
-enum kafka_error groups_create_topic(struct fiber *fiber, struct groups *groups,
-                                     struct error *error)
-{
-    AUTO(arena_free) struct arena arena = {0};
-    const struct setting compact = {SLICE_LITERAL("cleanup.policy"), SLICE_LITERAL("compact")};
-    struct command command = {
-        .kind = COMMAND_CREATE_TOPIC,
-        .name = SLICE_LITERAL(OFFSETS_TOPIC),
-        .partition_count = (int32_t)config_integer(groups->cluster->image->config,
-                                                   PROPERTY_GROUP_TOPIC_PARTITIONS),
-        .replication_factor = -1,
-        .settings = {&compact, 1},
-    };
-    const enum kafka_error outcome =
-        cluster_submit(fiber, groups->cluster, &command, &arena, error);
-    return outcome == KAFKA_TOPIC_ALREADY_EXISTS ? KAFKA_NONE : outcome;
-}
-
 static struct groups *groups_of(const struct cluster *cluster)
 {
     LIST_FOR_EACH (observer, &cluster->observers, struct cluster_observer, link)
@@ -157,7 +111,7 @@ static void address_call(const struct cluster *cluster, struct group_call *call)
     if (topic == NULL || call->kind == GROUP_CALL_LIST)
         return;
     const struct assignment *assignment =
-        topic->assignments[groups_partition_of(call->group_id, topic->partition_count)];
+        topic->assignments[internal_topic_partition_of(call->group_id, topic->partition_count)];
     call->raft_group = assignment->group;
     call->target = cluster_shard_of(cluster, assignment);
 }

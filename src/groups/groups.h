@@ -12,12 +12,6 @@ void groups_stop(struct fiber *fiber, struct groups *groups);
 /* No call is left on any shard, and the cluster is not yet destroyed. */
 void groups_destroy(struct groups *groups);
 
-/* The partition of __consumer_offsets that holds a group, as Kafka chooses it. */
-int32_t groups_partition_of(struct slice group_id, int32_t partition_count);
-/* Creates __consumer_offsets unless it exists. */
-MUST_USE enum kafka_error groups_create_topic(struct fiber *fiber, struct groups *groups,
-                                              struct error *error);
-
 /* `done` runs once, on this shard, and never inside this call. */
 void groups_call(struct groups *groups, struct group_call *call);
 /* Has a parked call answered soon. Call it on the same shard, before `done` has run. */

@@ -1,7 +1,7 @@
 #include "src/groups/offsets.h"
 
 #include "src/base/testing.h"
-#include "src/groups/groups.h"
+#include "src/cluster/internal_topics.h"
 
 #define ORDERS SLICE_LITERAL("orders")
 
@@ -50,7 +50,7 @@ TEST(groups_are_placed_by_the_hash_of_java)
         {"\xe2\x82", 0xfffd},
     };
     for (size_t index = 0; index < ARRAY_COUNT(cases); index++)
-        assert_int_equal(groups_partition_of(slice_from_string(cases[index].id), INT32_MAX),
+        assert_int_equal(internal_topic_partition_of(slice_from_string(cases[index].id), INT32_MAX),
                          cases[index].magnitude);
 }
 

@@ -43,21 +43,6 @@ static bool list_has(struct slice list, struct slice item)
     return false;
 }
 
-void warn_of_missing_compaction(const struct request *request, const struct command *command)
-{
-    const bool is_topic = command->kind != COMMAND_CONFIGURE_CLUSTER;
-    VECTOR_FOR_EACH (setting, &command->settings) {
-        const enum property_id id =
-            property_find(is_topic ? SCOPE_TOPIC : SCOPE_CLUSTER, setting->name);
-        if ((id == TOPIC_CLEANUP_POLICY || id == PROPERTY_LOG_CLEANUP_POLICY) &&
-            !command->validate_only && list_has(setting->value, SLICE_LITERAL("compact")))
-            shard_log(request->services->shard, LOG_WARN, "kafka",
-                      "%s%.*s asks for compaction, but this version removes no superseded records",
-                      is_topic ? "topic " : "",
-                      SLICE_PRINT(is_topic ? command->name : setting->name));
-    }
-}
-
 static void add_item(struct writer *list, struct slice item)
 {
     if (list->size > 0 && item.size > 0)
@@ -188,8 +173,6 @@ static struct slice alteration_end(struct fiber *fiber, struct alteration *alter
     if (alteration->outcome == KAFKA_NONE)
         alteration->outcome = submit_command(fiber, alteration->request, &alteration->command,
                                              &alteration->arena, &alteration->error);
-    if (alteration->outcome == KAFKA_NONE)
-        warn_of_missing_compaction(alteration->request, &alteration->command);
     arena_free(&alteration->arena);
     fiber_yield_if_due(fiber);
     return request_message(alteration->request, alteration->outcome, &alteration->error);

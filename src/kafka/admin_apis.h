@@ -120,7 +120,5 @@ struct describe_configs_response_synonym
 describe_property(struct request *request, const struct config *topic, enum property_id id);
 
 /* admin_alter_configs.c */
-/* For a command that succeeded. Kafka's replies have no place for a warning, so it is logged. */
-void warn_of_missing_compaction(const struct request *request, const struct command *command);
 void serve_alter_configs(struct fiber *fiber, struct request *request);
 void serve_incremental_alter_configs(struct fiber *fiber, struct request *request);

@@ -124,10 +124,8 @@ static enum kafka_error create_topic(struct fiber *fiber, struct request *reques
         outcome = take_settings(asked, &arena, &command, error);
     if (outcome == KAFKA_NONE)
         outcome = submit_command(fiber, request, &command, &arena, error);
-    if (outcome == KAFKA_NONE) {
-        warn_of_missing_compaction(request, &command);
+    if (outcome == KAFKA_NONE)
         describe_created(request, &command, answer);
-    }
     return outcome;
 }
 

@@ -7,7 +7,6 @@ static const struct handler handlers[] = {
     {API_FETCH, 4, 17, .start = handle_fetch},
     {API_LIST_OFFSETS, 1, 7, .work = handle_list_offsets},
     {API_DELETE_RECORDS, 0, 2, .work = handle_delete_records},
-    {API_INIT_PRODUCER_ID, 0, 5, .work = handle_init_producer_id},
     {API_OFFSET_FOR_LEADER_EPOCH, 0, 4, .work = handle_offset_for_leader_epoch},
 };
 

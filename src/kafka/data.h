@@ -9,7 +9,6 @@ void handle_fetch(struct request *request);
 void handle_list_offsets(struct fiber *fiber, struct request *request);
 void handle_offset_for_leader_epoch(struct fiber *fiber, struct request *request);
 void handle_delete_records(struct fiber *fiber, struct request *request);
-void handle_init_producer_id(struct fiber *fiber, struct request *request);
 
 /* A topic as a request names it: by id where the name is null. */
 struct topic_reference {

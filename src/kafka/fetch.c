@@ -170,14 +170,25 @@ static bool note_in_session(struct fetch_session *session, struct session_entry 
 {
     const bool failed = item->address.error != KAFKA_NONE;
     const bool is_news = failed || item->batches.size > 0 ||
-                         item->high_watermark != entry->high_watermark ||
+                         item->high_watermark != entry->high_watermark || item->stable_offset != entry->stable_offset ||
                          item->start_offset != entry->start_offset;
     entry->high_watermark = failed ? -1 : item->high_watermark;
+    entry->stable_offset = item->stable_offset;
     entry->start_offset = item->start_offset;
     /* So that a size limit starves no partition. */
     if (item->batches.size > 0)
         list_move_to_end(&session->entries, &entry->link);
     return is_news;
+}
+
+static void list_aborted(struct request *request, const struct fetch_item *item, struct fetch_response_partition *partition)
+{
+    __typeof__(partition->aborted_transactions.items) listed =
+        PROTOCOL_ARRAY(&request->arena, &partition->aborted_transactions, item->aborted.count);
+    VECTOR_FOR_EACH (aborted, &item->aborted) {
+        listed->producer_id = aborted->producer_id;
+        listed++->first_offset = aborted->first_offset;
+    }
 }
 
 static void describe_item(struct fetch_call *call, const struct fetch_item *item,
@@ -197,9 +208,12 @@ static void describe_item(struct fetch_call *call, const struct fetch_item *item
     partition->current_leader = (struct fetch_response_current_leader){leader.node, leader.epoch};
     partition->partition_index = item->address.index;
     partition->error_code = (int16_t)error;
-    partition->high_watermark = partition->last_stable_offset = item->high_watermark;
+    partition->high_watermark = item->high_watermark;
+    partition->last_stable_offset = item->stable_offset;
     partition->log_start_offset = item->start_offset;
     partition->aborted_transactions.is_null = body->isolation_level != READ_COMMITTED;
+    if (item->aborted.count > 0)
+        list_aborted(request, item, partition);
     partition->records.chain = &item->batches;
 }
 
@@ -255,7 +269,7 @@ static void on_done(struct fetch *fetch)
     }
     request_finish(request);
     VECTOR_FOR_EACH (item, fetch)
-        chain_free(&item->batches);
+        fetch_item_free(item);
 }
 
 static void abandon(struct request *request)
@@ -281,6 +295,7 @@ static enum kafka_error check_epoch(struct fiber *fiber, struct partition *parti
     struct fetch_item *item = check->item;
     struct origin *origin = check->origin;
     item->high_watermark = partition_high_watermark(partition);
+    item->stable_offset = partition_stable_offset(partition);
     item->start_offset = partition_start_offset(partition);
     const struct epoch_end end = partition_epoch_end(partition, origin->last_epoch);
     if (end.offset < 0 || item->offset < item->start_offset)
@@ -340,6 +355,7 @@ void handle_fetch(struct request *request)
     fetch->min_size = MIN((size_t)MAX(body->min_bytes, 0), MAX(fetch->max_size, 1));
     fetch->max_wait = body->max_wait_ms * MILLISECOND;
     fetch->refuse_zstd = request->version < ZSTD_VERSION;
+    fetch->reads_committed = body->isolation_level == READ_COMMITTED;
     fetch->pool = &request->connection->server->pool;
     fetch->done = on_done;
     if (call->check_count > 0)

@@ -19,6 +19,7 @@ struct session_entry {
     struct link link;
     struct fetch_wish wish;
     /* What the client was last told. */
+    int64_t stable_offset;
     int64_t high_watermark;
     int64_t start_offset;
     size_t key_size;

@@ -1,6 +1,7 @@
 /* FindCoordinator, and the table of the consumer group APIs. */
 #include "src/kafka/group_apis.h"
 
+#include "src/cluster/internal_topics.h"
 #include "src/kafka/leaders.h"
 
 enum {
@@ -9,9 +10,15 @@ enum {
     FIRST_BATCHED_VERSION = 4,
 };
 
-static const struct topic *offsets_topic(const struct request *request)
+/* Null for a kind of key that nothing coordinates. */
+static struct slice topic_of(const struct request *request)
 {
-    return image_find_topic(request->image, SLICE_LITERAL(OFFSETS_TOPIC));
+    const struct find_coordinator_request *body = request->body;
+    if (body->key_type == KEY_TYPE_GROUP)
+        return SLICE_LITERAL(OFFSETS_TOPIC);
+    return body->key_type == KEY_TYPE_TRANSACTION && config_boolean(request->image->config, PROPERTY_ENABLE_TRANSACTIONS)
+               ? SLICE_LITERAL(TRANSACTIONS_TOPIC)
+               : SLICE_NULL;
 }
 
 static struct find_coordinator_response_coordinator refusal(enum kafka_error code,
@@ -33,22 +40,19 @@ static struct find_coordinator_response_coordinator
 find(const struct request *request, struct slice key, struct slice why_no_topic)
 {
     const struct find_coordinator_request *body = request->body;
-    if (body->key_type == KEY_TYPE_TRANSACTION)
-        return refusal(no_transactions_error(request),
-                       SLICE_LITERAL("This version of weir has no transactions."));
-    if (body->key_type != KEY_TYPE_GROUP)
-        return refusal(KAFKA_INVALID_REQUEST,
-                       SLICE_LITERAL("This version of weir coordinates only consumer groups."));
-    const struct topic *topic = offsets_topic(request);
-    if (topic == NULL)
+    const struct slice topic = topic_of(request);
+    if (slice_is_null(topic) && body->key_type == KEY_TYPE_TRANSACTION)
+        return refusal(no_transactions_error(request), SLICE_LITERAL("enable_transactions is false."));
+    if (slice_is_null(topic))
+        return refusal(KAFKA_INVALID_REQUEST, SLICE_LITERAL("This version of weir coordinates only consumer groups and transactions."));
+    const struct assignment *assignment = internal_topic_find(request->image, topic, key);
+    if (assignment == NULL)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE, why_no_topic);
-    const struct leader leader =
-        cluster_leader(request->services->cluster,
-                       topic->assignments[groups_partition_of(key, topic->partition_count)]);
+    const struct leader leader = cluster_leader(request->services->cluster, assignment);
     const struct broker_address broker = broker_address_find(request, leader.node);
     if (broker.node < 0)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
-                       SLICE_LITERAL("The group's partition has no leader on this listener."));
+                       SLICE_LITERAL("The coordinator's partition has no leader on this listener."));
     return (struct find_coordinator_response_coordinator){
         .node_id = broker.node, .host = broker.host, .port = broker.port};
 }
@@ -80,10 +84,11 @@ static void answer(struct request *request, struct slice why_no_topic)
 static void create_topic_and_answer(struct fiber *fiber, struct request *request)
 {
     struct error error;
-    const enum kafka_error outcome = groups_create_topic(fiber, request->services->groups, &error);
+    const struct slice topic = topic_of(request);
+    const enum kafka_error outcome = internal_topic_create(fiber, request->services->cluster, topic, &error);
     if (outcome != KAFKA_NONE) {
-        error_prefix(&error, "Cannot create %s", OFFSETS_TOPIC);
-        shard_log(request->services->shard, LOG_WARN, "groups", "%s", error.message);
+        error_prefix(&error, "Cannot create %.*s", SLICE_PRINT(topic));
+        shard_log(request->services->shard, LOG_WARN, "kafka", "%s", error.message);
     }
     request_refresh_image(request);
     answer(request, request_message(request, outcome, &error));
@@ -91,8 +96,8 @@ static void create_topic_and_answer(struct fiber *fiber, struct request *request
 
 static void start_find_coordinator(struct request *request)
 {
-    const struct find_coordinator_request *body = request->body;
-    if (body->key_type == KEY_TYPE_GROUP && offsets_topic(request) == NULL)
+    const struct slice topic = topic_of(request);
+    if (!slice_is_null(topic) && image_find_topic(request->image, topic) == NULL)
         request_continue(request, create_topic_and_answer);
     else
         answer(request, SLICE_NULL);

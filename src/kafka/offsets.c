@@ -6,11 +6,13 @@ enum {
     EARLIEST = -2,
     MAX_TIMESTAMP = -3,
     MAX_TIMESTAMP_VERSION = 7,
+    READ_COMMITTED = 1,
 };
 
 struct question {
     struct partition_address address;
     int64_t asked;
+    bool reads_committed;
     /* The answer. */
     int64_t offset;
     int64_t timestamp;
@@ -34,7 +36,7 @@ static struct questions make_questions(struct request *request, size_t count)
 static struct question *ask(struct questions *questions, struct partition_address address,
                             int64_t asked)
 {
-    questions->items[questions->count] = (struct question){address, asked, -1, -1, -1};
+    questions->items[questions->count] = (struct question){address, asked, false, -1, -1, -1};
     return &questions->items[questions->count++];
 }
 
@@ -53,13 +55,15 @@ static enum kafka_error find_offset(struct fiber *fiber, struct partition *parti
     struct record_time found = {partition_start_offset(partition), -1};
     enum status status = STATUS_OK;
     if (question->asked == LATEST)
-        found.offset = partition_high_watermark(partition);
+        found.offset = question->reads_committed ? partition_stable_offset(partition) : partition_high_watermark(partition);
     else if (question->asked == MAX_TIMESTAMP)
         status = partition_find_max_time(fiber, partition, &found);
     else if (question->asked != EARLIEST)
         status = partition_find_time(fiber, partition, question->asked, &found);
     if (status != STATUS_OK)
         return status == STATUS_NOT_FOUND ? KAFKA_NONE : KAFKA_KAFKA_STORAGE_ERROR;
+    if (question->reads_committed && found.timestamp != -1 && found.offset >= partition_stable_offset(partition))
+        return KAFKA_NONE;
     question->offset = found.offset;
     question->timestamp = found.timestamp;
     question->epoch = partition_epoch_of(partition, found.offset);
@@ -83,6 +87,7 @@ void handle_list_offsets(struct fiber *fiber, struct request *request)
                     partition_address_make(topic, partition->partition_index,
                                            partition->current_leader_epoch),
                     partition->timestamp);
+            question->reads_committed = body->isolation_level == READ_COMMITTED;
             if (partition->timestamp < lowest)
                 question->address.error = KAFKA_UNSUPPORTED_VERSION;
             questions.needs_records |= question->asked != LATEST && question->asked != EARLIEST;

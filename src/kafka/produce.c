@@ -1,4 +1,4 @@
-/* Produce and InitProducerId. */
+/* Produce. */
 #include "src/topics/produce.h"
 
 #include "src/kafka/data.h"
@@ -13,6 +13,8 @@ enum {
     TOPIC_ID_VERSION = 13,
     STORAGE_ERROR_VERSION = 4,
     RECORD_BATCH_VERSION = 3,
+    ABORTABLE_VERSION = 11,
+    IMPLICIT_ADDITION_VERSION = 12,
 };
 
 struct produce_call {
@@ -27,6 +29,8 @@ static void describe_outcome(struct request *request, const struct produce_item 
     enum kafka_error error = item->address.error;
     if (error == KAFKA_KAFKA_STORAGE_ERROR && request->version < STORAGE_ERROR_VERSION)
         error = KAFKA_NOT_LEADER_OR_FOLLOWER;
+    if (error == KAFKA_TRANSACTION_ABORTABLE && request->version < ABORTABLE_VERSION)
+        error = KAFKA_INVALID_TXN_STATE;
     partition->index = item->address.index;
     partition->error_code = (int16_t)error;
     partition->base_offset = item->base_offset;
@@ -140,6 +144,8 @@ void handle_produce(struct request *request)
         .count = count,
         .awaits_commit = body->acks == -1,
         .refuse_zstd = request->version < ZSTD_VERSION,
+        .transactional_id = body->transactional_id,
+        .adds_to_transaction = request->version >= IMPLICIT_ADDITION_VERSION,
         .timeout = MAX(body->timeout_ms * MILLISECOND, TIMEOUT_MIN),
         .done = on_done,
     };
@@ -148,24 +154,4 @@ void handle_produce(struct request *request)
         start(request);
     else
         request_continue(request, validate_and_start);
-}
-
-static enum kafka_error init_producer_id(struct fiber *fiber, struct request *request, int64_t *id)
-{
-    const struct init_producer_id_request *body = request->body;
-    if (!slice_is_null(body->transactional_id))
-        return body->transactional_id.size == 0 ? KAFKA_INVALID_REQUEST : KAFKA_UNSUPPORTED_VERSION;
-    if ((body->producer_id == -1) != (body->producer_epoch == -1))
-        return KAFKA_INVALID_REQUEST;
-    if (!config_boolean(request->image->config, PROPERTY_ENABLE_IDEMPOTENCE))
-        return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
-    const enum kafka_error error = cluster_new_producer_id(fiber, request->services->cluster, id);
-    return error == KAFKA_NONE ? KAFKA_NONE : KAFKA_COORDINATOR_LOAD_IN_PROGRESS;
-}
-
-void handle_init_producer_id(struct fiber *fiber, struct request *request)
-{
-    struct init_producer_id_response *response = request->response;
-    response->error_code = (int16_t)init_producer_id(fiber, request, &response->producer_id);
-    response->producer_epoch = response->error_code == KAFKA_NONE ? 0 : -1;
 }

@@ -16,6 +16,7 @@ struct services {
     struct cluster *cluster;
     struct topics *topics;
     struct groups *groups;
+    struct txn *const *txns; /* of every shard */
 };
 
 struct request {
@@ -103,3 +104,4 @@ struct handlers {
 extern const struct handlers data_handlers;
 extern const struct handlers admin_handlers;
 extern const struct handlers group_handlers;
+extern const struct handlers transaction_handlers;

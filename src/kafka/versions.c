@@ -1,12 +1,16 @@
 /* The APIs that the server offers, and ApiVersions, which lists them. */
 #include "src/kafka/internal.h"
 
+enum {
+    TRANSACTION_VERSION = 2
+};
+
 static void handle_api_versions(struct request *request);
 
 static const struct handler api_versions = {API_API_VERSIONS, 0, 4, handle_api_versions};
 static const struct handlers own_handlers = {&api_versions, 1};
 static const struct handlers *const families[] = {&data_handlers, &admin_handlers, &group_handlers,
-                                                  &own_handlers};
+                                                  &transaction_handlers, &own_handlers};
 
 const struct handler *handler_find(int key, int version)
 {
@@ -28,6 +32,17 @@ static void list(struct api_versions_response *response, const struct handler *h
                                                       handler->max_version};
 }
 
+/* Clients choose KIP-890's transactions by this. */
+static void list_features(struct request *request, struct api_versions_response *response)
+{
+    const struct slice name = SLICE_LITERAL("transaction.version");
+    struct api_versions_response_supported_feature *supported = PROTOCOL_ARRAY(&request->arena, &response->supported_features, 1);
+    *supported = (struct api_versions_response_supported_feature){name, TRANSACTION_VERSION, TRANSACTION_VERSION};
+    struct api_versions_response_finalized_feature *finalized = PROTOCOL_ARRAY(&request->arena, &response->finalized_features, 1);
+    *finalized = (struct api_versions_response_finalized_feature){name, TRANSACTION_VERSION, TRANSACTION_VERSION};
+    response->finalized_features_epoch = 1;
+}
+
 static void answer(struct request *request, enum kafka_error error)
 {
     struct api_versions_response *response = request->response;
@@ -39,6 +54,7 @@ static void answer(struct request *request, enum kafka_error error)
     for (size_t family = 0; family < ARRAY_COUNT(families); family++)
         VECTOR_FOR_EACH (handler, families[family])
             list(response, handler);
+    list_features(request, response);
     response->error_code = (int16_t)error;
     request_finish(request);
 }

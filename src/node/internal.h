@@ -6,6 +6,7 @@
 #include "src/node/node.h"
 #include "src/rpc/greeting.h"
 #include "src/storage/data_directory.h"
+#include "src/txn/txn.h"
 
 struct kafka_listener {
     struct node *node;
@@ -52,6 +53,7 @@ struct node {
     struct store **stores;
     struct cluster **clusters;
     struct topics **topics;
+    struct txn **txns;
     struct services **services;
     struct server **servers;
 };

@@ -205,6 +205,7 @@ struct node *node_create(struct reactor *reactor, const struct config *config)
     node->rpcs = NEW_ARRAY(struct rpc *, count);
     node->stores = NEW_ARRAY(struct store *, count);
     node->clusters = NEW_ARRAY(struct cluster *, count);
+    node->txns = NEW_ARRAY(struct txn *, count);
     node->topics = NEW_ARRAY(struct topics *, count);
     node->services = NEW_ARRAY(struct services *, count);
     node->servers = NEW_ARRAY(struct server *, count);
@@ -219,6 +220,7 @@ void node_destroy(struct node *node)
     memory_free((void *)node->rpcs);
     memory_free((void *)node->stores);
     memory_free((void *)node->clusters);
+    memory_free((void *)node->txns);
     memory_free((void *)node->topics);
     memory_free((void *)node->services);
     memory_free((void *)node->servers);

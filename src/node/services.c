@@ -15,6 +15,8 @@ void services_create(struct fiber *fiber, void *argument)
     services->cluster = cluster_create(shard, &node->identity, node->rpcs[shard->index]);
     services->topics = topics_create(services->cluster, node->topics);
     services->groups = groups_create(services->cluster);
+    services->txns = node->txns;
+    node->txns[shard->index] = txn_create(services->cluster);
     node->clusters[shard->index] = services->cluster;
     node->topics[shard->index] = services->topics;
     node->servers[shard->index] = server_create(services);
@@ -33,12 +35,15 @@ void services_stop(struct fiber *fiber, void *argument)
     cluster_stop(fiber, services->cluster);
     topics_stop(services->topics);
     groups_stop(fiber, services->groups);
+    txn_stop(fiber, node->txns[fiber_shard(fiber)->index]);
+    cluster_drain(fiber, services->cluster);
 }
 
 void services_drain(struct fiber *fiber, void *argument)
 {
     const struct node *node = argument;
     server_destroy(fiber, node->servers[fiber_shard(fiber)->index]);
+    cluster_drain(fiber, node->clusters[fiber_shard(fiber)->index]);
     rpc_stop(fiber, node->rpcs[fiber_shard(fiber)->index]);
 }
 
@@ -54,6 +59,7 @@ void services_destroy(struct fiber *fiber, void *argument)
     const struct node *node = argument;
     struct services *services = node->services[fiber_shard(fiber)->index];
     groups_destroy(services->groups);
+    txn_destroy(node->txns[fiber_shard(fiber)->index]);
     topics_destroy(fiber, services->topics);
     cluster_destroy(fiber, services->cluster);
     rpc_destroy(node->rpcs[fiber_shard(fiber)->index]);

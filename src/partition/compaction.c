@@ -164,8 +164,9 @@ static enum status rewrite_next(struct pass *pass, uint64_t *index, uint64_t end
     size_t count = 0;
     for (uint64_t size = 0; first + count < log_segment_count(pass->log); count++) {
         const struct log_segment_summary segment = log_segment(pass->log, first + count);
+        const bool is_unmapped = segment.start.offset >= pass->end_offset && segment.end.offset > pass->end_offset;
         size += segment.size;
-        if (segment.end.index > end_index || segment.start.offset >= pass->end_offset + (segment.end.offset == pass->end_offset) ||
+        if (segment.end.index > end_index || is_unmapped ||
             (count > 0 && size > pass->partition->settings.segment_size))
             break;
         if (!segment.is_finished)

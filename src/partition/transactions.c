@@ -68,11 +68,17 @@ void transactions_note_marker(struct transactions *transactions, const struct ma
 {
     struct unstable_transaction *transaction =
         map_remove(&transactions->open_by_producer, SLICE_OF(marker->producer_id));
-    if (transaction == NULL)
+    const int64_t aborted_offset = marker->commits ? -1 : marker->first_offset;
+    if (transaction == NULL && aborted_offset < 0)
         return;
+    if (transaction == NULL) {
+        transaction = NEW(struct unstable_transaction);
+        *transaction = (struct unstable_transaction){marker->producer_id, marker->producer_epoch, offset, index};
+        list_push(&transactions->unstable, &transaction->link);
+    }
     transaction->marker_index = index;
     transaction->marker_offset = offset;
-    transaction->commits = marker->commits;
+    transaction->aborted_offset = aborted_offset;
     list_push(&transactions->ended, &transaction->ended);
 }
 
@@ -81,10 +87,10 @@ void transactions_commit(struct transactions *transactions, uint64_t commit_inde
     LIST_FOR_EACH (transaction, &transactions->ended, struct unstable_transaction, ended) {
         if (transaction->marker_index > commit_index)
             return;
-        /* A snapshot may have brought it already, with its true first offset. */
-        if (!transaction->commits && transaction->marker_offset >= transactions->settled_offset) {
+        /* A snapshot may have brought it already. */
+        if (transaction->aborted_offset >= 0 && transaction->marker_offset >= transactions->settled_offset) {
             VECTOR_PUSH(&transactions->aborted,
-                        (struct aborted_transaction){transaction->producer_id, transaction->first_offset,
+                        (struct aborted_transaction){transaction->producer_id, transaction->aborted_offset,
                                                      transaction->marker_offset});
             transactions->settled_offset = transaction->marker_offset + 1;
         }
@@ -174,7 +180,7 @@ void transactions_encode(const struct transactions *transactions, struct writer 
         write_varint(writer, transaction->first_index);
         write_varint(writer, transaction->marker_index);
         write_zigzag(writer, transaction->marker_offset);
-        write_u8(writer, transaction->commits);
+        write_zigzag(writer, transaction->aborted_offset);
     }
     write_varint(writer, transactions->aborted.count);
     VECTOR_FOR_EACH (aborted, &transactions->aborted)
@@ -209,7 +215,7 @@ static void decode_unstable(struct transactions *transactions, struct reader *re
     transaction->first_index = read_varint(reader);
     transaction->marker_index = read_varint(reader);
     transaction->marker_offset = read_zigzag(reader);
-    transaction->commits = read_u8(reader);
+    transaction->aborted_offset = read_zigzag(reader);
     if (transaction->marker_index == 0 && find_open(transactions, transaction->producer_id) != NULL) {
         reader_fail(reader);
         memory_free(transaction);

@@ -18,7 +18,7 @@ struct unstable_transaction {
     uint64_t first_index;
     uint64_t marker_index; /* 0 while it is open */
     int64_t marker_offset;
-    bool commits;
+    int64_t aborted_offset; /* where its aborted records begin; -1 unless the marker aborts */
     struct link link;
     struct link ended;
 };

@@ -111,11 +111,14 @@ enum kafka_error partition_append_marker(struct partition *partition, const stru
         if (error != KAFKA_NONE)
             return error;
     }
+    const struct unstable_transaction *open = transactions_find_open(&partition->transactions, marker->producer_id);
+    struct marker complete = *marker;
+    complete.first_offset = open != NULL ? open->first_offset : -1;
     AUTO(writer_free) struct writer batch = {0};
-    marker_encode(marker, shard_wall_time_ms(partition->shard), &batch);
+    marker_encode(&complete, shard_wall_time_ms(partition->shard), &batch);
     struct batch_header header = batch_header_load(batch.data);
     *index = store_batch(partition, &header, batch_body(writer_slice(&batch))).index;
-    partition_note_marker(partition, marker, header.base_offset, *index);
+    partition_note_marker(partition, &complete, header.base_offset, *index);
     partition->listener->marker_appended(partition->listener, partition, marker, *index);
     return KAFKA_NONE;
 }

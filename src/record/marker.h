@@ -1,5 +1,5 @@
-/* The control batch that ends a transaction. Its one record has Kafka's key and value, and for a
- * coordinator's marker the header "serial" (8 bytes, big-endian). */
+/* The control batch that ends a transaction. Its one record has Kafka's key and value, and the
+ * header "txn": the serial and the first offset, 8 bytes each and big-endian. */
 #pragma once
 
 #include "src/base/writer.h"
@@ -18,6 +18,9 @@ struct marker {
     /* Rises with each transaction of a producer, so that a marker which comes twice cannot end the
      * next one. An operator's marker has NO_SERIAL. */
     int64_t serial;
+    /* Of the transaction in this partition, or -1. A replica that was sent a compacted log may never
+     * have seen the records, and must know of the abort all the same. */
+    int64_t first_offset;
 };
 
 /* Appends the whole batch. */

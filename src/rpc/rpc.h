@@ -20,6 +20,8 @@ enum rpc_kind {
     RPC_LEADERS = 3,
     RPC_COMMAND = 4,
     RPC_COMMAND_REPLY = 5,
+    RPC_CALL = 6,
+    RPC_ANSWER = 7,
     RPC_KIND_END,
 };
 

@@ -33,8 +33,14 @@ struct fetch_item fetch_item_make(struct partition_address address, int64_t offs
     return (struct fetch_item){.address = address,
                                .offset = offset,
                                .max_size = max_size,
-                               .high_watermark = -1,
+                               .high_watermark = -1, .stable_offset = -1,
                                .start_offset = -1};
+}
+
+void fetch_item_free(struct fetch_item *item)
+{
+    chain_free(&item->batches);
+    VECTOR_FREE(&item->aborted);
 }
 
 static uint32_t origin_of(const struct fetch_part *part)
@@ -44,7 +50,7 @@ static uint32_t origin_of(const struct fetch_part *part)
 
 static bool has_records(const struct fetch_item *item)
 {
-    return item->address.error == KAFKA_NONE && item->offset < item->high_watermark;
+    return item->address.error == KAFKA_NONE && item->offset < (item->part->fetch->reads_committed ? item->stable_offset : item->high_watermark);
 }
 
 /* On the item's shard. Gives NULL when the item has an error. */
@@ -56,6 +62,7 @@ static struct partition *inspect(struct fetch_item *item)
     if (partition == NULL)
         return NULL;
     item->high_watermark = partition_high_watermark(partition);
+    item->stable_offset = partition_stable_offset(partition);
     item->start_offset = partition_start_offset(partition);
     if (item->offset >= item->start_offset && item->offset <= partition_end_offset(partition))
         return partition;
@@ -197,6 +204,8 @@ static bool read_item(struct fiber *fiber, struct fetch_item *item)
         .first_may_exceed =
             fetch->size == 0 && item == fetch->first_with_records && !fetch->is_reading_small,
         .refuse_zstd = fetch->refuse_zstd,
+        .aborted = fetch->reads_committed ? &item->aborted : NULL,
+        .continues = size_before > 0,
     };
     item->is_full = read.max_size < BATCH_HEADER_SIZE && !read.first_may_exceed;
     if (item->is_full)
@@ -205,6 +214,8 @@ static bool read_item(struct fiber *fiber, struct fetch_item *item)
         partition_read(fiber, partition_pin(partition), &read, &item->batches);
     /* The reply must not show records beyond its own high watermark. */
     item->high_watermark = MAX(item->high_watermark, read.offset);
+    if (fetch->reads_committed)
+        item->stable_offset = MAX(item->stable_offset, read.offset);
     partition_unpin(partition);
     const size_t size = item->batches.size - size_before;
     fetch->size += size;

@@ -1,7 +1,7 @@
 /* Reads from several partitions, and waits a while for records where there are too few.
  *
  * The caller keeps the call, its items, their image and its arena alive, and touches none of them,
- * from fetch_start until `done`. It then frees each item's batches. */
+ * from fetch_start until `done`. It then frees each item. */
 #pragma once
 
 #include "src/topics/topics.h"
@@ -17,10 +17,12 @@ struct fetch_item {
     int64_t offset;
     size_t max_size;
 
-    /* The outcome, beside the address's error. Both offsets are -1 when they are unknown. */
+    /* The outcome, beside the address's error. The offsets are -1 when they are unknown. */
     int64_t high_watermark;
+    int64_t stable_offset;
     int64_t start_offset;
     struct chain batches;
+    struct aborted_list aborted; /* among them, for a fetch that stops at the stable offset */
 
     /* The rest is the service's. */
     bool is_full;
@@ -38,6 +40,7 @@ struct fetch {
     size_t max_size;
     int64_t max_wait;
     bool refuse_zstd;
+    bool reads_committed;
     /* Charged while it reads. When the pool is short it reads less, or waits. */
     struct memory_pool *pool;
     void (*done)(struct fetch *fetch);
@@ -61,6 +64,7 @@ struct fetch {
 struct fetch_item fetch_item_make(struct partition_address address, int64_t offset,
                                   size_t max_size);
 
+void fetch_item_free(struct fetch_item *item);
 /* `done` never runs inside these calls. */
 void fetch_start(struct topics *topics, struct fetch *fetch);
 /* Ends the waiting. */

@@ -9,6 +9,7 @@ struct topics {
     struct topics *const *shards;
     struct list held_produces; /* in the order they came, while the store is congested */
     struct task admit;
+    struct map enlistments;
     struct semaphore decompressions;
     struct semaphore searches; /* apart, because they wait for the disk */
     struct fiber_scope readers;
@@ -33,3 +34,11 @@ struct partition *topics_find_leader(const struct topics *topics,
 
 /* produce.c */
 void produce_admit(struct task *admit);
+/* Goes on with an item that was held: refuses it, or appends it with the serial. */
+struct produce;
+struct produce_item;
+void produce_resume(struct produce_item *item, enum kafka_error error, int64_t serial);
+
+/* enlistment.c: for a transactional batch. True when the item, linked by its waiter, must wait. */
+bool enlistment_hold(struct topics *topics, const struct produce *produce, struct partition *partition,
+                     struct produce_item *item);

@@ -45,6 +45,9 @@ static struct batch_rules rules_for(const struct produce *produce, const struct 
                                     const struct shard *shard)
 {
     const struct image *image = produce->image;
+    const size_t decompressed_size = (size_t)config_integer(image->config, PROPERTY_WEIR_BATCH_MAX_DECOMPRESSED_BYTES);
+    /* Compaction holds what is left of a batch in memory. */
+    const bool compacts = topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT;
     return (struct batch_rules){
         .max_size = (size_t)topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES),
         .now_ms = shard_wall_time_ms(shard),
@@ -52,10 +55,9 @@ static struct batch_rules rules_for(const struct produce *produce, const struct 
         .max_after_ms = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_AFTER_MAX_MS),
         .log_append_time = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_TYPE) ==
                            TIMESTAMP_CHOICE_LOG_APPEND_TIME,
-        .key_required = topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT,
+        .key_required = compacts,
         .refuse_zstd = produce->refuse_zstd,
-        .limits.decompressed_size =
-            (size_t)config_integer(image->config, PROPERTY_WEIR_BATCH_MAX_DECOMPRESSED_BYTES),
+        .limits.decompressed_size = MIN(decompressed_size, compacts ? shard_memory_budget(shard) / 16 : SIZE_MAX),
         .limits.snappy_block = shard_memory_budget(shard) / 8,
     };
 }
@@ -69,9 +71,13 @@ static void refuse(struct produce_item *item, enum kafka_error error, struct sli
 static void check_producer(const struct produce *produce, struct produce_item *item,
                            const struct batch_header *header)
 {
-    if (header->attributes & BATCH_TRANSACTIONAL)
-        refuse(item, KAFKA_INVALID_TXN_STATE,
-               SLICE_LITERAL("This version of weir has no transactions."));
+    const bool is_transactional = header->attributes & BATCH_TRANSACTIONAL;
+    if (is_transactional && (produce->transactional_id.size == 0 ||
+                             !config_boolean(produce->image->config, PROPERTY_ENABLE_TRANSACTIONS)))
+        refuse(item, KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+               SLICE_LITERAL("A transactional batch needs a transactional id, and enable_transactions."));
+    else if (is_transactional && header->producer_id < 0)
+        refuse(item, KAFKA_INVALID_RECORD, SLICE_LITERAL("A transactional batch needs a producer id."));
     else if (header->producer_id >= 0 &&
              !config_boolean(produce->image->config, PROPERTY_ENABLE_IDEMPOTENCE))
         refuse(item, KAFKA_INVALID_RECORD, SLICE_LITERAL("enable_idempotence is false."));
@@ -191,30 +197,53 @@ static void on_deadline(struct timer *timer)
     send_outcome(part);
 }
 
+static void append(struct produce_part *part, struct produce_item *item, struct partition *partition, int64_t serial)
+{
+    struct appended_batch appended;
+    item->address.error = partition_append(partition, item->header, batch_body(item->records), serial, &appended);
+    if (item->address.error != KAFKA_NONE)
+        return;
+    const uint16_t attributes = batch_header_load(item->header).attributes;
+    item->base_offset = appended.base_offset;
+    if (attributes & BATCH_LOG_APPEND_TIME)
+        item->append_time_ms = appended.max_timestamp;
+    /* A transaction must not commit while a part of it can still be lost. */
+    const bool needs_flush = attributes & BATCH_TRANSACTIONAL;
+    const struct replica *replica = &partition->replica;
+    if (needs_flush ? replica_is_committed(replica, appended.index)
+                    : !part->produce->awaits_commit || replica_is_visible(replica, appended.index))
+        return;
+    item->waiter = (struct commit_waiter){on_commit, appended.index, needs_flush};
+    replica_await(&partition->replica, &item->waiter);
+    part->uncommitted_count++;
+}
+
+void produce_resume(struct produce_item *item, enum kafka_error error, int64_t serial)
+{
+    struct produce_part *part = item->part;
+    struct partition *partition = error == KAFKA_NONE ? topics_find_leader(part->topics, &item->address) : NULL;
+    if (error != KAFKA_NONE)
+        item->address.error = error;
+    else if (partition != NULL && serial == NO_SERIAL && enlistment_hold(part->topics, part->produce, partition, item))
+        return;
+    else if (partition != NULL)
+        append(part, item, partition, serial);
+    if (--part->uncommitted_count == 0)
+        send_outcome(part);
+}
+
 static void append_item(struct produce_part *part, struct produce_item *item, bool is_full)
 {
     struct partition *partition = topics_find_leader(part->topics, &item->address);
     if (partition == NULL)
         return;
     item->start_offset = partition_start_offset(partition);
-    if (is_full) {
-        refuse(item, KAFKA_KAFKA_STORAGE_ERROR,
-               SLICE_LITERAL("The broker's disk is full. Free space, or lower retention."));
-        return;
-    }
-    struct appended_batch appended;
-    item->address.error =
-        partition_append(partition, item->header, batch_body(item->records), &appended);
-    if (item->address.error != KAFKA_NONE)
-        return;
-    item->base_offset = appended.base_offset;
-    if (batch_header_load(item->header).attributes & BATCH_LOG_APPEND_TIME)
-        item->append_time_ms = appended.max_timestamp;
-    if (!part->produce->awaits_commit || replica_is_visible(&partition->replica, appended.index))
-        return;
-    item->waiter = (struct commit_waiter){on_commit, appended.index};
-    replica_await(&partition->replica, &item->waiter);
-    part->uncommitted_count++;
+    if (is_full)
+        refuse(item, KAFKA_KAFKA_STORAGE_ERROR, SLICE_LITERAL("The broker's disk is full. Free space, or lower retention."));
+    else if (part->produce->transactional_id.size > 0 && enlistment_hold(part->topics, part->produce, partition, item))
+        part->uncommitted_count++;
+    else
+        append(part, item, partition, NO_SERIAL);
 }
 
 void produce_admit(struct task *admit)

@@ -32,6 +32,8 @@ struct produce {
     size_t count;
     bool awaits_commit; /* otherwise it is done once the leader has appended */
     bool refuse_zstd;
+    struct slice transactional_id;
+    bool adds_to_transaction; /* as KIP-890 has it; otherwise the client has added the partitions */
     int64_t timeout;
     void (*done)(struct produce *produce);
 

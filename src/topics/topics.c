@@ -11,6 +11,7 @@ struct topics *topics_create(struct cluster *cluster, struct topics *const *shar
     topics->shard = cluster->shard;
     topics->cluster = cluster;
     topics->shards = shards;
+    topics->enlistments.seed = shard_random(topics->shard);
     topics->admit.run = produce_admit;
     topics->decompressions.available = CONCURRENT_DECOMPRESSIONS;
     topics->searches.available = CONCURRENT_DECOMPRESSIONS;
@@ -29,6 +30,7 @@ void topics_destroy(struct fiber *fiber, struct topics *topics)
 {
     task_cancel(&topics->admit);
     fiber_scope_close(fiber, &topics->readers);
+    map_free(&topics->enlistments);
     memory_free(topics);
 }
 

@@ -99,7 +99,7 @@ static int64_t add_record(struct txn_coordinator *coordinator, struct slice id, 
 static bool is_idle(const struct transaction *transaction)
 {
     return transaction->state.status != TRANSACTION_ONGOING && !transaction_is_completing(transaction) &&
-           !link_is_linked(&transaction->unwritten);
+           !link_is_linked(&transaction->unwritten) && !transaction->is_in_hand && list_is_empty(&transaction->parked);
 }
 
 static void erase(struct transaction *transaction)

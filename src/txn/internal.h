@@ -57,6 +57,8 @@ struct transaction {
     struct transaction_state state;
     int64_t serial; /* the offset of its last record */
     bool has_changed;
+    bool has_started; /* its timer is that of an ongoing transaction */
+    bool is_in_hand;
     struct list unanswered; /* requests, until the turn's end */
     struct list parked;     /* requests that wait for it to complete */
     struct commit_waiter prepared;
@@ -108,8 +110,8 @@ bool transaction_add_member(struct transaction *transaction, struct transaction_
 void transaction_changed(struct transaction *transaction);
 /* Counts its memory anew. */
 void transaction_charge(struct transaction *transaction);
-/* Drops idle ids until there is room for another. False when it cannot. */
-MUST_USE bool txn_coordinator_make_room(struct txn_coordinator *coordinator);
+/* Drops idle ids until there is room for another, or for more partitions. False when it cannot. */
+MUST_USE bool txn_coordinator_make_room(struct txn_coordinator *coordinator, bool for_new_id);
 /* Sends the request's answer once all that it rests on is committed. `transaction` may be NULL. */
 void txn_coordinator_answer(struct txn_coordinator *coordinator, struct transaction *transaction,
                             struct leader_request *request, bool needs_proof);

@@ -1,0 +1,53 @@
+#include "src/cluster/internal_topics.h"
+
+/* Takes one character off UTF-8 text. A byte that starts none gives the replacement character. */
+static uint32_t next_character(struct slice *text)
+{
+    const uint8_t first = text->data[0];
+    const size_t size = first < 0xc2 || first > 0xf4 ? 1 : 2 + (first >= 0xe0) + (first >= 0xf0);
+    uint32_t character = size == 1 ? first : first & (0x7fU >> size);
+    size_t taken = 1;
+    for (; taken < MIN(size, text->size) && (text->data[taken] & 0xc0) == 0x80; taken++)
+        character = character << 6 | (text->data[taken] & 0x3fU);
+    *text = slice_make(text->data + taken, text->size - taken);
+    return taken < size || (size == 1 && first >= 0x80) ? 0xfffd : character;
+}
+
+/* Java's String.hashCode, which runs over UTF-16 units. */
+int32_t internal_topic_partition_of(struct slice key, int32_t partition_count)
+{
+    uint32_t hash = 0;
+    while (key.size > 0) {
+        uint32_t unit = next_character(&key);
+        if (unit >= 0x10000) {
+            hash = hash * 31 + 0xd800 + ((unit - 0x10000) >> 10);
+            unit = 0xdc00 + (unit & 0x3ff);
+        }
+        hash = hash * 31 + unit;
+    }
+    const uint32_t magnitude = (hash > INT32_MAX ? 0 - hash : hash) & INT32_MAX;
+    return (int32_t)(magnitude % (uint32_t)partition_count);
+}
+
+const struct assignment *internal_topic_find(const struct image *image, struct slice name, struct slice key)
+{
+    const struct topic *topic = image_find_topic(image, name);
+    return topic != NULL ? topic->assignments[internal_topic_partition_of(key, topic->partition_count)] : NULL;
+}
+
+enum kafka_error internal_topic_create(struct fiber *fiber, struct cluster *cluster, struct slice name, struct error *error)
+{
+    AUTO(arena_free) struct arena arena = {0};
+    const struct setting compact = {SLICE_LITERAL("cleanup.policy"), SLICE_LITERAL("compact")};
+    const enum property_id count = slice_equal(name, SLICE_LITERAL(OFFSETS_TOPIC)) ? PROPERTY_GROUP_TOPIC_PARTITIONS
+                                                                                  : PROPERTY_TRANSACTION_COORDINATOR_PARTITIONS;
+    struct command command = {
+        .kind = COMMAND_CREATE_TOPIC,
+        .name = name,
+        .partition_count = (int32_t)config_integer(cluster->image->config, count),
+        .replication_factor = -1,
+        .settings = {&compact, 1},
+    };
+    const enum kafka_error outcome = cluster_submit(fiber, cluster, &command, &arena, error);
+    return outcome == KAFKA_TOPIC_ALREADY_EXISTS ? KAFKA_NONE : outcome;
+}
