@@ -50,7 +50,7 @@ struct bulletin {
 static void apply(struct contact *contact, const struct peer *news)
 {
     struct peer *peer = &contact->peer;
-    const bool changed = peer->session != news->session || peer->full != news->full;
+    const bool changed = peer->session != news->session;
     peer->address = news->address;
     peer->up = news->up;
     peer->full = news->full;

@@ -48,7 +48,7 @@ struct rpc_receiver {
 };
 
 struct rpc_observer {
-    /* Any of the peer's `up`, `full` and `session` has changed. */
+    /* The peer's `session` has changed, as it does with `up`. */
     void (*peer_changed)(struct rpc_observer *observer, struct peer *peer);
     struct link link;
 };
