@@ -3,6 +3,8 @@
  * A size that a client merely claims costs nothing: a buffer grows with what has arrived, or with
  * what the client has sent before. Past a small size it is taken whole or not at all, so that
  * half-received requests cannot wait for each other's memory. */
+#include <errno.h>
+
 #include "src/kafka/internal.h"
 
 #define INPUT_MIN_SIZE (4 * KIB)
@@ -155,7 +157,7 @@ static void on_received(struct io_operation *operation)
         adapt_usual_size(connection, (size_t)operation->result);
         pace_note(&connection->receive_pace, connection->server->shard->now,
                   (size_t)operation->result);
-    } else {
+    } else if (operation->result != -ECANCELED) {
         connection->input_ended = true;
     }
     connection_wake(connection);
@@ -176,6 +178,14 @@ void input_receive(struct connection *connection)
                                                 .vector_count = 1};
     connection->receiving = true;
     io_submit(connection->server->shard->io, &connection->receive);
+}
+
+void input_shrink_if_idle(struct connection *connection)
+{
+    /* The receive pins the buffer, and the next one starts with a smaller one. */
+    if (connection->receiving && !connection->closing && claimed_size(connection) == 0 &&
+        connection->input->capacity > 2 * INPUT_MIN_SIZE)
+        io_cancel(connection->server->shard->io, &connection->receive);
 }
 
 bool input_is_awaited(const struct connection *connection)

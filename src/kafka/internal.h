@@ -92,6 +92,8 @@ struct slice input_next_frame(struct connection *connection);
 void input_consume(struct connection *connection, struct slice frame);
 void input_receive(struct connection *connection);
 void input_free(struct connection *connection);
+/* Gives back a buffer that was grown for requests which have all begun. */
+void input_shrink_if_idle(struct connection *connection);
 /* True while a buffer that was grown for a request waits for the rest of it. */
 bool input_is_awaited(const struct connection *connection);
 

@@ -70,6 +70,7 @@ static void patrol(struct timer *timer)
             connection_close(connection);
         } else {
             connection_hurry_if_hoarding(connection);
+            input_shrink_if_idle(connection);
         }
     }
     keep_patrolling(server);
