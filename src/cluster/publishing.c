@@ -86,8 +86,8 @@ void publishing_keep_up(struct fiber *fiber, void *argument)
         /* With an older image after a crash, the node could create anew a replica that it had
          * deleted, which would vote again without its promises. */
         replica_save_commit(fiber, &controller->replica, image->index);
-        const bool is_published =
-            !cluster->stopping && (image == cluster->image || publish(fiber, cluster, image));
+        const bool is_published = !cluster->stopping && (image->index == cluster->image->index ||
+                                                         publish(fiber, cluster, image));
         image_release(image);
         if (!is_published)
             return;

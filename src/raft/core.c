@@ -173,6 +173,10 @@ static void change_link(struct step step, struct uuid directory, bool reachable)
         core->has_leader = false;
         core->attempts = 0;
         election_schedule(step, reachable ? LEADER_GRACE : 0);
+        /* One that cannot campaign has no other way to find out that the leader is still there. */
+        if (reachable && core->deadline == TIME_NEVER &&
+            uuid_equal(core->leader.directory, directory))
+            follower_resync(step);
     }
 }
 

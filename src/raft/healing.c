@@ -19,7 +19,6 @@ enum {
 
 struct healing {
     VECTOR(uint64_t) damaged_indexes;
-    uint64_t superseded_index; /* a snapshot stands in for the entries up to here */
     bool is_running;
     int64_t next_report;
     /* The request in flight, and its reply. */
@@ -165,23 +164,26 @@ static bool adopt_snapshot(struct fiber *fiber, struct replica *replica, struct 
 {
     struct healing *healing = replica->healing;
     const uint64_t index = healing->reply.index;
-    if (log_durable_index(replica->log) < index || index + 1 < log_start(replica->log).index ||
-        !holds(replica, index, healing->reply.index_term) || !take_log(fiber, replica))
+    if (!take_log(fiber, replica))
         return false;
+    if (log_durable_index(replica->log) < index || index < log_start(replica->log).index ||
+        !holds(replica, index, healing->reply.index_term)) {
+        replica_set_busy(replica, false);
+        return false;
+    }
     PROBE(replica->host->shard, true, "damage replaced by a snapshot");
     replica_step(replica, &(struct raft_event){RAFT_RESIGN}, NULL);
     const struct log_point start = {index + 1, read_zigzag(&healing->rest)};
     log_attach_behind(replica->log, &replica->owner);
     replica->is_behind = true;
-    log_set_saved_state(replica->log, read_bytes(&healing->rest, healing->rest.left), index);
-    if (store_checkpoint(fiber, replica->host->store, NULL) == STATUS_OK) {
+    if (log_supersede(fiber, replica->log, start, read_bytes(&healing->rest, healing->rest.left),
+                      NULL) == STATUS_OK) {
         replica->core.commit_index = MAX(replica->core.commit_index, index);
         rebuild(fiber, replica);
-        log_trim(replica->log, start);
     }
     replica_set_busy(replica, false);
-    healing->superseded_index = index;
-    gap->start.index = gap->end.index;
+    /* What is left of the gap is found anew. */
+    gap->end.index = gap->start.index;
     return true;
 }
 
@@ -233,7 +235,6 @@ static bool heal(struct fiber *fiber, struct replica *replica, uint64_t *index)
 {
     while (!fiber_is_cancelled(fiber)) {
         struct log_gap gap;
-        *index = MAX(*index, replica->healing->superseded_index + 1);
         const enum status status = log_inspect(fiber, replica->log, *index, &gap, NULL);
         if (status != STATUS_CORRUPT)
             return status != STATUS_IO;

@@ -19,6 +19,7 @@ static enum status read_step(struct fiber *fiber, struct scrub *scrub, struct er
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, scrub->replica->log, STEP_SIZE);
+    reader.checks_disk = true;
     enum status status = log_reader_seek_index(&reader, scrub->index, error);
     while (status == STATUS_OK) {
         AUTO(chain_free) struct chain payload = {0};

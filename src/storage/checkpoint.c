@@ -247,6 +247,31 @@ static enum status restore(struct store *store, struct copy *copy, struct journa
     return STATUS_OK;
 }
 
+static enum status sync_copy(struct fiber *fiber, const char *path, struct error *error)
+{
+    const int64_t handle = file_open(fiber, path, 0);
+    TRY(file_status(handle, "open", path, error));
+    const int64_t result = file_on_handle(fiber, IO_SYNC, (int)handle, 0);
+    file_close(fiber, (int)handle);
+    return file_status(result, "flush", path, error);
+}
+
+/* A moved or replaced log is recorded in checkpoints alone. So before anything is built on the
+ * newest copy, no later damage or power loss may be able to bring an older one back. */
+static enum status equalise(struct fiber *fiber, const struct store *store,
+                            const struct copy *copies, const struct copy *newest,
+                            struct error *error)
+{
+    const size_t own = (size_t)(newest - copies);
+    const struct copy *other = &copies[1 - own];
+    const struct path path = path_format("%s/%s", store->directory.text, copy_names[1 - own]);
+    TRY(sync_copy(fiber, path_format("%s/%s", store->directory.text, copy_names[own]).text, error));
+    if (other->status == STATUS_OK && other->number == newest->number)
+        return sync_copy(fiber, path.text, error);
+    TRY(file_save(fiber, path.text, writer_slice(&newest->file), error));
+    return directory_sync(fiber, store->directory.text, error);
+}
+
 enum status checkpoint_load(struct fiber *fiber, struct store *store, struct journal_point *start,
                             struct error *error)
 {
@@ -260,10 +285,12 @@ enum status checkpoint_load(struct fiber *fiber, struct store *store, struct jou
         else if (newest == NULL || copy->number > newest->number)
             newest = copy;
     }
-    const enum status status =
+    enum status status =
         newest != NULL ? restore(store, newest, start, error)
                        : FAIL(error, copies[0].status, "%s, and the other copy is unusable too",
                               copies[0].error.message);
+    if (status == STATUS_OK)
+        status = equalise(fiber, store, copies, newest, error);
     for (size_t number = 0; number < ARRAY_COUNT(copies); number++)
         writer_free(&copies[number].file);
     return status;

@@ -27,7 +27,7 @@ struct log {
 
     struct log_vote vote;
     uint64_t vote_round;
-    struct log_point start;
+    struct log_point start; /* it may lie inside the first segment */
     VECTOR(struct segment *) segments;
     VECTOR(struct log_term) terms;
     uint64_t segment_size;

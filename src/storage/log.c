@@ -65,7 +65,7 @@ struct slice log_saved_state(const struct log *log, uint64_t *last_index)
     return log->saved_state;
 }
 
-void log_set_saved_state(struct log *log, struct slice state, uint64_t last_index)
+static void set_saved_state(struct log *log, struct slice state, uint64_t last_index)
 {
     slice_free(&log->saved_state);
     log->saved_state = slice_clone(state);
@@ -84,7 +84,7 @@ void log_attach_behind(struct log *log, struct log_owner *owner)
     if (log->owner_is_current) {
         AUTO(writer_free) struct writer state = {0};
         log->owner->save_state(log->owner, &state);
-        log_set_saved_state(log, writer_slice(&state), log_end(log).index - 1);
+        set_saved_state(log, writer_slice(&state), log_end(log).index - 1);
     }
     log->owner = owner;
     log->owner_is_current = false;
@@ -258,7 +258,8 @@ static bool apply_trim(struct log *log, const struct change *change)
 {
     if (log->segments.count == 0 || log->segments.items[0]->id != change->segment_id)
         return false;
-    log->start = point_of(log->segments.items[0]->end);
+    if (log->start.index < log->segments.items[0]->end.index)
+        log->start = point_of(log->segments.items[0]->end);
     segment_remove(log->segments.items[0]);
     VECTOR_REMOVE(&log->segments, 0, 1);
     /* The term of the entry before the start stays, as Raft needs it. */
@@ -356,12 +357,23 @@ enum status log_replace(struct fiber *fiber, struct log *log, struct log_point s
     VECTOR_PUSH(&log->terms, (struct log_term){term, {start.index - 1, start.offset}});
     log->durable_index = start.index - 1;
     log->captured_index = log->checkpointed_index = 0;
-    log_set_saved_state(log, state, start.index - 1);
+    set_saved_state(log, state, start.index - 1);
     const enum status status = store_checkpoint(fiber, log->store, error);
     VECTOR_FOR_EACH (segment, &old)
         segment_unpin(*segment);
     VECTOR_FREE(&old);
     return status;
+}
+
+enum status log_supersede(struct fiber *fiber, struct log *log, struct log_point start,
+                          struct slice state, struct error *error)
+{
+    CHECK(start.index >= log->start.index && start.index - 1 <= log->durable_index);
+    log->start = start;
+    set_saved_state(log, state, start.index - 1);
+    TRY(store_checkpoint(fiber, log->store, error));
+    log_trim(log, (struct log_point){start.index, INT64_MAX});
+    return STATUS_OK;
 }
 
 void log_trim(struct log *log, struct log_point limit)

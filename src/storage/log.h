@@ -66,8 +66,6 @@ void log_attach(struct log *log, struct log_owner *owner);
 /* The same for an owner that has not caught up: checkpoints keep the saved state. */
 void log_attach_behind(struct log *log, struct log_owner *owner);
 void log_detach(struct log *log);
-/* For an owner that is behind: a state to use in place of the saved one. */
-void log_set_saved_state(struct log *log, struct slice state, uint64_t last_index);
 
 uint64_t log_group(const struct log *log);
 struct log_point log_start(const struct log *log);
@@ -100,6 +98,10 @@ void log_roll(struct log *log);
  * saved state. A crash leaves the old log or the new. The owner is behind, and appends nothing. */
 MUST_USE enum status log_replace(struct fiber *fiber, struct log *log, struct log_point start,
                                  uint64_t term, struct slice state, struct error *error);
+/* Lets `state` stand in for the entries before `start`, which are durable and are never read again,
+ * though their segment may stay. The owner is behind. */
+MUST_USE enum status log_supersede(struct fiber *fiber, struct log *log, struct log_point start,
+                                   struct slice state, struct error *error);
 /* Removes the entries from `index` on, after its last wait. That is durable with whatever is
  * written next. Nothing may be appended meanwhile. */
 MUST_USE enum status log_truncate(struct fiber *fiber, struct log *log, uint64_t index,

@@ -7,6 +7,8 @@
 #include "src/storage/entry.h"
 #include "src/storage/internal.h"
 
+#define DISK_CHECK_MIN_SIZE (64 * KIB)
+
 /* The first entry that meets all three is wanted. */
 struct target {
     uint64_t index;
@@ -43,7 +45,7 @@ void log_reader_close(struct log_reader *reader)
         reader->before.position <= segment->end.position) {
         reader->log->resume_segment = segment;
         reader->log->resume = reader->before;
-        if (reader->read_disk_bytes && reader->resumed)
+        if (reader->read_disk_bytes && reader->resumed && !reader->checks_disk)
             chunks_read_ahead(segment, reader->before.position, 2 * reader->expected_size);
     }
     leave_segment(reader);
@@ -57,6 +59,23 @@ static enum status check_present(const struct log_reader *reader, uint64_t posit
     return STATUS_OK;
 }
 
+static enum status load_past_cache(struct log_reader *reader, uint64_t position,
+                                   struct error *error)
+{
+    struct segment *segment = reader->segment;
+    const uint64_t start = align_down(position, IO_BLOCK_SIZE);
+    const uint64_t wanted =
+        align_up(MAX(reader->expected_size, DISK_CHECK_MIN_SIZE), IO_BLOCK_SIZE);
+    const uint64_t size = MIN(wanted, MIN(segment->flushed, segment_writable_end(segment)) - start);
+    buffer_release(reader->window.buffer);
+    memset(&reader->window, 0, sizeof reader->window);
+    reader->window.buffer = buffer_create_aligned(size, IO_BLOCK_SIZE);
+    TRY(segment_read(reader->fiber, segment, start, reader->window.buffer, error));
+    reader->window.position = start;
+    reader->window.size = size;
+    return check_present(reader, position, error);
+}
+
 static enum status move_window(struct log_reader *reader, uint64_t position, struct error *error)
 {
     struct segment *segment = reader->segment;
@@ -64,6 +83,8 @@ static enum status move_window(struct log_reader *reader, uint64_t position, str
     for (;;) {
         TRY(check_present(reader, position, error));
         chunk = chunks_find(segment, position);
+        if (reader->checks_disk && position < MIN(segment->flushed, segment_writable_end(segment)))
+            return load_past_cache(reader, position, error);
         if (chunk != NULL && chunk->buffer != NULL)
             break;
         if (reader->fiber == NULL)
@@ -348,6 +369,7 @@ static enum status seek(struct log_reader *reader, struct target target, struct 
 {
     for (;;) {
         leave_segment(reader);
+        target.index = MAX(target.index, reader->log->start.index);
         const enum status status = seek_once(reader, target, error);
         if (status != STATUS_NOT_FOUND || reader->segment == NULL || reader->segment->log != NULL)
             return status;

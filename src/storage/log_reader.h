@@ -13,6 +13,8 @@
 struct log_reader {
     /* The entry that the reader stands on, after a seek or a step gave STATUS_OK. */
     struct log_entry entry;
+    /* Set it first, with a fiber, to read from the file even what the cache has. */
+    bool checks_disk;
 
     /* The rest is the reader's own. */
     struct fiber *fiber;

@@ -13,15 +13,20 @@ uint64_t log_damaged_index(const struct log *log)
 enum status log_inspect(struct fiber *fiber, struct log *log, uint64_t index, struct log_gap *gap,
                         struct error *error)
 {
-    if (index < log->start.index)
-        return STATUS_NOT_FOUND;
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
     AUTO(chain_free) struct chain payload = {0};
+    reader.checks_disk = true;
     enum status status = log_reader_seek_index(&reader, index, error);
     if (status == STATUS_OK)
         status = log_reader_take(&reader, &payload, error);
-    if (status == STATUS_CORRUPT)
-        *gap = (struct log_gap){reader.segment->id, reader.before, reader.at};
+    if (status != STATUS_CORRUPT)
+        return status;
+    *gap = (struct log_gap){reader.segment->id, reader.before, reader.at};
+    /* Entries before the log's start stay damaged. One header's room tells a reader so. */
+    if (gap->start.index < log->start.index) {
+        gap->start.index = MIN(log->start.index, gap->end.index);
+        gap->start.position = MIN(gap->start.position + ENTRY_HEADER_SIZE, gap->end.position);
+    }
     return status;
 }
 

@@ -3,6 +3,7 @@
  *   group, incarnation, replay mark, vote, start index, start offset
  *   saved index, saved state size plus one or 0 for none, saved state
  *   term count; for each: term, start index, start offset
+ *   the first segment's start index and offset
  *   segment count; for each: id (8), creation time, flags (1), end boundary, index points
  *
  * A segment starts where the one before it ends. It is flushed up to its writable end, and the
@@ -70,6 +71,9 @@ void log_encode(struct writer *writer, struct log *log)
         write_varint(writer, term->term);
         write_point(writer, term->start);
     }
+    const struct boundary first =
+        log->segments.count > 0 ? log->segments.items[0]->start : BOUNDARY_ORIGIN;
+    write_point(writer, (struct log_point){first.index, first.offset});
     write_varint(writer, log->segments.count);
     VECTOR_FOR_EACH (segment, &log->segments)
         encode_segment(writer, *segment);
@@ -104,7 +108,7 @@ struct log *log_decode(struct reader *reader, struct store *store)
     struct log *log = log_create(store, group, read_varint(reader));
     log->replay_mark = read_varint(reader);
     log->vote = read_vote(reader);
-    log->start = read_point(reader);
+    const struct log_point start = read_point(reader);
     log->saved_index = log->captured_index = log->checkpointed_index = read_varint(reader);
     const uint64_t state_size = read_varint(reader);
     if (state_size > 0)
@@ -113,8 +117,10 @@ struct log *log_decode(struct reader *reader, struct store *store)
         const uint64_t term = read_varint(reader);
         VECTOR_PUSH(&log->terms, (struct log_term){term, read_point(reader)});
     }
+    log->start = read_point(reader);
     for (size_t count = read_count(reader); count > 0 && !reader->failed; count--)
         decode_segment(reader, log);
+    log->start = start;
     log->durable_index = log_end(log).index - 1;
     return reader->failed ? NULL : log;
 }

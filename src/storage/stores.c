@@ -111,13 +111,21 @@ static enum status unpack_arriving(struct fiber *fiber, struct opening *opening,
         struct log *twin = store_find_log(store, read_varint(&ahead));
         uint64_t incarnation = read_varint(&ahead);
         PROBE(store->shard, twin != NULL, "interrupted move merged");
+        AUTO(writer_free) struct writer own = {0};
         if (twin != NULL) {
-            incarnation = MAX(incarnation, twin->incarnation);
             TRY(log_settle_files(fiber, twin, error));
+            /* The copy that was made last is the one that may have been written to. */
+            if (twin->incarnation > incarnation)
+                log_encode(&own, twin);
+            incarnation = MAX(incarnation, twin->incarnation);
             log_unload(fiber, twin);
         }
         struct log *log = log_decode(&parcel, store);
         CHECK(log != NULL);
+        if (own.size > 0) {
+            log_unload(fiber, log);
+            log = log_decode(&(struct reader){own.data, own.size}, store);
+        }
         log->incarnation = incarnation + 1;
     }
     return store_checkpoint(fiber, store, error);
