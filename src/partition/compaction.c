@@ -139,8 +139,11 @@ static enum status rewrite_entry(struct pass *pass, struct merger *merger, struc
 static enum status rewrite_entries(struct pass *pass, struct merger *merger, struct error *error)
 {
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(pass->fiber, pass->log, READ_SIZE);
-    TRY(log_reader_seek_index(&reader, merger->start.index, error));
-    for (uint64_t index = merger->start.index; goes_on(pass);) {
+    uint64_t index = MAX(merger->start.index, log_start(pass->log).index);
+    if (index >= merger->end.index)
+        return STATUS_OK;
+    TRY(log_reader_seek_index(&reader, index, error));
+    while (goes_on(pass)) {
         if (reader.entry.index != index)
             return STATUS_NOT_FOUND;
         TRY(rewrite_entry(pass, merger, &reader, error));

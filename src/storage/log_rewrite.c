@@ -49,6 +49,11 @@ struct log_rewrite *log_rewrite_begin(struct log *log, size_t first, size_t coun
     rewrite->draft->created_ms = last->created_ms;
     const size_t size = align_up(MIN(WRITE_MAX_SIZE, shard_memory_budget(shard) / 128), IO_BLOCK_SIZE);
     rewrite->buffer = buffer_create_aligned(size, IO_BLOCK_SIZE);
+    if (start.index < log->start.index)
+        rewrite->removed = (struct log_entry){LOG_ENTRY_REMOVED, start.index,
+                                              .base_offset = MIN(log->start.offset, last->end.offset),
+                                              .max_timestamp = NO_TIMESTAMP,
+                                              .removed_count = MIN(log->start.index, last->end.index) - start.index};
     return rewrite;
 }
 
@@ -109,7 +114,8 @@ static enum status add_entry(struct fiber *fiber, struct log_rewrite *rewrite, s
                              const struct chain *payload, struct error *error)
 {
     struct segment *draft = rewrite->draft;
-    CHECK(entry.index == draft->end.index);
+    if (entry.index != draft->end.index)
+        return FAIL(error, STATUS_NOT_FOUND, "the segments changed while they were rewritten");
     uint32_t checksum = 0;
     VECTOR_FOR_EACH (piece, &payload->pieces)
         checksum = crc32c_extend(checksum, piece->bytes);
