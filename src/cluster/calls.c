@@ -20,7 +20,8 @@ struct calls {
     size_t local_count; /* calls that have yet to come back from a shard of this node */
 };
 
-void cluster_offer(struct cluster *cluster, enum leader_service_kind kind, struct leader_service *service)
+void cluster_offer(struct cluster *cluster, enum leader_service_kind kind,
+                   struct leader_service *service)
 {
     cluster->calls->services[kind] = service;
 }
@@ -61,7 +62,8 @@ static void on_committed(struct commit_waiter *waiter, enum status status)
     leader_request_answer(request);
 }
 
-void leader_request_answer_after(struct leader_request *request, struct partition *partition, uint64_t index)
+void leader_request_answer_after(struct leader_request *request, struct partition *partition,
+                                 uint64_t index)
 {
     if (replica_is_committed(&partition->replica, index)) {
         leader_request_answer(request);
@@ -74,8 +76,10 @@ void leader_request_answer_after(struct leader_request *request, struct partitio
 static void serve(struct leader_request *request)
 {
     struct partition *partition = cluster_partition(request->cluster, request->group);
-    struct leader_service *service = request->service < SERVICE_END ? request->cluster->calls->services[request->service] : NULL;
-    if (service != NULL && partition != NULL && partition_is_leader(partition) && !request->cluster->stopping) {
+    struct leader_service *service =
+        request->service < SERVICE_END ? request->cluster->calls->services[request->service] : NULL;
+    if (service != NULL && partition != NULL && partition_is_leader(partition) &&
+        !request->cluster->stopping) {
         service->serve(service, partition, request);
         return;
     }
@@ -93,13 +97,15 @@ static void receive_request(struct rpc_receiver *receiver, const struct rpc_mess
 {
     struct cluster *cluster = CONTAINER_OF(receiver, struct calls, requests)->cluster;
     struct reader reader = reader_make(message->body);
-    struct leader_request request = {cluster, .origin = (uint32_t)read_varint(&reader), .peer = message->from};
+    struct leader_request request = {cluster, .origin = (uint32_t)read_varint(&reader),
+                                     .peer = message->from};
     request.number = read_varint(&reader);
     request.group = read_varint(&reader);
     request.service = (uint8_t)read_varint(&reader);
     request.body = read_bytes(&reader, reader.left);
     const struct assignment *assignment = image_find_assignment(cluster->image, request.group);
-    if (assignment != NULL && !message->forwarded && cluster_shard_of(cluster, assignment) != cluster->shard->index) {
+    if (assignment != NULL && !message->forwarded &&
+        cluster_shard_of(cluster, assignment) != cluster->shard->index) {
         rpc_forward(cluster->rpc, cluster_shard_of(cluster, assignment), message);
         return;
     }
@@ -141,7 +147,8 @@ static void receive_answer(struct rpc_receiver *receiver, const struct rpc_messa
 
 static void on_timeout(struct timer *timer)
 {
-    finish(CONTAINER_OF(timer, struct leader_call, timer), (struct leader_answer){KAFKA_REQUEST_TIMED_OUT});
+    finish(CONTAINER_OF(timer, struct leader_call, timer),
+           (struct leader_answer){KAFKA_REQUEST_TIMED_OUT});
 }
 
 static void on_peer_changed(struct rpc_observer *observer, struct peer *peer)
@@ -170,16 +177,20 @@ static void call_peer(struct cluster *cluster, struct peer *peer, struct leader_
     rpc_send(peer, RPC_CALL, writer_slice(&body), NULL);
 }
 
-void cluster_call(struct cluster *cluster, const struct assignment *assignment, struct leader_call *call)
+void cluster_call(struct cluster *cluster, const struct assignment *assignment,
+                  struct leader_call *call)
 {
-    call->request = (struct leader_request){cluster, assignment->group, call->body, .service = call->service,
-                                            .origin = cluster->shard->index};
-    const struct broker *leader = image_find_broker(cluster->image, cluster_leader(cluster, assignment).node);
+    call->request =
+        (struct leader_request){cluster, assignment->group, call->body, .service = call->service,
+                                .origin = cluster->shard->index};
+    const struct broker *leader =
+        image_find_broker(cluster->image, cluster_leader(cluster, assignment).node);
     if (leader != NULL && leader->id != cluster->node_id && !cluster->stopping) {
         call_peer(cluster, rpc_find_peer(cluster->rpc, leader->directory), call);
         return;
     }
-    const uint32_t home = cluster->stopping ? cluster->shard->index : cluster_shard_of(cluster, assignment);
+    const uint32_t home =
+        cluster->stopping ? cluster->shard->index : cluster_shard_of(cluster, assignment);
     call->request.cluster = cluster->node->shards[home];
     call->request.message.receive = receive_local_request;
     cluster->calls->local_count++;
@@ -190,7 +201,8 @@ void calls_start(struct cluster *cluster)
 {
     struct calls *calls = cluster->calls = NEW(struct calls);
     *calls = (struct calls){cluster, .requests = {receive_request}, .answers = {receive_answer},
-                            .observer = {on_peer_changed}, .next_number = shard_random(cluster->shard) / 2};
+                            .observer = {on_peer_changed},
+                            .next_number = shard_random(cluster->shard) / 2};
     rpc_set_receiver(cluster->rpc, RPC_CALL, &calls->requests);
     rpc_set_receiver(cluster->rpc, RPC_ANSWER, &calls->answers);
     rpc_observe(cluster->rpc, &calls->observer);

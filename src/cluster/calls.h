@@ -56,14 +56,18 @@ struct leader_call {
 
 struct leader_service {
     /* `partition` leads. It never waits. */
-    void (*serve)(struct leader_service *service, struct partition *partition, struct leader_request *request);
+    void (*serve)(struct leader_service *service, struct partition *partition,
+                  struct leader_request *request);
 };
 
 /* On every shard, before the start. */
-void cluster_offer(struct cluster *cluster, enum leader_service_kind kind, struct leader_service *service);
+void cluster_offer(struct cluster *cluster, enum leader_service_kind kind,
+                   struct leader_service *service);
 /* `done` never runs inside this call. */
-void cluster_call(struct cluster *cluster, const struct assignment *assignment, struct leader_call *call);
+void cluster_call(struct cluster *cluster, const struct assignment *assignment,
+                  struct leader_call *call);
 /* Sends the request's `answer`. */
 void leader_request_answer(struct leader_request *request);
 /* The same once `index` is committed, or with KAFKA_REQUEST_TIMED_OUT if leadership ends first. */
-void leader_request_answer_after(struct leader_request *request, struct partition *partition, uint64_t index);
+void leader_request_answer_after(struct leader_request *request, struct partition *partition,
+                                 uint64_t index);

@@ -103,7 +103,8 @@ static inline bool topic_has_partition(const struct topic *topic, int32_t index)
 /* Clients may read an internal topic, but neither write, trim nor delete it. */
 static inline bool topic_name_is_internal(struct slice name)
 {
-    return slice_equal(name, SLICE_LITERAL(OFFSETS_TOPIC)) || slice_equal(name, SLICE_LITERAL(TRANSACTIONS_TOPIC));
+    return slice_equal(name, SLICE_LITERAL(OFFSETS_TOPIC)) ||
+           slice_equal(name, SLICE_LITERAL(TRANSACTIONS_TOPIC));
 }
 
 /* By Kafka's rules. */

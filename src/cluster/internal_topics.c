@@ -29,18 +29,23 @@ int32_t internal_topic_partition_of(struct slice key, int32_t partition_count)
     return (int32_t)(magnitude % (uint32_t)partition_count);
 }
 
-const struct assignment *internal_topic_find(const struct image *image, struct slice name, struct slice key)
+const struct assignment *internal_topic_find(const struct image *image, struct slice name,
+                                             struct slice key)
 {
     const struct topic *topic = image_find_topic(image, name);
-    return topic != NULL ? topic->assignments[internal_topic_partition_of(key, topic->partition_count)] : NULL;
+    return topic != NULL
+               ? topic->assignments[internal_topic_partition_of(key, topic->partition_count)]
+               : NULL;
 }
 
-enum kafka_error internal_topic_create(struct fiber *fiber, struct cluster *cluster, struct slice name, struct error *error)
+enum kafka_error internal_topic_create(struct fiber *fiber, struct cluster *cluster,
+                                       struct slice name, struct error *error)
 {
     AUTO(arena_free) struct arena arena = {0};
     const struct setting compact = {SLICE_LITERAL("cleanup.policy"), SLICE_LITERAL("compact")};
-    const enum property_id count = slice_equal(name, SLICE_LITERAL(OFFSETS_TOPIC)) ? PROPERTY_GROUP_TOPIC_PARTITIONS
-                                                                                  : PROPERTY_TRANSACTION_COORDINATOR_PARTITIONS;
+    const enum property_id count = slice_equal(name, SLICE_LITERAL(OFFSETS_TOPIC))
+                                       ? PROPERTY_GROUP_TOPIC_PARTITIONS
+                                       : PROPERTY_TRANSACTION_COORDINATOR_PARTITIONS;
     struct command command = {
         .kind = COMMAND_CREATE_TOPIC,
         .name = name,

@@ -105,7 +105,8 @@ static enum kafka_error plan_growth(const struct plan *plan, struct command *com
     const int32_t factor = (int32_t)topic->assignments[0]->target_count;
     if (topic_name_is_internal(topic->name))
         return FAIL(error, KAFKA_INVALID_REQUEST,
-                    "More partitions in %.*s would part its coordinators from their state.", SLICE_PRINT(topic->name));
+                    "More partitions in %.*s would part its coordinators from their state.",
+                    SLICE_PRINT(topic->name));
     if (command->partition_count <= topic->partition_count)
         return FAIL(error, KAFKA_INVALID_PARTITIONS,
                     "Topic '%.*s' has %d partitions, so the new count must be greater, not %d.",
@@ -124,7 +125,9 @@ static enum kafka_error check_deletion(const struct image *image, const struct t
     if (!config_boolean(image->config, PROPERTY_DELETE_TOPIC_ENABLE))
         return FAIL(error, KAFKA_TOPIC_DELETION_DISABLED, "delete_topic_enable is false.");
     if (topic_name_is_internal(topic->name))
-        return FAIL(error, KAFKA_INVALID_REQUEST, "%.*s holds the state of coordinators, and must stay.", SLICE_PRINT(topic->name));
+        return FAIL(error, KAFKA_INVALID_REQUEST,
+                    "%.*s holds the state of coordinators, and must stay.",
+                    SLICE_PRINT(topic->name));
     return KAFKA_NONE;
 }
 

@@ -27,12 +27,13 @@ static int64_t flush_delay_of(const struct image *image, const struct topic *top
     return MAX(MIN(delay_ms, FLUSH_DELAY_MAX_MS) * MILLISECOND, 1);
 }
 
-static struct partition_settings settings_of(const struct cluster *cluster, const struct topic *topic)
+static struct partition_settings settings_of(const struct cluster *cluster,
+                                             const struct topic *topic)
 {
     const struct image *image = cluster->image;
     const bool is_internal = topic_name_is_internal(topic->name);
-    const bool expires = !is_internal &&
-                         (topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_DELETE);
+    const bool expires =
+        !is_internal && (topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_DELETE);
     int64_t segment_size = topic_integer(image, topic, TOPIC_SEGMENT_BYTES);
     /* A new coordinator reads all that is not yet compacted. */
     if (is_internal && !config_is_set(topic->config, TOPIC_SEGMENT_BYTES))
@@ -51,13 +52,16 @@ static struct partition_settings settings_of(const struct cluster *cluster, cons
             config_integer(image->config, PROPERTY_TRANSACTIONAL_ID_EXPIRATION_MS),
         .flush_delay = flush_delay_of(image, topic),
         .flush_size = (uint64_t)topic_integer(image, topic, TOPIC_FLUSH_BYTES),
-        .compacts = is_internal || (topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT),
-        .min_dirty_ratio = (double)topic_integer(image, topic, TOPIC_MIN_CLEANABLE_DIRTY_RATIO) / RATIO_ONE,
+        .compacts =
+            is_internal || (topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT),
+        .min_dirty_ratio =
+            (double)topic_integer(image, topic, TOPIC_MIN_CLEANABLE_DIRTY_RATIO) / RATIO_ONE,
         .min_compaction_lag_ms = topic_integer(image, topic, TOPIC_MIN_COMPACTION_LAG_MS),
         .max_compaction_lag_ms = topic_integer(image, topic, TOPIC_MAX_COMPACTION_LAG_MS),
         .tombstone_retention_ms = topic_integer(image, topic, TOPIC_DELETE_RETENTION_MS),
-        .key_map_size = MIN((size_t)config_integer(image->config, PROPERTY_STORAGE_COMPACTION_KEY_MAP_MEMORY),
-                            shard_memory_budget(cluster->shard) / 16),
+        .key_map_size =
+            MIN((size_t)config_integer(image->config, PROPERTY_STORAGE_COMPACTION_KEY_MAP_MEMORY),
+                shard_memory_budget(cluster->shard) / 16),
     };
 }
 

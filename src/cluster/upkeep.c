@@ -6,7 +6,9 @@ static bool await_turn(struct fiber *fiber, struct cluster *cluster)
 {
     const int64_t start = cluster->shard->now;
     while (!fiber_is_cancelled(fiber)) {
-        const int64_t due = start + config_integer(cluster->image->config, PROPERTY_LOG_COMPACTION_INTERVAL_MS) * MILLISECOND;
+        const int64_t due =
+            start + config_integer(cluster->image->config, PROPERTY_LOG_COMPACTION_INTERVAL_MS) *
+                        MILLISECOND;
         if (cluster->shard->now >= due)
             return true;
         condition_wait_until(fiber, &cluster->changed, due);

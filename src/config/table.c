@@ -355,7 +355,8 @@ static const struct property properties[PROPERTY_COUNT] = {
             CLUSTER("storage_compaction_key_map_memory", TYPE_SIZE),
             DEFAULT(128 * MIB),
             RANGE(KIB, 64 * GIB),
-            .help = "What a shard's compaction may use for keys, at 32 bytes each, and at most 1/16 of its budget. More keys take more passes.",
+            .help = "What a shard's compaction may use for keys, at 32 bytes each, and at most "
+                    "1/16 of its budget. More keys take more passes.",
         },
     [PROPERTY_LOG_COMPRESSION_TYPE] =
         {
@@ -451,7 +452,8 @@ static const struct property properties[PROPERTY_COUNT] = {
             CLUSTER("transactional_id_expiration_ms", TYPE_INTEGER),
             DEFAULT(7 * DAY_MS),
             RANGE(1, DECADE_MS),
-            .help = "A transactional id, or a partition's producer, that is idle this long is forgotten.",
+            .help = "A transactional id, or a partition's producer, that is idle this long is "
+                    "forgotten.",
         },
     [PROPERTY_ENABLE_TRANSACTIONS] =
         {
@@ -478,7 +480,8 @@ static const struct property properties[PROPERTY_COUNT] = {
             CLUSTER("max_transactions_per_coordinator", TYPE_INTEGER),
             DEFAULT(10000),
             RANGE(1, INT32_MAX),
-            .help = "Transactional ids in one partition of `__transaction_state`. Beyond it, the one idle longest is forgotten.",
+            .help = "Transactional ids in one partition of `__transaction_state`. Beyond it, the "
+                    "one idle longest is forgotten.",
         },
     [PROPERTY_GROUP_TOPIC_PARTITIONS] =
         {
@@ -551,7 +554,8 @@ static const struct property properties[PROPERTY_COUNT] = {
     [TOPIC_MIN_CLEANABLE_DIRTY_RATIO] =
         {
             TOPIC("min.cleanable.dirty.ratio", TYPE_RATIO, PROPERTY_MIN_CLEANABLE_DIRTY_RATIO),
-            .help = "Compaction begins once this share of the closed segments has never been compacted.",
+            .help = "Compaction begins once this share of the closed segments has never been "
+                    "compacted.",
         },
     [TOPIC_MIN_COMPACTION_LAG_MS] =
         {
@@ -569,7 +573,8 @@ static const struct property properties[PROPERTY_COUNT] = {
         {
             TOPIC("delete.retention.ms", TYPE_INTEGER, PROPERTY_TOMBSTONE_RETENTION_MS),
             UNLIMITED_OR_FROM(0),
-            .help = "How long a tombstone or a transaction marker stays after every replica has compacted past it.",
+            .help = "How long a tombstone or a transaction marker stays after every replica has "
+                    "compacted past it.",
         },
     [TOPIC_MAX_MESSAGE_BYTES] =
         {

@@ -241,8 +241,9 @@ bool text_parse_ratio(struct slice text, int64_t one, int64_t *ratio)
         }
     }
     int64_t exponent = 0;
-    if (place < text.size && ((text.data[place] | 0x20) != 'e' ||
-                              !text_parse_integer(slice_make(text.data + place + 1, text.size - place - 1), &exponent)))
+    if (place < text.size &&
+        ((text.data[place] | 0x20) != 'e' ||
+         !text_parse_integer(slice_make(text.data + place + 1, text.size - place - 1), &exponent)))
         return false;
     if (digit_count == 0 || digit_count > 100 || exponent < -100 || exponent > 100)
         return false;

@@ -71,7 +71,8 @@ struct write *hosted_write(struct hosted_group *hosted, struct batch_builder *bu
     batch_builder_finish(builder, &write->batch);
     struct appended_batch appended;
     CHECK(partition_append(coordinator->partition, write->batch.data,
-                           batch_body(writer_slice(&write->batch)), NO_SERIAL, &appended) == KAFKA_NONE);
+                           batch_body(writer_slice(&write->batch)), NO_SERIAL,
+                           &appended) == KAFKA_NONE);
     write->waiter = (struct commit_waiter){on_committed, appended.index};
     replica_await(&coordinator->partition->replica, &write->waiter);
     list_push(&coordinator->writes, &write->link);
@@ -249,7 +250,8 @@ static void load(struct fiber *fiber, void *argument)
     if (FAULT_SITE(shard, "coordinator loads slowly"))
         fiber_sleep(fiber, 200 * MILLISECOND);
     struct error error;
-    const enum status status = partition_replay(fiber, coordinator->partition, &coordinator->is_wanted, replay_batch, coordinator, &error);
+    const enum status status = partition_replay(
+        fiber, coordinator->partition, &coordinator->is_wanted, replay_batch, coordinator, &error);
     if (!coordinator->is_wanted) {
         PROBE(shard, true, "coordinator resigned while loading");
         coordinator_free(coordinator);

@@ -1,6 +1,6 @@
 /* Metadata and DescribeCluster. */
-#include "src/groups/groups.h"
 #include "src/cluster/internal_topics.h"
+#include "src/groups/groups.h"
 #include "src/kafka/admin_apis.h"
 #include "src/kafka/leaders.h"
 
@@ -145,7 +145,8 @@ static enum kafka_error create(struct fiber *fiber, struct request *request, str
                                struct error *error)
 {
     if (topic_name_is_internal(name) && !request->misses_controller)
-        return note_command(request, internal_topic_create(fiber, request->services->cluster, name, error));
+        return note_command(request,
+                            internal_topic_create(fiber, request->services->cluster, name, error));
     AUTO(arena_free) struct arena arena = {0};
     struct command command = {COMMAND_CREATE_TOPIC, .name = name, .partition_count = -1,
                               .replication_factor = -1};

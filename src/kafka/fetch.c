@@ -169,9 +169,9 @@ static bool note_in_session(struct fetch_session *session, struct session_entry 
                             const struct fetch_item *item)
 {
     const bool failed = item->address.error != KAFKA_NONE;
-    const bool is_news = failed || item->batches.size > 0 ||
-                         item->high_watermark != entry->high_watermark || item->stable_offset != entry->stable_offset ||
-                         item->start_offset != entry->start_offset;
+    const bool is_news =
+        failed || item->batches.size > 0 || item->high_watermark != entry->high_watermark ||
+        item->stable_offset != entry->stable_offset || item->start_offset != entry->start_offset;
     entry->high_watermark = failed ? -1 : item->high_watermark;
     entry->stable_offset = item->stable_offset;
     entry->start_offset = item->start_offset;
@@ -181,7 +181,8 @@ static bool note_in_session(struct fetch_session *session, struct session_entry 
     return is_news;
 }
 
-static void list_aborted(struct request *request, const struct fetch_item *item, struct fetch_response_partition *partition)
+static void list_aborted(struct request *request, const struct fetch_item *item,
+                         struct fetch_response_partition *partition)
 {
     __typeof__(partition->aborted_transactions.items) listed =
         PROTOCOL_ARRAY(&request->arena, &partition->aborted_transactions, item->aborted.count);

@@ -16,7 +16,8 @@ static struct slice topic_of(const struct request *request)
     const struct find_coordinator_request *body = request->body;
     if (body->key_type == KEY_TYPE_GROUP)
         return SLICE_LITERAL(OFFSETS_TOPIC);
-    return body->key_type == KEY_TYPE_TRANSACTION && config_boolean(request->image->config, PROPERTY_ENABLE_TRANSACTIONS)
+    return body->key_type == KEY_TYPE_TRANSACTION &&
+                   config_boolean(request->image->config, PROPERTY_ENABLE_TRANSACTIONS)
                ? SLICE_LITERAL(TRANSACTIONS_TOPIC)
                : SLICE_NULL;
 }
@@ -42,17 +43,22 @@ find(const struct request *request, struct slice key, struct slice why_no_topic)
     const struct find_coordinator_request *body = request->body;
     const struct slice topic = topic_of(request);
     if (slice_is_null(topic) && body->key_type == KEY_TYPE_TRANSACTION)
-        return refusal(no_transactions_error(request), SLICE_LITERAL("enable_transactions is false."));
+        return refusal(no_transactions_error(request),
+                       SLICE_LITERAL("enable_transactions is false."));
     if (slice_is_null(topic))
-        return refusal(KAFKA_INVALID_REQUEST, SLICE_LITERAL("This version of weir coordinates only consumer groups and transactions."));
+        return refusal(
+            KAFKA_INVALID_REQUEST,
+            SLICE_LITERAL(
+                "This version of weir coordinates only consumer groups and transactions."));
     const struct assignment *assignment = internal_topic_find(request->image, topic, key);
     if (assignment == NULL)
         return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE, why_no_topic);
     const struct leader leader = cluster_leader(request->services->cluster, assignment);
     const struct broker_address broker = broker_address_find(request, leader.node);
     if (broker.node < 0)
-        return refusal(KAFKA_COORDINATOR_NOT_AVAILABLE,
-                       SLICE_LITERAL("The coordinator's partition has no leader on this listener."));
+        return refusal(
+            KAFKA_COORDINATOR_NOT_AVAILABLE,
+            SLICE_LITERAL("The coordinator's partition has no leader on this listener."));
     return (struct find_coordinator_response_coordinator){
         .node_id = broker.node, .host = broker.host, .port = broker.port};
 }
@@ -85,7 +91,8 @@ static void create_topic_and_answer(struct fiber *fiber, struct request *request
 {
     struct error error;
     const struct slice topic = topic_of(request);
-    const enum kafka_error outcome = internal_topic_create(fiber, request->services->cluster, topic, &error);
+    const enum kafka_error outcome =
+        internal_topic_create(fiber, request->services->cluster, topic, &error);
     if (outcome != KAFKA_NONE) {
         error_prefix(&error, "Cannot create %.*s", SLICE_PRINT(topic));
         shard_log(request->services->shard, LOG_WARN, "kafka", "%s", error.message);

@@ -55,14 +55,16 @@ static enum kafka_error find_offset(struct fiber *fiber, struct partition *parti
     struct record_time found = {partition_start_offset(partition), -1};
     enum status status = STATUS_OK;
     if (question->asked == LATEST)
-        found.offset = question->reads_committed ? partition_stable_offset(partition) : partition_high_watermark(partition);
+        found.offset = question->reads_committed ? partition_stable_offset(partition)
+                                                 : partition_high_watermark(partition);
     else if (question->asked == MAX_TIMESTAMP)
         status = partition_find_max_time(fiber, partition, &found);
     else if (question->asked != EARLIEST)
         status = partition_find_time(fiber, partition, question->asked, &found);
     if (status != STATUS_OK)
         return status == STATUS_NOT_FOUND ? KAFKA_NONE : KAFKA_KAFKA_STORAGE_ERROR;
-    if (question->reads_committed && found.timestamp != -1 && found.offset >= partition_stable_offset(partition))
+    if (question->reads_committed && found.timestamp != -1 &&
+        found.offset >= partition_stable_offset(partition))
         return KAFKA_NONE;
     question->offset = found.offset;
     question->timestamp = found.timestamp;

@@ -16,20 +16,24 @@ static enum kafka_error check_coordinator(const struct request *request, struct 
         return KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
     if (id.size == 0)
         return KAFKA_INVALID_REQUEST;
-    const struct assignment *assignment = internal_topic_find(request->image, SLICE_LITERAL(TRANSACTIONS_TOPIC), id);
-    return assignment != NULL && cluster_leader(cluster, assignment).node == cluster->node_id ? KAFKA_NONE
-                                                                                              : KAFKA_NOT_COORDINATOR;
+    const struct assignment *assignment =
+        internal_topic_find(request->image, SLICE_LITERAL(TRANSACTIONS_TOPIC), id);
+    return assignment != NULL && cluster_leader(cluster, assignment).node == cluster->node_id
+               ? KAFKA_NONE
+               : KAFKA_NOT_COORDINATOR;
 }
 
 static int16_t error_for(enum kafka_error error, bool knows_fenced)
 {
-    return (int16_t)(error == KAFKA_PRODUCER_FENCED && !knows_fenced ? KAFKA_INVALID_PRODUCER_EPOCH : error);
+    return (int16_t)(error == KAFKA_PRODUCER_FENCED && !knows_fenced ? KAFKA_INVALID_PRODUCER_EPOCH
+                                                                     : error);
 }
 
 static enum kafka_error init_idempotent(struct fiber *fiber, struct request *request)
 {
     struct init_producer_id_response *response = request->response;
-    if (cluster_new_producer_id(fiber, request->services->cluster, &response->producer_id) != KAFKA_NONE)
+    if (cluster_new_producer_id(fiber, request->services->cluster, &response->producer_id) !=
+        KAFKA_NONE)
         return KAFKA_COORDINATOR_LOAD_IN_PROGRESS;
     response->producer_epoch = 0;
     return KAFKA_NONE;
@@ -48,8 +52,8 @@ static enum kafka_error init_producer(struct fiber *fiber, struct request *reque
     const enum kafka_error refusal = check_coordinator(request, body->transactional_id);
     if (refusal != KAFKA_NONE)
         return refusal;
-    struct txn_call call = {TXN_INIT, body->transactional_id, body->producer_id, body->producer_epoch,
-                            body->transaction_timeout_ms};
+    struct txn_call call = {TXN_INIT, body->transactional_id, body->producer_id,
+                            body->producer_epoch, body->transaction_timeout_ms};
     txn_call_and_wait(fiber, request->services->cluster, &call);
     response->producer_id = call.producer_id;
     response->producer_epoch = call.epoch;
@@ -60,7 +64,8 @@ void handle_init_producer_id(struct fiber *fiber, struct request *request)
 {
     struct init_producer_id_response *response = request->response;
     response->producer_epoch = -1;
-    response->error_code = error_for(init_producer(fiber, request), request->version >= FIRST_FENCED_INIT_VERSION);
+    response->error_code =
+        error_for(init_producer(fiber, request), request->version >= FIRST_FENCED_INIT_VERSION);
 }
 
 /* `done` gets the call, with its error, whether it is made or refused. */
@@ -69,7 +74,8 @@ static void start_call(struct request *request, struct txn_call wanted, enum kaf
     struct txn_call *call = ARENA_NEW(&request->arena, struct txn_call);
     *call = wanted;
     call->context = request;
-    call->error = refusal != KAFKA_NONE ? refusal : check_coordinator(request, call->transactional_id);
+    call->error =
+        refusal != KAFKA_NONE ? refusal : check_coordinator(request, call->transactional_id);
     if (call->error == KAFKA_NONE)
         txn_call(request->services->cluster, call);
     else
@@ -83,7 +89,8 @@ static void on_partitions_added(struct txn_call *call)
     VECTOR_FOR_EACH (topic, &response->results_by_topic_v3_and_below)
         VECTOR_FOR_EACH (partition, &topic->results_by_partition)
             if (partition->partition_error_code == KAFKA_NONE)
-                partition->partition_error_code = error_for(call->error, request->version >= FIRST_FENCED_VERSION);
+                partition->partition_error_code =
+                    error_for(call->error, request->version >= FIRST_FENCED_VERSION);
     request_finish(request);
 }
 
@@ -106,20 +113,26 @@ void start_add_partitions_to_txn(struct request *request)
         return;
     }
     struct transaction_member *members = arena_allocate(&request->arena, count);
-    struct txn_call call = {TXN_ADD, body->v3_and_below_transactional_id, body->v3_and_below_producer_id,
-                            body->v3_and_below_producer_epoch, .members = {members}, .done = on_partitions_added};
+    struct txn_call call = {TXN_ADD,
+                            body->v3_and_below_transactional_id,
+                            body->v3_and_below_producer_id,
+                            body->v3_and_below_producer_epoch,
+                            .members = {members},
+                            .done = on_partitions_added};
     enum kafka_error refusal = KAFKA_NONE;
-    struct add_partitions_to_txn_response_topic *answer =
-        PROTOCOL_ARRAY(&request->arena, &response->results_by_topic_v3_and_below, body->v3_and_below_topics.count);
+    struct add_partitions_to_txn_response_topic *answer = PROTOCOL_ARRAY(
+        &request->arena, &response->results_by_topic_v3_and_below, body->v3_and_below_topics.count);
     VECTOR_FOR_EACH (asked, &body->v3_and_below_topics) {
         const struct topic *topic = image_find_topic(request->image, asked->name);
         answer->name = asked->name;
-        struct add_partitions_to_txn_response_partition *verdict =
-            PROTOCOL_ARRAY(&request->arena, &answer++->results_by_partition, asked->partitions.count);
+        struct add_partitions_to_txn_response_partition *verdict = PROTOCOL_ARRAY(
+            &request->arena, &answer++->results_by_partition, asked->partitions.count);
         VECTOR_FOR_EACH (index, &asked->partitions) {
-            *verdict = (struct add_partitions_to_txn_response_partition){*index, (int16_t)check_member(topic, *index)};
+            *verdict = (struct add_partitions_to_txn_response_partition){
+                *index, (int16_t)check_member(topic, *index)};
             if (verdict++->partition_error_code == KAFKA_NONE)
-                members[call.members.count++] = (struct transaction_member){topic->name, *index, topic->assignments[*index]->group};
+                members[call.members.count++] = (struct transaction_member){
+                    topic->name, *index, topic->assignments[*index]->group};
             else
                 refusal = KAFKA_OPERATION_NOT_ATTEMPTED;
         }
@@ -145,15 +158,17 @@ static void add_offsets(struct request *request)
         member.group = topic->assignments[member.index]->group;
     }
     start_call(request,
-               (struct txn_call){TXN_ADD, body->transactional_id, body->producer_id, body->producer_epoch,
-                                 .members = {&member, 1}, .done = on_offsets_added},
+               (struct txn_call){TXN_ADD, body->transactional_id, body->producer_id,
+                                 body->producer_epoch, .members = {&member, 1},
+                                 .done = on_offsets_added},
                topic != NULL ? KAFKA_NONE : KAFKA_COORDINATOR_NOT_AVAILABLE);
 }
 
 /* A producer may name a group before any consumer has looked for a coordinator. */
 static void create_topic_and_add_offsets(struct fiber *fiber, struct request *request)
 {
-    (void)internal_topic_create(fiber, request->services->cluster, SLICE_LITERAL(OFFSETS_TOPIC), NULL);
+    (void)internal_topic_create(fiber, request->services->cluster, SLICE_LITERAL(OFFSETS_TOPIC),
+                                NULL);
     request_refresh_image(request);
     add_offsets(request);
 }
@@ -181,11 +196,13 @@ static void on_ended(struct txn_call *call)
 void start_end_txn(struct request *request)
 {
     const struct end_txn_request *body = request->body;
-    start_call(request,
-               (struct txn_call){TXN_END, body->transactional_id, body->producer_id, body->producer_epoch,
-                                 .commits = body->committed,
-                                 .raises_epoch = request->version >= FIRST_EPOCH_RAISING_END_VERSION, .done = on_ended},
-               KAFKA_NONE);
+    start_call(
+        request,
+        (struct txn_call){TXN_END, body->transactional_id, body->producer_id, body->producer_epoch,
+                          .commits = body->committed,
+                          .raises_epoch = request->version >= FIRST_EPOCH_RAISING_END_VERSION,
+                          .done = on_ended},
+        KAFKA_NONE);
 }
 
 /* AddPartitionsToTxn from version 4 on is for Kafka's brokers among themselves. */

@@ -36,10 +36,14 @@ static void list(struct api_versions_response *response, const struct handler *h
 static void list_features(struct request *request, struct api_versions_response *response)
 {
     const struct slice name = SLICE_LITERAL("transaction.version");
-    struct api_versions_response_supported_feature *supported = PROTOCOL_ARRAY(&request->arena, &response->supported_features, 1);
-    *supported = (struct api_versions_response_supported_feature){name, TRANSACTION_VERSION, TRANSACTION_VERSION};
-    struct api_versions_response_finalized_feature *finalized = PROTOCOL_ARRAY(&request->arena, &response->finalized_features, 1);
-    *finalized = (struct api_versions_response_finalized_feature){name, TRANSACTION_VERSION, TRANSACTION_VERSION};
+    struct api_versions_response_supported_feature *supported =
+        PROTOCOL_ARRAY(&request->arena, &response->supported_features, 1);
+    *supported = (struct api_versions_response_supported_feature){name, TRANSACTION_VERSION,
+                                                                  TRANSACTION_VERSION};
+    struct api_versions_response_finalized_feature *finalized =
+        PROTOCOL_ARRAY(&request->arena, &response->finalized_features, 1);
+    *finalized = (struct api_versions_response_finalized_feature){name, TRANSACTION_VERSION,
+                                                                  TRANSACTION_VERSION};
     response->finalized_features_epoch = 1;
 }
 

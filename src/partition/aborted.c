@@ -17,7 +17,8 @@ static bool overlaps(struct range range, int64_t first_offset, int64_t marker_of
 static enum status read_page(struct fiber *fiber, struct partition *partition, uint64_t index,
                              struct range range, struct aborted_list *found, struct error *error)
 {
-    AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, partition->replica.log, 0);
+    AUTO(log_reader_close)
+    struct log_reader reader = log_reader_make(fiber, partition->replica.log, 0);
     AUTO(chain_free) struct chain payload = {0};
     TRY(log_reader_seek_index(&reader, index, error));
     if (reader.entry.index != index || reader.entry.kind != ENTRY_ABORTED)
@@ -31,13 +32,17 @@ static enum status read_page(struct fiber *fiber, struct partition *partition, u
         if (overlaps(range, aborted.first_offset, aborted.marker_offset))
             VECTOR_PUSH(found, aborted);
     }
-    return fields.failed ? FAIL(error, STATUS_IO, "a page of aborted transactions comes from a newer weir") : STATUS_OK;
+    return fields.failed
+               ? FAIL(error, STATUS_IO, "a page of aborted transactions comes from a newer weir")
+               : STATUS_OK;
 }
 
 /* Pages come and go during a wait, so the next is found by the marker that the last one reached. */
-static const struct aborted_page *next_page(const struct transactions *transactions, struct range range)
+static const struct aborted_page *next_page(const struct transactions *transactions,
+                                            struct range range)
 {
-    size_t number = VECTOR_COUNT_WHILE(&transactions->pages, page, page->marker_offset < MAX(range.start, range.floor));
+    size_t number = VECTOR_COUNT_WHILE(&transactions->pages, page,
+                                       page->marker_offset < MAX(range.start, range.floor));
     for (; number < transactions->pages.count; number++)
         if (transactions->pages.items[number].first_offset < range.end)
             return &transactions->pages.items[number];

@@ -17,7 +17,8 @@ struct extent {
     bool is_overdue;
 };
 
-static bool is_cleanable(const struct partition *partition, struct log_segment_summary segment, int64_t now_ms)
+static bool is_cleanable(const struct partition *partition, struct log_segment_summary segment,
+                         int64_t now_ms)
 {
     const int64_t min_lag_ms = partition->settings.min_compaction_lag_ms;
     return segment.is_finished && segment.end.index <= partition->replica.committed.index &&
@@ -39,7 +40,8 @@ static struct extent measure(const struct partition *partition, int64_t clean_of
         if (segment.end.offset <= clean_offset)
             continue;
         extent.dirty_size += segment.size;
-        extent.is_overdue |= now_ms - segment.created_ms >= partition->settings.max_compaction_lag_ms;
+        extent.is_overdue |=
+            now_ms - segment.created_ms >= partition->settings.max_compaction_lag_ms;
     }
     return extent;
 }
@@ -56,7 +58,8 @@ static bool is_due(const struct partition *partition, struct extent extent)
         return false;
     return cleanliness.first_tombstone < removable_offset(partition) ||
            (extent.dirty_size > 0 &&
-            (extent.is_overdue || (double)extent.dirty_size >= partition->settings.min_dirty_ratio * (double)extent.size));
+            (extent.is_overdue || (double)extent.dirty_size >=
+                                      partition->settings.min_dirty_ratio * (double)extent.size));
 }
 
 static bool may_compact(const struct partition *partition)
@@ -67,7 +70,8 @@ static bool may_compact(const struct partition *partition)
 bool partition_wants_compaction(const struct partition *partition)
 {
     return may_compact(partition) &&
-           is_due(partition, measure(partition, log_cleanliness(partition->replica.log).clean_offset));
+           is_due(partition,
+                  measure(partition, log_cleanliness(partition->replica.log).clean_offset));
 }
 
 static bool goes_on(void *argument)
@@ -79,7 +83,8 @@ static bool goes_on(void *argument)
 
 static enum status map_keys(struct pass *pass, int64_t start_offset, struct error *error)
 {
-    AUTO(log_reader_close) struct log_reader reader = log_reader_make(pass->fiber, pass->log, READ_SIZE);
+    AUTO(log_reader_close)
+    struct log_reader reader = log_reader_make(pass->fiber, pass->log, READ_SIZE);
     if (start_offset >= pass->end_offset)
         return STATUS_OK;
     TRY(log_reader_seek_offset(&reader, start_offset, error));
@@ -109,11 +114,12 @@ struct merger {
 static bool must_stay(const struct pass *pass, const struct log_entry *entry, struct slice batch)
 {
     return entry->base_offset + entry->offset_count >= pass->end_offset ||
-           producers_remember(&pass->partition->producers, batch_header_load(batch.data).producer_id, entry->index);
+           producers_remember(&pass->partition->producers,
+                              batch_header_load(batch.data).producer_id, entry->index);
 }
 
-static enum status rewrite_entry(struct pass *pass, struct merger *merger, struct log_reader *reader,
-                                 struct error *error)
+static enum status rewrite_entry(struct pass *pass, struct merger *merger,
+                                 struct log_reader *reader, struct error *error)
 {
     struct log_entry entry = reader->entry;
     AUTO(chain_free) struct chain payload = {0};
@@ -123,7 +129,8 @@ static enum status rewrite_entry(struct pass *pass, struct merger *merger, struc
     enum batch_fate fate = FATE_KEPT;
     if (entry.kind == ENTRY_BATCH)
         TRY(filter_batch(pass, bytes, must_stay(pass, &entry, bytes), &fate, &changed, error));
-    else if (entry.kind == ENTRY_TERM_START || decisions_is_outdated(pass->partition, entry.kind, bytes))
+    else if (entry.kind == ENTRY_TERM_START ||
+             decisions_is_outdated(pass->partition, entry.kind, bytes))
         fate = FATE_REMOVED;
     merger->has_changed |= fate != FATE_KEPT;
     if (fate == FATE_REMOVED)
@@ -138,7 +145,8 @@ static enum status rewrite_entry(struct pass *pass, struct merger *merger, struc
 
 static enum status rewrite_entries(struct pass *pass, struct merger *merger, struct error *error)
 {
-    AUTO(log_reader_close) struct log_reader reader = log_reader_make(pass->fiber, pass->log, READ_SIZE);
+    AUTO(log_reader_close)
+    struct log_reader reader = log_reader_make(pass->fiber, pass->log, READ_SIZE);
     uint64_t index = MAX(merger->start.index, log_start(pass->log).index);
     if (index >= merger->end.index)
         return STATUS_OK;
@@ -157,17 +165,20 @@ static enum status rewrite_entries(struct pass *pass, struct merger *merger, str
 
 /* Rewrites the segment that starts at `*index`, with as many after it as fit in one. Gives
  * STATUS_EXISTS when none is left. */
-static enum status rewrite_next(struct pass *pass, uint64_t *index, uint64_t end_index, struct error *error)
+static enum status rewrite_next(struct pass *pass, uint64_t *index, uint64_t end_index,
+                                struct error *error)
 {
     const uint64_t repair_count = log_repair_count(pass->log);
     size_t first = 0;
-    while (first < log_segment_count(pass->log) && log_segment(pass->log, first).start.index < *index)
+    while (first < log_segment_count(pass->log) &&
+           log_segment(pass->log, first).start.index < *index)
         first++;
     struct merger merger = {0};
     size_t count = 0;
     for (uint64_t size = 0; first + count < log_segment_count(pass->log); count++) {
         const struct log_segment_summary segment = log_segment(pass->log, first + count);
-        const bool is_unmapped = segment.start.offset >= pass->end_offset && segment.end.offset > pass->end_offset;
+        const bool is_unmapped =
+            segment.start.offset >= pass->end_offset && segment.end.offset > pass->end_offset;
         size += segment.size;
         if (segment.end.index > end_index || is_unmapped ||
             (count > 0 && size > pass->partition->settings.segment_size))
@@ -206,7 +217,9 @@ static enum status run_pass(struct pass *pass, struct extent extent, struct erro
     pass->first_tombstone = pass->end_offset;
     enum status status = STATUS_OK;
     for (uint64_t index = 0; status == STATUS_OK;)
-        status = log_repair_count(log) == repair_count ? rewrite_next(pass, &index, end_index, error) : STATUS_NOT_FOUND;
+        status = log_repair_count(log) == repair_count
+                     ? rewrite_next(pass, &index, end_index, error)
+                     : STATUS_NOT_FOUND;
     if (status != STATUS_EXISTS)
         return status;
     PROBE(pass->partition->shard, true, "log compacted");
@@ -225,13 +238,15 @@ bool partition_compact(struct fiber *fiber, struct partition *partition)
     const struct extent extent = measure(partition, clean_offset);
     if (!may_compact(partition) || !is_due(partition, extent))
         return false;
-    const size_t map_size = FAULT_SITE(shard, "tiny key map") ? TINY_MAP_SIZE : partition->settings.key_map_size;
+    const size_t map_size =
+        FAULT_SITE(shard, "tiny key map") ? TINY_MAP_SIZE : partition->settings.key_map_size;
     struct pass pass = {
         .fiber = fiber,
         .partition = partition,
         .log = log,
         .limits = {.pause = goes_on, .context = &pass},
-        .keys = key_map_make(shard_random(shard), (uint64_t)(extent.end_offset - clean_offset), map_size),
+        .keys = key_map_make(shard_random(shard), (uint64_t)(extent.end_offset - clean_offset),
+                             map_size),
         .end_offset = extent.end_offset,
         .removable_offset = removable_offset(partition),
     };
@@ -250,12 +265,14 @@ void compaction_tidy(struct partition *partition)
 {
     const int64_t now_ms = shard_wall_time_ms(partition->shard);
     while (partition->horizons.count > 0 && partition->settings.tombstone_retention_ms >= 0 &&
-           now_ms - partition->horizons.items[0].time_ms >= partition->settings.tombstone_retention_ms) {
+           now_ms - partition->horizons.items[0].time_ms >=
+               partition->settings.tombstone_retention_ms) {
         partition->removable_offset = partition->horizons.items[0].offset;
         VECTOR_REMOVE(&partition->horizons, 0, 1);
     }
     struct replica *replica = &partition->replica;
-    replica_set_mark(replica, (uint64_t)MIN(log_cleanliness(replica->log).clean_offset, partition->durable_clean_offset));
+    replica_set_mark(replica, (uint64_t)MIN(log_cleanliness(replica->log).clean_offset,
+                                            partition->durable_clean_offset));
     if (!partition_is_leader(partition) || partition->decisions.count > 0)
         return;
     const int64_t offset = (int64_t)replica_lowest_mark(replica);

@@ -36,4 +36,5 @@ MUST_USE enum status filter_map_batch(struct pass *pass, struct slice batch, int
                                       struct error *error);
 /* With FATE_CHANGED, `changed` holds what is left. With `must_stay`, at least an empty batch is. */
 MUST_USE enum status filter_batch(struct pass *pass, struct slice batch, bool must_stay,
-                                  enum batch_fate *fate, struct writer *changed, struct error *error);
+                                  enum batch_fate *fate, struct writer *changed,
+                                  struct error *error);

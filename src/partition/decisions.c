@@ -18,7 +18,8 @@ void decisions_note(struct partition *partition, uint8_t kind, uint64_t index, s
     struct reader fields = reader_make(front);
     if (kind == ENTRY_ABORTED) {
         const struct aborted_page page = aborted_page_read(&fields, index);
-        VECTOR_PUSH(&partition->decisions, (struct decision){index, kind, page.marker_offset, page.first_offset});
+        VECTOR_PUSH(&partition->decisions,
+                    (struct decision){index, kind, page.marker_offset, page.first_offset});
     } else if (kind == ENTRY_LOG_START || kind == ENTRY_COMPACTED) {
         read_u8(&fields);
         VECTOR_PUSH(&partition->decisions, (struct decision){index, kind, read_zigzag(&fields)});
@@ -47,7 +48,8 @@ bool decisions_is_outdated(const struct partition *partition, uint8_t kind, stru
     const int64_t offset = read_zigzag(&fields);
     if (kind == ENTRY_LOG_START)
         return offset < partition->start_offset;
-    return (kind == ENTRY_COMPACTED || kind == ENTRY_ABORTED) && offset < partition->compacted_offset;
+    return (kind == ENTRY_COMPACTED || kind == ENTRY_ABORTED) &&
+           offset < partition->compacted_offset;
 }
 
 static void raise_compacted_offset(struct partition *partition, int64_t offset)
@@ -55,10 +57,13 @@ static void raise_compacted_offset(struct partition *partition, int64_t offset)
     if (offset <= partition->compacted_offset)
         return;
     partition->compacted_offset = offset;
-    /* The oldest stays, so that some always come due. Dropping another only keeps tombstones longer. */
+    /* The oldest stays, so that some always come due. Dropping another only keeps tombstones
+     * longer. */
     if (partition->horizons.count == HORIZONS_MAX)
-        VECTOR_REMOVE(&partition->horizons, 1 + random_below(&partition->shard->random, HORIZONS_MAX - 1), 1);
-    VECTOR_PUSH(&partition->horizons, (struct horizon){offset, shard_wall_time_ms(partition->shard)});
+        VECTOR_REMOVE(&partition->horizons,
+                      1 + random_below(&partition->shard->random, HORIZONS_MAX - 1), 1);
+    VECTOR_PUSH(&partition->horizons,
+                (struct horizon){offset, shard_wall_time_ms(partition->shard)});
 }
 
 static void carry_out(struct partition *partition, const struct decision *decision)
@@ -68,8 +73,9 @@ static void carry_out(struct partition *partition, const struct decision *decisi
     else if (decision->kind == ENTRY_COMPACTED)
         raise_compacted_offset(partition, decision->offset);
     else
-        transactions_file_page(&partition->transactions,
-                               (struct aborted_page){decision->index, decision->first_offset, decision->offset});
+        transactions_file_page(
+            &partition->transactions,
+            (struct aborted_page){decision->index, decision->first_offset, decision->offset});
 }
 
 /* Half a page stays in memory, for the consumers at the tail. */
@@ -79,7 +85,8 @@ static void file_aborted(struct partition *partition)
     if (listed < 2 || !partition_is_leader(partition) || partition->decisions.count > 0 ||
         partition->replica.core.role != RAFT_LEADER || partition->replica.core.is_transferring)
         return;
-    if (listed < PAGE_COUNT + PAGE_COUNT / 2 && !FAULT_SITE(partition->shard, "small page of aborted transactions"))
+    if (listed < PAGE_COUNT + PAGE_COUNT / 2 &&
+        !FAULT_SITE(partition->shard, "small page of aborted transactions"))
         return;
     AUTO(writer_free) struct writer payload = {0};
     transactions_write_page(&partition->transactions, MIN(listed, PAGE_COUNT), &payload);
@@ -89,8 +96,9 @@ static void file_aborted(struct partition *partition)
 void decisions_commit(struct partition *partition)
 {
     transactions_commit(&partition->transactions, partition->replica.core.commit_index);
-    const size_t count = VECTOR_COUNT_WHILE(&partition->decisions, decision,
-                                            replica_is_committed(&partition->replica, decision->index));
+    const size_t count =
+        VECTOR_COUNT_WHILE(&partition->decisions, decision,
+                           replica_is_committed(&partition->replica, decision->index));
     for (size_t number = 0; number < count; number++)
         carry_out(partition, &partition->decisions.items[number]);
     VECTOR_REMOVE(&partition->decisions, 0, count);

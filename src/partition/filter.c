@@ -9,8 +9,8 @@ enum {
 };
 
 /* The batches of a pass's step come in order. */
-static enum status check_aborted(struct pass *pass, const struct batch_header *header, bool *is_aborted,
-                                 struct error *error)
+static enum status check_aborted(struct pass *pass, const struct batch_header *header,
+                                 bool *is_aborted, struct error *error)
 {
     *is_aborted = false;
     if (!(header->attributes & BATCH_TRANSACTIONAL))
@@ -18,16 +18,18 @@ static enum status check_aborted(struct pass *pass, const struct batch_header *h
     if (header->base_offset >= pass->aborted_end) {
         pass->aborted.count = 0;
         pass->aborted_end = header->base_offset + ABORTED_WINDOW;
-        TRY(partition_list_aborted(pass->fiber, pass->partition, header->base_offset, pass->aborted_end,
-                                   &pass->aborted, error));
+        TRY(partition_list_aborted(pass->fiber, pass->partition, header->base_offset,
+                                   pass->aborted_end, &pass->aborted, error));
     }
     VECTOR_FOR_EACH (aborted, &pass->aborted)
         *is_aborted |= aborted->producer_id == header->producer_id &&
-                       aborted->first_offset <= header->base_offset && header->base_offset < aborted->marker_offset;
+                       aborted->first_offset <= header->base_offset &&
+                       header->base_offset < aborted->marker_offset;
     return STATUS_OK;
 }
 
-enum status filter_map_batch(struct pass *pass, struct slice batch, int64_t start_offset, struct error *error)
+enum status filter_map_batch(struct pass *pass, struct slice batch, int64_t start_offset,
+                             struct error *error)
 {
     const struct batch_header header = batch_header_load(batch.data);
     bool is_aborted = false;
@@ -39,7 +41,8 @@ enum status filter_map_batch(struct pass *pass, struct slice batch, int64_t star
     AUTO(record_iterator_close) struct record_iterator iterator;
     record_iterator_open(&iterator, batch, &pass->limits, error);
     for (struct record record; record_iterator_next(&iterator, &record);) {
-        if (record.has_key && record.offset >= start_offset && !key_map_put(&pass->keys, record.key, record.offset)) {
+        if (record.has_key && record.offset >= start_offset &&
+            !key_map_put(&pass->keys, record.key, record.offset)) {
             PROBE(pass->partition->shard, true, "more keys than the map holds");
             pass->end_offset = record.offset;
             break;
@@ -68,8 +71,8 @@ static bool keeps_record(struct pass *pass, const struct record *record)
     return !is_spent;
 }
 
-static enum status gather_survivors(struct pass *pass, struct slice batch, struct batch_builder *builder,
-                                    struct error *error)
+static enum status gather_survivors(struct pass *pass, struct slice batch,
+                                    struct batch_builder *builder, struct error *error)
 {
     AUTO(record_iterator_close) struct record_iterator iterator;
     record_iterator_open(&iterator, batch, &pass->limits, error);
@@ -79,7 +82,8 @@ static enum status gather_survivors(struct pass *pass, struct slice batch, struc
     return iterator.status;
 }
 
-static void strip_transaction(struct slice batch, const struct batch_header *header, struct writer *changed)
+static void strip_transaction(struct slice batch, const struct batch_header *header,
+                              struct writer *changed)
 {
     write_bytes(changed, batch);
     batch_header_store(changed->data, header);
@@ -87,8 +91,8 @@ static void strip_transaction(struct slice batch, const struct batch_header *hea
 }
 
 /* What is left of a transaction is no longer marked as one, so its marker can go in time. */
-enum status filter_batch(struct pass *pass, struct slice batch, bool must_stay, enum batch_fate *fate,
-                         struct writer *changed, struct error *error)
+enum status filter_batch(struct pass *pass, struct slice batch, bool must_stay,
+                         enum batch_fate *fate, struct writer *changed, struct error *error)
 {
     const struct batch_header header = batch_header_load(batch.data);
     *fate = FATE_KEPT;

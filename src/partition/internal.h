@@ -39,8 +39,9 @@ static inline int64_t partition_aborted_floor(const struct partition *partition)
 
 /* aborted.c: appends those that overlap the offsets, which are stable. STATUS_NOT_FOUND means that
  * the floor has moved meanwhile. */
-MUST_USE enum status partition_list_aborted(struct fiber *fiber, struct partition *partition, int64_t start,
-                                            int64_t end, struct aborted_list *found, struct error *error);
+MUST_USE enum status partition_list_aborted(struct fiber *fiber, struct partition *partition,
+                                            int64_t start, int64_t end, struct aborted_list *found,
+                                            struct error *error);
 
 /* reading.c: logs the failure now and then, and has damage healed. */
 void partition_report(struct partition *partition, enum status status, struct error *error);

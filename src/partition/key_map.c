@@ -42,7 +42,8 @@ static size_t find(const struct key_map *map, XXH128_hash_t hash)
          place = place + 1 == map->slot_count ? 0 : place + 1) {
         const struct key_slot *page = map->pages[place / PAGE_SLOTS];
         if (page == NULL || page[place % PAGE_SLOTS].end_offset == 0 ||
-            (page[place % PAGE_SLOTS].hash.low64 == hash.low64 && page[place % PAGE_SLOTS].hash.high64 == hash.high64))
+            (page[place % PAGE_SLOTS].hash.low64 == hash.low64 &&
+             page[place % PAGE_SLOTS].hash.high64 == hash.high64))
             return place;
     }
 }

@@ -119,4 +119,3 @@ enum kafka_error partition_check_leader(const struct partition *partition, int32
                                                          : KAFKA_UNKNOWN_LEADER_EPOCH;
     return partition_is_leader(partition) ? KAFKA_NONE : KAFKA_NOT_LEADER_OR_FOLLOWER;
 }
-

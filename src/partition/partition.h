@@ -179,7 +179,8 @@ bool partition_needs_enlistment(struct partition *partition, const struct batch_
  * the batch can never land. `serial` is NO_SERIAL where no enlistment is needed. */
 MUST_USE enum kafka_error partition_append(struct partition *partition,
                                            const uint8_t header[static BATCH_HEADER_SIZE],
-                                           struct slice body, int64_t serial, struct appended_batch *appended);
+                                           struct slice body, int64_t serial,
+                                           struct appended_batch *appended);
 /* Sets the index to wait for, which for a repeated marker may be committed already. */
 MUST_USE enum kafka_error partition_append_marker(struct partition *partition,
                                                   const struct marker *marker, uint64_t *index);
@@ -207,10 +208,10 @@ MUST_USE enum status partition_read(struct fiber *fiber, struct partition *parti
 /* For the coordinator of an internal topic's partition: gives `apply` each batch up to the high
  * watermark, in order, and waits for any damage to be healed. STATUS_NOT_LEADER when `*is_wanted`
  * turns false. */
-MUST_USE enum status partition_replay(struct fiber *fiber, struct partition *partition,
-                                      const bool *is_wanted,
-                                      enum status (*apply)(void *context, struct slice batch, struct error *error),
-                                      void *context, struct error *error);
+MUST_USE enum status
+partition_replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
+                 enum status (*apply)(void *context, struct slice batch, struct error *error),
+                 void *context, struct error *error);
 /* These two give STATUS_NOT_FOUND when no record qualifies. */
 MUST_USE enum status partition_find_time(struct fiber *fiber, struct partition *partition,
                                          int64_t timestamp, struct record_time *found);

@@ -3,7 +3,8 @@
 #include "src/base/memory.h"
 
 enum {
-    /* Only a marker is known of the producer, which may have written here before it was forgotten. */
+    /* Only a marker is known of the producer, which may have written here before it was forgotten.
+     */
     ANY_SEQUENCE = -1
 };
 
@@ -47,7 +48,8 @@ enum kafka_error producers_check(const struct producers *producers,
     if (producer == NULL)
         return KAFKA_NONE;
     if (producer->is_tentative)
-        return header->producer_epoch == producer->epoch && header->base_sequence > producer->next_sequence
+        return header->producer_epoch == producer->epoch &&
+                       header->base_sequence > producer->next_sequence
                    ? KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER
                    : KAFKA_NONE;
     if (header->producer_epoch < producer->epoch)
@@ -62,8 +64,10 @@ enum kafka_error producers_check(const struct producers *producers,
             return KAFKA_NONE;
         }
     }
-    return header->base_sequence == producer->next_sequence || producer->next_sequence == ANY_SEQUENCE ? KAFKA_NONE
-                                                            : KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
+    return header->base_sequence == producer->next_sequence ||
+                   producer->next_sequence == ANY_SEQUENCE
+               ? KAFKA_NONE
+               : KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
 }
 
 static struct producer *use(struct producers *producers, int64_t id, int64_t now_ms)
@@ -76,7 +80,8 @@ static struct producer *use(struct producers *producers, int64_t id, int64_t now
     return producer;
 }
 
-void producers_expect(struct producers *producers, const struct batch_header *header, int64_t now_ms)
+void producers_expect(struct producers *producers, const struct batch_header *header,
+                      int64_t now_ms)
 {
     struct producer *producer = use(producers, header->producer_id, now_ms);
     const bool is_same_epoch = producer->epoch == header->producer_epoch;
@@ -90,8 +95,8 @@ void producers_expect(struct producers *producers, const struct batch_header *he
     }
 }
 
-void producers_record_marker(struct producers *producers, const struct marker *marker, uint64_t index,
-                             int64_t now_ms)
+void producers_record_marker(struct producers *producers, const struct marker *marker,
+                             uint64_t index, int64_t now_ms)
 {
     struct producer *producer = use(producers, marker->producer_id, now_ms);
     const bool is_unknown = producer->epoch < 0 || producer->is_tentative;

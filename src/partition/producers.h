@@ -53,7 +53,8 @@ MUST_USE enum kafka_error producers_check(const struct producers *producers,
                                           const struct batch_header *header,
                                           const struct stored_batch **duplicate);
 /* Keeps an unknown producer's later batches from overtaking this one, should it be refused. */
-void producers_expect(struct producers *producers, const struct batch_header *header, int64_t now_ms);
+void producers_expect(struct producers *producers, const struct batch_header *header,
+                      int64_t now_ms);
 /* `header` has its base offset. `now_ms` is the broker's time, since a client's may be anything. */
 void producers_record(struct producers *producers, const struct batch_header *header,
                       uint64_t index, int64_t now_ms);

@@ -45,7 +45,8 @@ static enum status read_batches(struct fiber *fiber, struct partition *partition
                                 struct partition_read *read, struct chain *batches,
                                 struct error *error)
 {
-    const int64_t end = read->aborted != NULL ? partition_stable_offset(partition) : partition_high_watermark(partition);
+    const int64_t end = read->aborted != NULL ? partition_stable_offset(partition)
+                                              : partition_high_watermark(partition);
     if (read->offset >= end)
         return STATUS_OK;
     AUTO(log_reader_close)
@@ -84,7 +85,8 @@ static enum status read_batches(struct fiber *fiber, struct partition *partition
 
 /* Batches go out only with all the aborted transactions that they may belong to. */
 static enum status read_stable_batches(struct fiber *fiber, struct partition *partition,
-                                       struct partition_read *read, struct chain *batches, struct error *error)
+                                       struct partition_read *read, struct chain *batches,
+                                       struct error *error)
 {
     for (;;) {
         const int64_t floor = partition_aborted_floor(partition);
@@ -94,7 +96,8 @@ static enum status read_stable_batches(struct fiber *fiber, struct partition *pa
         const enum status status = read_batches(fiber, partition, &attempt, &taken, error);
         enum status listed = STATUS_OK;
         if (taken.size > 0)
-            listed = partition_list_aborted(fiber, partition, read->offset, attempt.offset, &aborted, error);
+            listed = partition_list_aborted(fiber, partition, read->offset, attempt.offset,
+                                            &aborted, error);
         const int64_t new_floor = partition_aborted_floor(partition);
         const bool is_outdated = taken.size > 0 && new_floor != floor && read->offset < new_floor;
         if (listed == STATUS_OK && !is_outdated) {
@@ -106,7 +109,9 @@ static enum status read_stable_batches(struct fiber *fiber, struct partition *pa
         }
         VECTOR_FREE(&aborted);
         if (!is_outdated)
-            return listed == STATUS_OK ? status : listed == STATUS_NOT_FOUND ? STATUS_NOT_LEADER : listed;
+            return listed == STATUS_OK          ? status
+                   : listed == STATUS_NOT_FOUND ? STATUS_NOT_LEADER
+                                                : listed;
     }
 }
 
@@ -114,15 +119,18 @@ enum status partition_read(struct fiber *fiber, struct partition *partition,
                            struct partition_read *read, struct chain *batches)
 {
     struct error error;
-    const enum status status = (read->aborted != NULL ? read_stable_batches : read_batches)(fiber, partition, read, batches, &error);
+    const enum status status = (read->aborted != NULL ? read_stable_batches : read_batches)(
+        fiber, partition, read, batches, &error);
     return reported(partition, status, &error);
 }
 
-enum status partition_replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
-                             enum status (*apply)(void *context, struct slice batch, struct error *error),
-                             void *context, struct error *error)
+enum status
+partition_replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
+                 enum status (*apply)(void *context, struct slice batch, struct error *error),
+                 void *context, struct error *error)
 {
-    for (int64_t offset = partition_start_offset(partition); *is_wanted && offset < partition_high_watermark(partition);) {
+    for (int64_t offset = partition_start_offset(partition);
+         *is_wanted && offset < partition_high_watermark(partition);) {
         AUTO(chain_free) struct chain batches = {0};
         struct partition_read read = {offset, REPLAY_READ_SIZE, .first_may_exceed = true};
         const enum status status = partition_read(fiber, partition, &read, &batches);
@@ -130,13 +138,16 @@ enum status partition_replay(struct fiber *fiber, struct partition *partition, c
         if (status == STATUS_IO)
             fiber_sleep(fiber, REPLAY_RETRY_DELAY);
         else if (status != STATUS_OK)
-            return FAIL(error, status, "its log cannot be read at offset %lld", (long long)read.offset);
-        for (struct slice rest = chain_flatten(&batches); rest.size > 0 && *is_wanted; fiber_yield_if_due(fiber)) {
+            return FAIL(error, status, "its log cannot be read at offset %lld",
+                        (long long)read.offset);
+        for (struct slice rest = chain_flatten(&batches); rest.size > 0 && *is_wanted;
+             fiber_yield_if_due(fiber)) {
             struct slice batch;
             TRY(batch_next(&rest, &batch, error));
             const enum status applied = apply(context, batch, error);
             if (applied != STATUS_OK) {
-                error_prefix(error, "the batch at offset %lld", (long long)batch_header_load(batch.data).base_offset);
+                error_prefix(error, "the batch at offset %lld",
+                             (long long)batch_header_load(batch.data).base_offset);
                 return applied;
             }
         }

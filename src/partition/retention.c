@@ -73,13 +73,13 @@ static void roll_if_old(struct partition *partition, int64_t now_ms)
 {
     struct log *log = partition->replica.log;
     const struct partition_settings *settings = &partition->settings;
-    const int64_t max_age_ms = MIN(settings->segment_ms < 0 ? INT64_MAX : settings->segment_ms,
-                                   settings->compacts ? settings->max_compaction_lag_ms : INT64_MAX);
+    const int64_t max_age_ms =
+        MIN(settings->segment_ms < 0 ? INT64_MAX : settings->segment_ms,
+            settings->compacts ? settings->max_compaction_lag_ms : INT64_MAX);
     if (log_segment_count(log) == 0)
         return;
     const struct log_segment_summary last = log_segment(log, log_segment_count(log) - 1);
-    if (last.end.offset > last.start.offset &&
-        now_ms - last.created_ms >= max_age_ms)
+    if (last.end.offset > last.start.offset && now_ms - last.created_ms >= max_age_ms)
         log_roll(log);
 }
 

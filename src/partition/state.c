@@ -48,7 +48,8 @@ void partition_save_state(struct replica *replica, struct writer *state)
 void partition_roll_back(struct replica *replica, uint64_t last_index)
 {
     struct partition *partition = partition_of(replica);
-    partition->decisions.count = VECTOR_COUNT_WHILE(&partition->decisions, decision, decision->index <= last_index);
+    partition->decisions.count =
+        VECTOR_COUNT_WHILE(&partition->decisions, decision, decision->index <= last_index);
     producers_roll_back(&partition->producers, last_index);
     transactions_roll_back(&partition->transactions, last_index);
 }
@@ -82,10 +83,12 @@ enum status partition_restore(struct replica *replica, struct slice state, uint6
     producers_decode(&partition->producers, &reader);
     transactions_decode(&partition->transactions, &reader);
     partition_roll_back(replica, last_index);
-    return reader_is_done(&reader) ? STATUS_OK : FAIL(error, STATUS_CORRUPT, "its state is malformed");
+    return reader_is_done(&reader) ? STATUS_OK
+                                   : FAIL(error, STATUS_CORRUPT, "its state is malformed");
 }
 
-void partition_note_entry(struct replica *replica, const struct log_entry *entry, struct slice front)
+void partition_note_entry(struct replica *replica, const struct log_entry *entry,
+                          struct slice front)
 {
     struct partition *partition = partition_of(replica);
     struct marker marker;
@@ -106,7 +109,8 @@ void partition_bound_producers(struct partition *partition)
     producers_expire(&partition->producers, INT64_MIN, partition->settings.max_producers);
 }
 
-void partition_note_batch(struct partition *partition, const struct batch_header *header, uint64_t index)
+void partition_note_batch(struct partition *partition, const struct batch_header *header,
+                          uint64_t index)
 {
     if (header->producer_id < 0)
         return;
@@ -115,7 +119,8 @@ void partition_note_batch(struct partition *partition, const struct batch_header
         log_flush_soon(partition->replica.log);
     }
     if (header->base_sequence >= 0)
-        producers_record(&partition->producers, header, index, shard_wall_time_ms(partition->shard));
+        producers_record(&partition->producers, header, index,
+                         shard_wall_time_ms(partition->shard));
     partition_bound_producers(partition);
 }
 
@@ -123,7 +128,8 @@ void partition_note_marker(struct partition *partition, const struct marker *mar
                            uint64_t index)
 {
     transactions_note_marker(&partition->transactions, marker, offset, index);
-    producers_record_marker(&partition->producers, marker, index, shard_wall_time_ms(partition->shard));
+    producers_record_marker(&partition->producers, marker, index,
+                            shard_wall_time_ms(partition->shard));
     partition_bound_producers(partition);
     log_flush_soon(partition->replica.log);
 }

@@ -26,7 +26,8 @@ void transactions_free(struct transactions *transactions)
     *transactions = (struct transactions){.open_by_producer.seed = seed};
 }
 
-static struct unstable_transaction *find_open(const struct transactions *transactions, int64_t producer_id)
+static struct unstable_transaction *find_open(const struct transactions *transactions,
+                                              int64_t producer_id)
 {
     return map_get(&transactions->open_by_producer, SLICE_OF(producer_id));
 }
@@ -39,7 +40,8 @@ const struct unstable_transaction *transactions_find_open(const struct transacti
 
 int64_t transactions_first_unstable_offset(const struct transactions *transactions)
 {
-    const struct unstable_transaction *first = LIST_FIRST(&transactions->unstable, struct unstable_transaction, link);
+    const struct unstable_transaction *first =
+        LIST_FIRST(&transactions->unstable, struct unstable_transaction, link);
     return first != NULL ? first->first_offset : INT64_MAX;
 }
 
@@ -56,7 +58,8 @@ void transactions_note_batch(struct transactions *transactions, const struct bat
     struct unstable_transaction *transaction = find_open(transactions, header->producer_id);
     if (transaction == NULL) {
         transaction = NEW(struct unstable_transaction);
-        *transaction = (struct unstable_transaction){header->producer_id, 0, header->base_offset, index};
+        *transaction =
+            (struct unstable_transaction){header->producer_id, 0, header->base_offset, index};
         list_push(&transactions->unstable, &transaction->link);
         mark_open(transactions, transaction);
     }
@@ -73,7 +76,8 @@ void transactions_note_marker(struct transactions *transactions, const struct ma
         return;
     if (transaction == NULL) {
         transaction = NEW(struct unstable_transaction);
-        *transaction = (struct unstable_transaction){marker->producer_id, marker->producer_epoch, offset, index};
+        *transaction = (struct unstable_transaction){marker->producer_id, marker->producer_epoch,
+                                                     offset, index};
         list_push(&transactions->unstable, &transaction->link);
     }
     transaction->marker_index = index;
@@ -88,9 +92,11 @@ void transactions_commit(struct transactions *transactions, uint64_t commit_inde
         if (transaction->marker_index > commit_index)
             return;
         /* A snapshot may have brought it already. */
-        if (transaction->aborted_offset >= 0 && transaction->marker_offset >= transactions->settled_offset) {
+        if (transaction->aborted_offset >= 0 &&
+            transaction->marker_offset >= transactions->settled_offset) {
             VECTOR_PUSH(&transactions->aborted,
-                        (struct aborted_transaction){transaction->producer_id, transaction->aborted_offset,
+                        (struct aborted_transaction){transaction->producer_id,
+                                                     transaction->aborted_offset,
                                                      transaction->marker_offset});
             transactions->settled_offset = transaction->marker_offset + 1;
         }
@@ -119,7 +125,8 @@ struct aborted_transaction aborted_transaction_read(struct reader *payload)
 {
     struct aborted_transaction aborted = {read_zigzag(payload)};
     aborted.first_offset = read_zigzag(payload);
-    aborted.marker_offset = (int64_t)((uint64_t)aborted.first_offset + (uint64_t)read_zigzag(payload));
+    aborted.marker_offset =
+        (int64_t)((uint64_t)aborted.first_offset + (uint64_t)read_zigzag(payload));
     return aborted;
 }
 
@@ -139,7 +146,8 @@ struct aborted_page aborted_page_read(struct reader *payload, uint64_t index)
     return page;
 }
 
-void transactions_write_page(const struct transactions *transactions, size_t count, struct writer *payload)
+void transactions_write_page(const struct transactions *transactions, size_t count,
+                             struct writer *payload)
 {
     const struct aborted_transaction *aborted = transactions->aborted.items;
     struct aborted_page page = {0, INT64_MAX, aborted[count - 1].marker_offset};
@@ -152,8 +160,9 @@ void transactions_write_page(const struct transactions *transactions, size_t cou
 
 static void forget_listed_before(struct transactions *transactions, int64_t offset)
 {
-    VECTOR_REMOVE(&transactions->aborted, 0,
-                  VECTOR_COUNT_WHILE(&transactions->aborted, aborted, aborted->marker_offset < offset));
+    VECTOR_REMOVE(
+        &transactions->aborted, 0,
+        VECTOR_COUNT_WHILE(&transactions->aborted, aborted, aborted->marker_offset < offset));
     transactions->settled_offset = MAX(transactions->settled_offset, offset);
 }
 
@@ -167,7 +176,8 @@ void transactions_file_page(struct transactions *transactions, struct aborted_pa
 void transactions_forget_before(struct transactions *transactions, int64_t offset)
 {
     forget_listed_before(transactions, offset);
-    VECTOR_REMOVE(&transactions->pages, 0, VECTOR_COUNT_WHILE(&transactions->pages, page, page->marker_offset < offset));
+    VECTOR_REMOVE(&transactions->pages, 0,
+                  VECTOR_COUNT_WHILE(&transactions->pages, page, page->marker_offset < offset));
 }
 
 void transactions_encode(const struct transactions *transactions, struct writer *writer)
@@ -194,7 +204,8 @@ void transactions_encode(const struct transactions *transactions, struct writer 
 }
 
 /* They end in nearly the order in which they began. */
-static void insert_ended(struct transactions *transactions, struct unstable_transaction *transaction)
+static void insert_ended(struct transactions *transactions,
+                         struct unstable_transaction *transaction)
 {
     struct list later = {0};
     for (struct unstable_transaction *last;
@@ -216,7 +227,8 @@ static void decode_unstable(struct transactions *transactions, struct reader *re
     transaction->marker_index = read_varint(reader);
     transaction->marker_offset = read_zigzag(reader);
     transaction->aborted_offset = read_zigzag(reader);
-    if (transaction->marker_index == 0 && find_open(transactions, transaction->producer_id) != NULL) {
+    if (transaction->marker_index == 0 &&
+        find_open(transactions, transaction->producer_id) != NULL) {
         reader_fail(reader);
         memory_free(transaction);
         return;

@@ -23,7 +23,8 @@ bool partition_needs_enlistment(struct partition *partition, const struct batch_
 {
     if (!(header->attributes & BATCH_TRANSACTIONAL))
         return false;
-    const struct unstable_transaction *open = transactions_find_open(&partition->transactions, header->producer_id);
+    const struct unstable_transaction *open =
+        transactions_find_open(&partition->transactions, header->producer_id);
     if (open != NULL && open->producer_epoch == header->producer_epoch)
         return false;
     const struct stored_batch *duplicate = NULL;
@@ -42,7 +43,8 @@ bool partition_needs_enlistment(struct partition *partition, const struct batch_
 static enum kafka_error check_transaction(const struct partition *partition,
                                           const struct batch_header *header, int64_t serial)
 {
-    const struct unstable_transaction *open = transactions_find_open(&partition->transactions, header->producer_id);
+    const struct unstable_transaction *open =
+        transactions_find_open(&partition->transactions, header->producer_id);
     if (!(header->attributes & BATCH_TRANSACTIONAL))
         return open == NULL ? KAFKA_NONE : KAFKA_INVALID_TXN_STATE;
     const struct producer *producer = producers_find(&partition->producers, header->producer_id);
@@ -55,20 +57,24 @@ static enum kafka_error check_transaction(const struct partition *partition,
     return is_late ? KAFKA_INVALID_TXN_STATE : KAFKA_NONE;
 }
 
-static enum kafka_error check_producer(const struct partition *partition, const struct batch_header *header,
-                                       int64_t serial, const struct stored_batch **first_try)
+static enum kafka_error check_producer(const struct partition *partition,
+                                       const struct batch_header *header, int64_t serial,
+                                       const struct stored_batch **first_try)
 {
     if (header->producer_id < 0)
         return KAFKA_NONE;
     /* A group's coordinator writes a transaction's offsets without sequences. */
-    const enum kafka_error error =
-        header->base_sequence >= 0 ? producers_check(&partition->producers, header, first_try) : KAFKA_NONE;
-    return error != KAFKA_NONE || *first_try != NULL ? error : check_transaction(partition, header, serial);
+    const enum kafka_error error = header->base_sequence >= 0
+                                       ? producers_check(&partition->producers, header, first_try)
+                                       : KAFKA_NONE;
+    return error != KAFKA_NONE || *first_try != NULL ? error
+                                                     : check_transaction(partition, header, serial);
 }
 
 enum kafka_error partition_append(struct partition *partition,
-                                  const uint8_t header_bytes[static BATCH_HEADER_SIZE], struct slice body,
-                                  int64_t serial, struct appended_batch *appended)
+                                  const uint8_t header_bytes[static BATCH_HEADER_SIZE],
+                                  struct slice body, int64_t serial,
+                                  struct appended_batch *appended)
 {
     if (!partition_is_leader(partition))
         return KAFKA_NOT_LEADER_OR_FOLLOWER;
@@ -79,7 +85,8 @@ enum kafka_error partition_append(struct partition *partition,
         return error;
     PROBE(partition->shard, first_try != NULL, "retried batch recognised");
     if (first_try != NULL) {
-        *appended = (struct appended_batch){first_try->base_offset, first_try->max_timestamp, first_try->index};
+        *appended = (struct appended_batch){first_try->base_offset, first_try->max_timestamp,
+                                            first_try->index};
         return KAFKA_NONE;
     }
     *appended = store_batch(partition, &header, body);
@@ -91,8 +98,9 @@ static enum kafka_error check_operator(const struct producer *producer, const st
 {
     if (marker->producer_epoch < producer->epoch)
         return KAFKA_INVALID_PRODUCER_EPOCH;
-    return marker->coordinator_epoch < producer->coordinator_epoch ? KAFKA_TRANSACTION_COORDINATOR_FENCED
-                                                                   : KAFKA_NONE;
+    return marker->coordinator_epoch < producer->coordinator_epoch
+               ? KAFKA_TRANSACTION_COORDINATOR_FENCED
+               : KAFKA_NONE;
 }
 
 enum kafka_error partition_append_marker(struct partition *partition, const struct marker *marker,
@@ -111,7 +119,8 @@ enum kafka_error partition_append_marker(struct partition *partition, const stru
         if (error != KAFKA_NONE)
             return error;
     }
-    const struct unstable_transaction *open = transactions_find_open(&partition->transactions, marker->producer_id);
+    const struct unstable_transaction *open =
+        transactions_find_open(&partition->transactions, marker->producer_id);
     struct marker complete = *marker;
     complete.first_offset = open != NULL ? open->first_offset : -1;
     AUTO(writer_free) struct writer batch = {0};

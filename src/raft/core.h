@@ -88,7 +88,7 @@ struct raft_progress {
     uint64_t commit_index;      /* that it has confirmed */
     uint64_t told_commit_index; /* that it was sent */
     uint64_t mark;
-    uint64_t sync_goal;         /* it is in sync if it gets this far within a while */
+    uint64_t sync_goal; /* it is in sync if it gets this far within a while */
     int64_t sync_goal_time;
     int64_t last_contact;
     uint64_t epoch; /* rises whenever what is in flight to it no longer counts */

@@ -91,7 +91,8 @@ void follower_speak(struct step step)
     core->owes_accept = false;
     core->reported_index = MIN(core->matched_index, step.view->durable_index);
     step_send(step, (struct raft_message){RAFT_ACCEPT, core->leader, .index = core->matched_index,
-                                          .flushed_index = core->reported_index, .hint_index = step.view->mark,
+                                          .flushed_index = core->reported_index,
+                                          .hint_index = step.view->mark,
                                           .commit_index = core->commit_index});
 }
 

@@ -144,7 +144,8 @@ static bool write_copies(struct fiber *fiber, struct replica *replica, struct lo
     struct log_entry *entries = NEW_ARRAY(struct log_entry, arrivals.entry_count);
     for (size_t number = 0; number < arrivals.entry_count; number++)
         entries[number] = arrivals_next(&arrivals, &(struct slice){0});
-    const enum status status = log_repair(fiber, replica->log, gap, entries, arrivals.entry_count, payloads, NULL);
+    const enum status status =
+        log_repair(fiber, replica->log, gap, entries, arrivals.entry_count, payloads, NULL);
     memory_free(entries);
     PROBE(replica->host->shard, status == STATUS_OK, "damage healed from a peer");
     if (status == STATUS_NOT_FOUND)

@@ -12,7 +12,8 @@ static void take_entries(struct replica *replica, struct arrivals *arrivals, uin
         struct log_entry entry = arrivals_next(arrivals, &payload);
         if (arrivals->next_index <= first_index)
             continue;
-        PROBE(replica->host->shard, entry.kind == LOG_ENTRY_REMOVED, "compacted entries replicated");
+        PROBE(replica->host->shard, entry.kind == LOG_ENTRY_REMOVED,
+              "compacted entries replicated");
         log_entry_start_at(&entry, first_index);
         log_append(replica->log, &entry, payload, SLICE_NULL);
         VECTOR_PUSH(&replica->uncommitted, log_end(replica->log));

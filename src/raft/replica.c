@@ -38,7 +38,8 @@ static void finish_waiters(struct replica *replica, uint64_t before_index, enum 
     for (;;) {
         struct commit_waiter *waiter = LIST_FIRST(&replica->waiters, struct commit_waiter, link);
         if (waiter == NULL || waiter->index >= before_index ||
-            (status == STATUS_OK && waiter->needs_flush && !replica_is_committed(replica, waiter->index)))
+            (status == STATUS_OK && waiter->needs_flush &&
+             !replica_is_committed(replica, waiter->index)))
             return;
         link_remove(&waiter->link);
         waiter->done(waiter, status);

@@ -135,8 +135,8 @@ void replica_append(struct replica *replica, struct log_entry *entry, struct sli
 uint64_t replica_append_internal(struct replica *replica, enum entry_kind kind,
                                  struct slice payload);
 
-/* For a leader, and an index that has yet to get there. The caller keeps `waiter` alive until `done`
- * has run, which is never inside this call, or until it cancels. */
+/* For a leader, and an index that has yet to get there. The caller keeps `waiter` alive until
+ * `done` has run, which is never inside this call, or until it cancels. */
 void replica_await(struct replica *replica, struct commit_waiter *waiter);
 
 static inline void commit_waiter_cancel(struct commit_waiter *waiter)

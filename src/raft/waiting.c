@@ -3,7 +3,9 @@
 
 void replica_await(struct replica *replica, struct commit_waiter *waiter)
 {
-    CHECK(replica->core.role == RAFT_LEADER && (waiter->needs_flush ? !replica_is_committed(replica, waiter->index) : !replica_is_visible(replica, waiter->index)));
+    CHECK(replica->core.role == RAFT_LEADER &&
+          (waiter->needs_flush ? !replica_is_committed(replica, waiter->index)
+                               : !replica_is_visible(replica, waiter->index)));
     /* Only a retried batch waits for an older entry. Waiting for the newest keeps the order. */
     const struct commit_waiter *last = LIST_LAST(&replica->waiters, struct commit_waiter, link);
     if (last != NULL)

@@ -39,7 +39,8 @@ void parcel_free(struct parcel *parcel)
     chain_free(&parcel->payloads);
 }
 
-static enum status add_entry(struct log_reader *reader, uint64_t max_count, struct parcel *parcel, struct error *error)
+static enum status add_entry(struct log_reader *reader, uint64_t max_count, struct parcel *parcel,
+                             struct error *error)
 {
     TRY(log_reader_take(reader, &parcel->payloads, error));
     const struct log_entry *entry = &reader->entry;

@@ -3,8 +3,8 @@
  *   group, kind, the sender's tag, the receiver's tag, then the other fields of raft_message
  *
  * An append or a repair goes on with each entry's kind, base offset, offset count, greatest
- * timestamp and size, and for a removed run its count, and then all their payloads. A snapshot goes on with the offset where the log
- * starts, and the saved state. */
+ * timestamp and size, and for a removed run its count, and then all their payloads. A snapshot goes
+ * on with the offset where the log starts, and the saved state. */
 #pragma once
 
 #include "src/raft/core.h"

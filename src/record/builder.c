@@ -97,13 +97,17 @@ struct batch_builder batch_builder_make_from(const struct batch_header *header)
 void batch_builder_keep(struct batch_builder *builder, const struct record *record)
 {
     struct batch_header *header = &builder->header;
-    header->max_timestamp = header->record_count++ == 0 ? record->timestamp : MAX(header->max_timestamp, record->timestamp);
-    const int64_t timestamp_delta = (int64_t)((uint64_t)record->timestamp - (uint64_t)header->base_timestamp);
+    header->max_timestamp = header->record_count++ == 0
+                                ? record->timestamp
+                                : MAX(header->max_timestamp, record->timestamp);
+    const int64_t timestamp_delta =
+        (int64_t)((uint64_t)record->timestamp - (uint64_t)header->base_timestamp);
     const int64_t offset_delta = record->offset - header->base_offset;
     struct writer *writer = &builder->records;
-    write_zigzag(writer, (int64_t)(1 + number_size(timestamp_delta) + number_size(offset_delta) +
-                                   field_size(record->key) + field_size(record->value) +
-                                   number_size(record->headers.count) + record->headers.bytes.size));
+    write_zigzag(writer,
+                 (int64_t)(1 + number_size(timestamp_delta) + number_size(offset_delta) +
+                           field_size(record->key) + field_size(record->value) +
+                           number_size(record->headers.count) + record->headers.bytes.size));
     write_u8(writer, 0);
     write_zigzag(writer, timestamp_delta);
     write_zigzag(writer, offset_delta);

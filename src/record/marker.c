@@ -41,8 +41,12 @@ bool marker_decode(struct slice batch, struct marker *marker)
     if (!record_iterator_next(&iterator, &record) || record.key.size < 4 || record.value.size < 6)
         return false;
     const uint16_t type = load_be16(record.key.data + 2);
-    *marker = (struct marker){header.producer_id, header.producer_epoch, type == CONTROL_COMMIT,
-                              (int32_t)load_be32(record.value.data + 2), NO_SERIAL, -1};
+    *marker = (struct marker){header.producer_id,
+                              header.producer_epoch,
+                              type == CONTROL_COMMIT,
+                              (int32_t)load_be32(record.value.data + 2),
+                              NO_SERIAL,
+                              -1};
     for (struct record_header extra; record_headers_next(&record.headers, &extra);) {
         if (slice_equal(extra.key, EXTRA_HEADER) && extra.value.size >= EXTRA_SIZE) {
             marker->serial = (int64_t)load_be64(extra.value.data);

@@ -18,8 +18,8 @@ struct marker {
     /* Rises with each transaction of a producer, so that a marker which comes twice cannot end the
      * next one. An operator's marker has NO_SERIAL. */
     int64_t serial;
-    /* Of the transaction in this partition, or -1. A replica that was sent a compacted log may never
-     * have seen the records, and must know of the abort all the same. */
+    /* Of the transaction in this partition, or -1. A replica that was sent a compacted log may
+     * never have seen the records, and must know of the abort all the same. */
     int64_t first_offset;
 };
 

@@ -26,7 +26,8 @@ void entry_encode(uint8_t header[static ENTRY_HEADER_SIZE], struct entry_place p
     store_le64(header + 14, entry->index);
     store_le64(header + 22, entry->term);
     store_le64(header + 30, (uint64_t)entry->base_offset);
-    store_le64(header + 38, entry->kind == LOG_ENTRY_REMOVED ? entry->removed_count : (uint64_t)entry->max_timestamp);
+    store_le64(header + 38, entry->kind == LOG_ENTRY_REMOVED ? entry->removed_count
+                                                             : (uint64_t)entry->max_timestamp);
     store_le32(header + CHECKSUM_POSITION, header_checksum(header, place));
 }
 

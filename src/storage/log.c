@@ -277,12 +277,15 @@ static bool apply_trim(struct log *log, const struct change *change)
 
 static bool apply_replace(struct log *log, const struct change *change)
 {
-    const size_t first = VECTOR_COUNT_WHILE(&log->segments, segment, (*segment)->start.index < change->position);
-    const size_t end = VECTOR_COUNT_WHILE(&log->segments, segment, (*segment)->start.index < change->boundary.index);
+    const size_t first =
+        VECTOR_COUNT_WHILE(&log->segments, segment, (*segment)->start.index < change->position);
+    const size_t end = VECTOR_COUNT_WHILE(&log->segments, segment,
+                                          (*segment)->start.index < change->boundary.index);
     if (first >= end || log->segments.items[first]->start.index != change->position ||
         log->segments.items[end - 1]->end.index != change->boundary.index)
         return false;
-    struct segment *segment = segment_make(log, change->segment_id, point_of(log->segments.items[first]->start));
+    struct segment *segment =
+        segment_make(log, change->segment_id, point_of(log->segments.items[first]->start));
     segment->log = log;
     segment->created_ms = change->created_ms;
     segment->end = change->boundary;

@@ -54,7 +54,8 @@ void log_reader_close(struct log_reader *reader)
 static enum status check_present(const struct log_reader *reader, uint64_t position,
                                  struct error *error)
 {
-    if ((reader->segment->log == NULL && !reader->segment->replaced) || position >= reader->segment->end.position)
+    if ((reader->segment->log == NULL && !reader->segment->replaced) ||
+        position >= reader->segment->end.position)
         return FAIL(error, STATUS_NOT_FOUND, "the entries were removed while they were read");
     return STATUS_OK;
 }

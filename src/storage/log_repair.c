@@ -99,10 +99,12 @@ static enum status copy_with_room(struct fiber *fiber, struct log *log, struct l
         AUTO(chain_free) struct chain payload = {0};
         if (status == STATUS_OK)
             status = log_reader_take(&reader, &payload, error);
-        const bool is_wanted = reader.before.index <= gap->start.index && gap->start.index < reader.at.index;
+        const bool is_wanted =
+            reader.before.index <= gap->start.index && gap->start.index < reader.at.index;
         if (status == STATUS_CORRUPT)
-            status = log_rewrite_leave_room(fiber, rewrite, reader.at.index,
-                                            reader.at.position - reader.before.position + (is_wanted ? room : 0), error);
+            status = log_rewrite_leave_room(
+                fiber, rewrite, reader.at.index,
+                reader.at.position - reader.before.position + (is_wanted ? room : 0), error);
         else if (status == STATUS_OK)
             status = log_rewrite_keep(fiber, rewrite, reader.entry, &payload, error);
         if (status != STATUS_OK || reader.at.index >= segment.end.index)
@@ -113,13 +115,14 @@ static enum status copy_with_room(struct fiber *fiber, struct log *log, struct l
 
 /* A peer that has compacted less has larger copies. The room at least doubles, so that a long gap
  * takes few rewrites. */
-static enum status widen(struct fiber *fiber, struct log *log, const struct log_gap *gap, uint64_t size,
-                         struct error *error)
+static enum status widen(struct fiber *fiber, struct log *log, const struct log_gap *gap,
+                         uint64_t size, struct error *error)
 {
     const size_t number = log_find_segment(log, gap->segment_id);
     const struct log_segment_summary segment = log_segment(log, number);
     struct log_rewrite *rewrite = log_rewrite_begin(log, number, 1);
-    enum status status = copy_with_room(fiber, log, rewrite, segment, gap, size + segment.size, error);
+    enum status status =
+        copy_with_room(fiber, log, rewrite, segment, gap, size + segment.size, error);
     if (status == STATUS_OK)
         status = log_rewrite_commit(fiber, rewrite, error);
     log_rewrite_end(fiber, rewrite);
@@ -129,12 +132,14 @@ static enum status widen(struct fiber *fiber, struct log *log, const struct log_
 }
 
 /* The copies may hold records that this log had compacted away. */
-static enum status forget_cleanliness(struct fiber *fiber, struct log *log, int64_t offset, struct error *error)
+static enum status forget_cleanliness(struct fiber *fiber, struct log *log, int64_t offset,
+                                      struct error *error)
 {
     log->repair_count++;
     if (log->cleanliness.clean_offset <= offset)
         return STATUS_OK;
-    log_set_cleanliness(log, (struct log_cleanliness){offset, MIN(offset, log->cleanliness.first_tombstone)});
+    log_set_cleanliness(
+        log, (struct log_cleanliness){offset, MIN(offset, log->cleanliness.first_tombstone)});
     return store_flush(fiber, log->store, error);
 }
 
@@ -148,7 +153,8 @@ static enum status patch(struct fiber *fiber, struct segment *segment, const str
     TRY(check_gap(segment, gap, error));
     TRY(finish(fiber, segment, gap, error));
     /* The entries after these need room too, for at least a header. */
-    const bool is_last = entries[count - 1].index + log_entry_span(&entries[count - 1]) == gap->end.index;
+    const bool is_last =
+        entries[count - 1].index + log_entry_span(&entries[count - 1]) == gap->end.index;
     if (size + (is_last ? 0 : ENTRY_HEADER_SIZE) > gap->end.position - gap->start.position)
         return widen(fiber, log, gap, size, error);
     const uint64_t start = align_down(gap->start.position, IO_BLOCK_SIZE);

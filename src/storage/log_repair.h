@@ -19,8 +19,8 @@ MUST_USE enum status log_inspect(struct fiber *fiber, struct log *log, uint64_t 
                                  struct log_gap *gap, struct error *error);
 
 /* Writes the gap's first `count` entries, whose payloads lie in a row, and moves its start past
- * them. Gives STATUS_NOT_FOUND when the gap is gone, or had to move: inspect again. Blocks at either
- * end are written again, so a crash meanwhile may damage the entries that share them. */
+ * them. Gives STATUS_NOT_FOUND when the gap is gone, or had to move: inspect again. Blocks at
+ * either end are written again, so a crash meanwhile may damage the entries that share them. */
 MUST_USE enum status log_repair(struct fiber *fiber, struct log *log, struct log_gap *gap,
                                 const struct log_entry *entries, size_t count,
                                 struct slice payloads, struct error *error);

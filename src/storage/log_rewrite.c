@@ -13,7 +13,7 @@ struct log_rewrite {
     struct boundary old_end;
     /* It is in no log, and gives the new file its name, its index and its handle. */
     struct segment *draft;
-    struct buffer *buffer; /* the bytes from draft->flushed on */
+    struct buffer *buffer;    /* the bytes from draft->flushed on */
     struct log_entry removed; /* a run that has yet to be written */
     bool is_committed;
 };
@@ -45,15 +45,17 @@ struct log_rewrite *log_rewrite_begin(struct log *log, size_t first, size_t coun
         VECTOR_PUSH(&rewrite->old_ids, log->segments.items[number]->id);
     }
     rewrite->old_end = last->end;
-    rewrite->draft = segment_make(log, shard_random(shard), (struct log_point){start.index, start.offset});
+    rewrite->draft =
+        segment_make(log, shard_random(shard), (struct log_point){start.index, start.offset});
     rewrite->draft->created_ms = last->created_ms;
-    const size_t size = align_up(MIN(WRITE_MAX_SIZE, shard_memory_budget(shard) / 128), IO_BLOCK_SIZE);
+    const size_t size =
+        align_up(MIN(WRITE_MAX_SIZE, shard_memory_budget(shard) / 128), IO_BLOCK_SIZE);
     rewrite->buffer = buffer_create_aligned(size, IO_BLOCK_SIZE);
     if (start.index < log->start.index)
-        rewrite->removed = (struct log_entry){LOG_ENTRY_REMOVED, start.index,
-                                              .base_offset = MIN(log->start.offset, last->end.offset),
-                                              .max_timestamp = NO_TIMESTAMP,
-                                              .removed_count = MIN(log->start.index, last->end.index) - start.index};
+        rewrite->removed = (struct log_entry){
+            LOG_ENTRY_REMOVED, start.index, .base_offset = MIN(log->start.offset, last->end.offset),
+            .max_timestamp = NO_TIMESTAMP,
+            .removed_count = MIN(log->start.index, last->end.index) - start.index};
     return rewrite;
 }
 
@@ -71,7 +73,8 @@ void log_rewrite_end(struct fiber *fiber, struct log_rewrite *rewrite)
     memory_free(rewrite);
 }
 
-static enum status write_buffer(struct fiber *fiber, struct log_rewrite *rewrite, struct error *error)
+static enum status write_buffer(struct fiber *fiber, struct log_rewrite *rewrite,
+                                struct error *error)
 {
     struct segment *draft = rewrite->draft;
     const size_t used = draft->end.position - draft->flushed;
@@ -110,8 +113,9 @@ static enum status add_bytes(struct fiber *fiber, struct log_rewrite *rewrite, s
     return STATUS_OK;
 }
 
-static enum status add_entry(struct fiber *fiber, struct log_rewrite *rewrite, struct log_entry entry,
-                             const struct chain *payload, struct error *error)
+static enum status add_entry(struct fiber *fiber, struct log_rewrite *rewrite,
+                             struct log_entry entry, const struct chain *payload,
+                             struct error *error)
 {
     struct segment *draft = rewrite->draft;
     if (entry.index != draft->end.index)
@@ -132,27 +136,31 @@ static enum status add_entry(struct fiber *fiber, struct log_rewrite *rewrite, s
     return STATUS_OK;
 }
 
-static enum status end_removed_run(struct fiber *fiber, struct log_rewrite *rewrite, struct error *error)
+static enum status end_removed_run(struct fiber *fiber, struct log_rewrite *rewrite,
+                                   struct error *error)
 {
     const struct log_entry run = rewrite->removed;
     rewrite->removed.removed_count = 0;
-    return run.removed_count > 0 ? add_entry(fiber, rewrite, run, &(struct chain){0}, error) : STATUS_OK;
+    return run.removed_count > 0 ? add_entry(fiber, rewrite, run, &(struct chain){0}, error)
+                                 : STATUS_OK;
 }
 
-enum status log_rewrite_remove(struct fiber *fiber, struct log_rewrite *rewrite, struct log_entry entry,
-                               struct error *error)
+enum status log_rewrite_remove(struct fiber *fiber, struct log_rewrite *rewrite,
+                               struct log_entry entry, struct error *error)
 {
     if (entry.term != rewrite->removed.term)
         TRY(end_removed_run(fiber, rewrite, error));
     if (rewrite->removed.removed_count == 0)
-        rewrite->removed = (struct log_entry){LOG_ENTRY_REMOVED, entry.index, entry.term, .max_timestamp = NO_TIMESTAMP};
+        rewrite->removed = (struct log_entry){LOG_ENTRY_REMOVED, entry.index, entry.term,
+                                              .max_timestamp = NO_TIMESTAMP};
     rewrite->removed.removed_count += log_entry_span(&entry);
     rewrite->removed.base_offset = entry.base_offset + entry.offset_count;
     return STATUS_OK;
 }
 
-enum status log_rewrite_keep(struct fiber *fiber, struct log_rewrite *rewrite, struct log_entry entry,
-                             const struct chain *payload, struct error *error)
+enum status log_rewrite_keep(struct fiber *fiber, struct log_rewrite *rewrite,
+                             struct log_entry entry, const struct chain *payload,
+                             struct error *error)
 {
     if (entry.kind == LOG_ENTRY_REMOVED)
         return log_rewrite_remove(fiber, rewrite, entry, error);
@@ -160,13 +168,14 @@ enum status log_rewrite_keep(struct fiber *fiber, struct log_rewrite *rewrite, s
     return add_entry(fiber, rewrite, entry, payload, error);
 }
 
-enum status log_rewrite_leave_room(struct fiber *fiber, struct log_rewrite *rewrite, uint64_t end_index,
-                                   uint64_t size, struct error *error)
+enum status log_rewrite_leave_room(struct fiber *fiber, struct log_rewrite *rewrite,
+                                   uint64_t end_index, uint64_t size, struct error *error)
 {
     TRY(end_removed_run(fiber, rewrite, error));
     rewrite->draft->end.index = end_index;
     /* The entries to come may have any time that the old segments had. */
-    rewrite->draft->end.max_timestamp = MAX(rewrite->draft->end.max_timestamp, rewrite->old_end.max_timestamp);
+    rewrite->draft->end.max_timestamp =
+        MAX(rewrite->draft->end.max_timestamp, rewrite->old_end.max_timestamp);
     return add_bytes(fiber, rewrite, slice_make(NULL, size), error);
 }
 
@@ -180,7 +189,8 @@ static bool is_run_unchanged(const struct log_rewrite *rewrite)
     return log->segments.items[number - 1]->end.index == rewrite->old_end.index;
 }
 
-enum status log_rewrite_commit(struct fiber *fiber, struct log_rewrite *rewrite, struct error *error)
+enum status log_rewrite_commit(struct fiber *fiber, struct log_rewrite *rewrite,
+                               struct error *error)
 {
     struct log *log = rewrite->log;
     struct segment *draft = rewrite->draft;
@@ -190,7 +200,8 @@ enum status log_rewrite_commit(struct fiber *fiber, struct log_rewrite *rewrite,
     draft->end.offset = rewrite->old_end.offset;
     TRY(write_buffer(fiber, rewrite, error));
     TRY(index_save(fiber, draft, error));
-    TRY(directory_sync(fiber, path_format("%s/segments", log->store->settings.directory).text, error));
+    TRY(directory_sync(fiber, path_format("%s/segments", log->store->settings.directory).text,
+                       error));
     TRY(store_health(log->store, error));
     if (!is_run_unchanged(rewrite))
         return FAIL(error, STATUS_NOT_FOUND, "the segments changed while they were rewritten");

@@ -1,8 +1,9 @@
 /* Replaces a run of a log's closed segments with one new segment, for compaction.
  *
- * The caller gives every entry of the run from the log's start on, in order, changed or not, or says that it is removed.
- * Until the commit nothing changes, and a crash leaves only a file that the next start sweeps away.
- * The log stays alive and on its shard meanwhile, and may be read, appended to and trimmed. */
+ * The caller gives every entry of the run from the log's start on, in order, changed or not, or
+ * says that it is removed. Until the commit nothing changes, and a crash leaves only a file that
+ * the next start sweeps away. The log stays alive and on its shard meanwhile, and may be read,
+ * appended to and trimmed. */
 #pragma once
 
 #include "src/base/buffer.h"

@@ -38,7 +38,7 @@ struct segment {
     unsigned pins; /* readers and workers that use it across a wait */
 
     bool closed;
-    bool replaced; /* removed, but its readers may finish */
+    bool replaced;         /* removed, but its readers may finish */
     bool finished;         /* closed, flushed, cut to size and indexed */
     uint64_t closed_round; /* its file may shrink or go only once this round is durable */
     uint64_t flushed;      /* a block boundary */

@@ -48,7 +48,8 @@ static void on_answer(struct txn_call *call)
 }
 
 static struct enlistment *start(struct topics *topics, const struct produce *produce,
-                                const struct partition *partition, const struct batch_header *header)
+                                const struct partition *partition,
+                                const struct batch_header *header)
 {
     struct enlistment *enlistment = NEW(struct enlistment);
     const struct transaction_member member = {partition->topic, partition->index, partition->group};
@@ -68,8 +69,8 @@ static struct enlistment *start(struct topics *topics, const struct produce *pro
     return enlistment;
 }
 
-bool enlistment_hold(struct topics *topics, const struct produce *produce, struct partition *partition,
-                     struct produce_item *item)
+bool enlistment_hold(struct topics *topics, const struct produce *produce,
+                     struct partition *partition, struct produce_item *item)
 {
     const struct batch_header header = batch_header_load(item->header);
     const struct enlistment_key key = {partition->group, header.producer_id};

@@ -33,7 +33,8 @@ struct fetch_item fetch_item_make(struct partition_address address, int64_t offs
     return (struct fetch_item){.address = address,
                                .offset = offset,
                                .max_size = max_size,
-                               .high_watermark = -1, .stable_offset = -1,
+                               .high_watermark = -1,
+                               .stable_offset = -1,
                                .start_offset = -1};
 }
 
@@ -50,7 +51,9 @@ static uint32_t origin_of(const struct fetch_part *part)
 
 static bool has_records(const struct fetch_item *item)
 {
-    return item->address.error == KAFKA_NONE && item->offset < (item->part->fetch->reads_committed ? item->stable_offset : item->high_watermark);
+    return item->address.error == KAFKA_NONE &&
+           item->offset <
+               (item->part->fetch->reads_committed ? item->stable_offset : item->high_watermark);
 }
 
 /* On the item's shard. Gives NULL when the item has an error. */

@@ -40,5 +40,5 @@ struct produce_item;
 void produce_resume(struct produce_item *item, enum kafka_error error, int64_t serial);
 
 /* enlistment.c: for a transactional batch. True when the item, linked by its waiter, must wait. */
-bool enlistment_hold(struct topics *topics, const struct produce *produce, struct partition *partition,
-                     struct produce_item *item);
+bool enlistment_hold(struct topics *topics, const struct produce *produce,
+                     struct partition *partition, struct produce_item *item);

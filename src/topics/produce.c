@@ -45,7 +45,8 @@ static struct batch_rules rules_for(const struct produce *produce, const struct 
                                     const struct shard *shard)
 {
     const struct image *image = produce->image;
-    const size_t decompressed_size = (size_t)config_integer(image->config, PROPERTY_WEIR_BATCH_MAX_DECOMPRESSED_BYTES);
+    const size_t decompressed_size =
+        (size_t)config_integer(image->config, PROPERTY_WEIR_BATCH_MAX_DECOMPRESSED_BYTES);
     /* Compaction holds what is left of a batch in memory. */
     const bool compacts = topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT;
     return (struct batch_rules){
@@ -57,7 +58,8 @@ static struct batch_rules rules_for(const struct produce *produce, const struct 
                            TIMESTAMP_CHOICE_LOG_APPEND_TIME,
         .key_required = compacts,
         .refuse_zstd = produce->refuse_zstd,
-        .limits.decompressed_size = MIN(decompressed_size, compacts ? shard_memory_budget(shard) / 16 : SIZE_MAX),
+        .limits.decompressed_size =
+            MIN(decompressed_size, compacts ? shard_memory_budget(shard) / 16 : SIZE_MAX),
         .limits.snappy_block = shard_memory_budget(shard) / 8,
     };
 }
@@ -75,9 +77,11 @@ static void check_producer(const struct produce *produce, struct produce_item *i
     if (is_transactional && (produce->transactional_id.size == 0 ||
                              !config_boolean(produce->image->config, PROPERTY_ENABLE_TRANSACTIONS)))
         refuse(item, KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-               SLICE_LITERAL("A transactional batch needs a transactional id, and enable_transactions."));
+               SLICE_LITERAL(
+                   "A transactional batch needs a transactional id, and enable_transactions."));
     else if (is_transactional && header->producer_id < 0)
-        refuse(item, KAFKA_INVALID_RECORD, SLICE_LITERAL("A transactional batch needs a producer id."));
+        refuse(item, KAFKA_INVALID_RECORD,
+               SLICE_LITERAL("A transactional batch needs a producer id."));
     else if (header->producer_id >= 0 &&
              !config_boolean(produce->image->config, PROPERTY_ENABLE_IDEMPOTENCE))
         refuse(item, KAFKA_INVALID_RECORD, SLICE_LITERAL("enable_idempotence is false."));
@@ -197,10 +201,12 @@ static void on_deadline(struct timer *timer)
     send_outcome(part);
 }
 
-static void append(struct produce_part *part, struct produce_item *item, struct partition *partition, int64_t serial)
+static void append(struct produce_part *part, struct produce_item *item,
+                   struct partition *partition, int64_t serial)
 {
     struct appended_batch appended;
-    item->address.error = partition_append(partition, item->header, batch_body(item->records), serial, &appended);
+    item->address.error =
+        partition_append(partition, item->header, batch_body(item->records), serial, &appended);
     if (item->address.error != KAFKA_NONE)
         return;
     const uint16_t attributes = batch_header_load(item->header).attributes;
@@ -221,10 +227,12 @@ static void append(struct produce_part *part, struct produce_item *item, struct 
 void produce_resume(struct produce_item *item, enum kafka_error error, int64_t serial)
 {
     struct produce_part *part = item->part;
-    struct partition *partition = error == KAFKA_NONE ? topics_find_leader(part->topics, &item->address) : NULL;
+    struct partition *partition =
+        error == KAFKA_NONE ? topics_find_leader(part->topics, &item->address) : NULL;
     if (error != KAFKA_NONE)
         item->address.error = error;
-    else if (partition != NULL && serial == NO_SERIAL && enlistment_hold(part->topics, part->produce, partition, item))
+    else if (partition != NULL && serial == NO_SERIAL &&
+             enlistment_hold(part->topics, part->produce, partition, item))
         return;
     else if (partition != NULL)
         append(part, item, partition, serial);
@@ -239,8 +247,10 @@ static void append_item(struct produce_part *part, struct produce_item *item, bo
         return;
     item->start_offset = partition_start_offset(partition);
     if (is_full)
-        refuse(item, KAFKA_KAFKA_STORAGE_ERROR, SLICE_LITERAL("The broker's disk is full. Free space, or lower retention."));
-    else if (part->produce->transactional_id.size > 0 && enlistment_hold(part->topics, part->produce, partition, item))
+        refuse(item, KAFKA_KAFKA_STORAGE_ERROR,
+               SLICE_LITERAL("The broker's disk is full. Free space, or lower retention."));
+    else if (part->produce->transactional_id.size > 0 &&
+             enlistment_hold(part->topics, part->produce, partition, item))
         part->uncommitted_count++;
     else
         append(part, item, partition, NO_SERIAL);

@@ -31,21 +31,24 @@ bool txn_call_decode(struct slice body, struct arena *arena, struct txn_call *ca
     call->commits = read_u8(&reader);
     call->raises_epoch = read_u8(&reader);
     call->members.count = read_count(&reader);
-    struct transaction_member *members = ARENA_ARRAY(arena, struct transaction_member, call->members.count);
+    struct transaction_member *members =
+        ARENA_ARRAY(arena, struct transaction_member, call->members.count);
     for (size_t number = 0; number < call->members.count; number++) {
         members[number].topic = read_sized(&reader);
         members[number].index = (int32_t)read_zigzag(&reader);
         members[number].group = read_varint(&reader);
     }
     call->members.items = members;
-    return !reader.failed && call->kind >= TXN_INIT && call->kind <= TXN_END && call->transactional_id.size > 0;
+    return !reader.failed && call->kind >= TXN_INIT && call->kind <= TXN_END &&
+           call->transactional_id.size > 0;
 }
 
 static void on_answer(struct leader_call *answered)
 {
     struct txn_call *call = CONTAINER_OF(answered, struct txn_call, call);
     const struct leader_answer *answer = &answered->answer;
-    const bool is_unreached = answer->error == KAFKA_NOT_LEADER_OR_FOLLOWER || answer->error == KAFKA_REQUEST_TIMED_OUT;
+    const bool is_unreached =
+        answer->error == KAFKA_NOT_LEADER_OR_FOLLOWER || answer->error == KAFKA_REQUEST_TIMED_OUT;
     writer_free(&call->body);
     call->error = is_unreached ? KAFKA_NOT_COORDINATOR : answer->error;
     call->serial = call->error == KAFKA_NONE ? answer->values[ANSWER_SERIAL] : NO_SERIAL;
@@ -60,8 +63,8 @@ void txn_call(struct cluster *cluster, struct txn_call *call)
 {
     /* The controller's group has no leader that could be called. */
     static const struct assignment nowhere = {.group = CONTROLLER_GROUP};
-    const struct assignment *assignment =
-        internal_topic_find(cluster->image, SLICE_LITERAL(TRANSACTIONS_TOPIC), call->transactional_id);
+    const struct assignment *assignment = internal_topic_find(
+        cluster->image, SLICE_LITERAL(TRANSACTIONS_TOPIC), call->transactional_id);
     call->body = (struct writer){0};
     encode(call, &call->body);
     call->call = (struct leader_call){SERVICE_TRANSACTIONS, writer_slice(&call->body), on_answer};

@@ -49,7 +49,8 @@ static void complete(struct transaction *transaction)
     struct transaction_state *state = &transaction->state;
     struct txn_coordinator *coordinator = transaction->coordinator;
     completion_abandon(transaction);
-    state->status = state->status == TRANSACTION_PREPARE_COMMIT ? TRANSACTION_COMPLETE_COMMIT : TRANSACTION_COMPLETE_ABORT;
+    state->status = state->status == TRANSACTION_PREPARE_COMMIT ? TRANSACTION_COMPLETE_COMMIT
+                                                                : TRANSACTION_COMPLETE_ABORT;
     if (state->next_producer_id >= 0) {
         PROBE(coordinator->txn->shard, true, "producer id replaced at a transaction's end");
         state->previous_producer_id = state->producer_id;
@@ -60,7 +61,8 @@ static void complete(struct transaction *transaction)
     transaction_clear_members(transaction);
     transaction_changed(transaction);
     for (size_t count = transaction->parked.count; count > 0; count--)
-        txn_coordinator_serve(coordinator, LIST_POP(&transaction->parked, struct leader_request, link));
+        txn_coordinator_serve(coordinator,
+                              LIST_POP(&transaction->parked, struct leader_request, link));
 }
 
 static void end_round(struct completion *completion)
@@ -99,11 +101,13 @@ static void start_round(struct timer *retry)
     struct completion *completion = CONTAINER_OF(retry, struct completion, retry);
     struct cluster *cluster = completion->transaction->coordinator->txn->cluster;
     VECTOR_FOR_EACH (delivery, completion) {
-        const struct assignment *assignment = image_find_assignment(cluster->image, delivery->group);
+        const struct assignment *assignment =
+            image_find_assignment(cluster->image, delivery->group);
         delivery->is_done |= image_has_deleted(cluster->image, delivery->group);
         if (delivery->is_done || assignment == NULL)
             continue;
-        delivery->call = (struct leader_call){SERVICE_MARKERS, writer_slice(&completion->marker), on_delivered};
+        delivery->call =
+            (struct leader_call){SERVICE_MARKERS, writer_slice(&completion->marker), on_delivered};
         completion->away_count++;
         cluster_call(cluster, assignment, &delivery->call);
     }
@@ -117,24 +121,28 @@ void completion_start(struct transaction *transaction)
     struct shard *shard = transaction->coordinator->txn->shard;
     struct completion *completion = transaction->completion =
         memory_allocate_zeroed(sizeof *completion + state->members.count * sizeof(struct delivery));
-    *completion = (struct completion){transaction, .start_time = shard->now, .delay = RETRY_MIN_DELAY,
-                                      .retry.fire = start_round};
-    const struct marker marker = {state->producer_id, state->epoch, state->status == TRANSACTION_PREPARE_COMMIT,
-                                  partition_leader_epoch(transaction->coordinator->partition), transaction->serial};
+    *completion = (struct completion){transaction, .start_time = shard->now,
+                                      .delay = RETRY_MIN_DELAY, .retry.fire = start_round};
+    const struct marker marker = {
+        state->producer_id, state->epoch, state->status == TRANSACTION_PREPARE_COMMIT,
+        partition_leader_epoch(transaction->coordinator->partition), transaction->serial};
     marker_encode(&marker, 0, &completion->marker);
     VECTOR_FOR_EACH (member, &state->members)
-        completion->items[completion->count++] = (struct delivery){.completion = completion, .group = member->group};
+        completion->items[completion->count++] =
+            (struct delivery){.completion = completion, .group = member->group};
     /* Not at once, since completing changes the coordinator's lists. */
     timer_set(shard, &completion->retry, shard->now);
 }
 
-void markers_serve(struct leader_service *service, struct partition *partition, struct leader_request *request)
+void markers_serve(struct leader_service *service, struct partition *partition,
+                   struct leader_request *request)
 {
     (void)service;
     struct marker marker;
     uint64_t index = 0;
-    request->answer.error = marker_decode(request->body, &marker) ? partition_append_marker(partition, &marker, &index)
-                                                                  : KAFKA_INVALID_REQUEST;
+    request->answer.error = marker_decode(request->body, &marker)
+                                ? partition_append_marker(partition, &marker, &index)
+                                : KAFKA_INVALID_REQUEST;
     leader_request_answer_after(request, partition, index);
 }
 
@@ -150,8 +158,8 @@ static void wake_caller(struct leader_call *call)
     awaited->fiber = NULL;
 }
 
-enum kafka_error txn_write_marker(struct fiber *fiber, struct cluster *cluster, const struct assignment *assignment,
-                                  const struct marker *marker)
+enum kafka_error txn_write_marker(struct fiber *fiber, struct cluster *cluster,
+                                  const struct assignment *assignment, const struct marker *marker)
 {
     AUTO(writer_free) struct writer batch = {0};
     marker_encode(marker, 0, &batch);

@@ -81,25 +81,28 @@ static void append_batch(struct txn_coordinator *coordinator)
     batch_builder_finish(&coordinator->batch, &batch);
     batch_builder_free(&coordinator->batch);
     struct appended_batch appended;
-    CHECK(partition_append(coordinator->partition, batch.data, batch_body(writer_slice(&batch)), NO_SERIAL,
-                           &appended) == KAFKA_NONE);
+    CHECK(partition_append(coordinator->partition, batch.data, batch_body(writer_slice(&batch)),
+                           NO_SERIAL, &appended) == KAFKA_NONE);
     coordinator->needs_proof = false;
 }
 
 /* Gives the offset that the record will have. */
-static int64_t add_record(struct txn_coordinator *coordinator, struct slice id, const struct transaction_state *state)
+static int64_t add_record(struct txn_coordinator *coordinator, struct slice id,
+                          const struct transaction_state *state)
 {
     if (coordinator->batch.records.size >= BATCH_USUAL_MAX_SIZE)
         append_batch(coordinator);
-    const int64_t offset = partition_end_offset(coordinator->partition) + coordinator->batch.header.record_count;
+    const int64_t offset =
+        partition_end_offset(coordinator->partition) + coordinator->batch.header.record_count;
     txn_record_add(&coordinator->batch, shard_wall_time_ms(coordinator->txn->shard), id, state);
     return offset;
 }
 
 static bool is_idle(const struct transaction *transaction)
 {
-    return transaction->state.status != TRANSACTION_ONGOING && !transaction_is_completing(transaction) &&
-           !link_is_linked(&transaction->unwritten) && !transaction->is_in_hand && list_is_empty(&transaction->parked);
+    return transaction->state.status != TRANSACTION_ONGOING &&
+           !transaction_is_completing(transaction) && !link_is_linked(&transaction->unwritten) &&
+           !transaction->is_in_hand && list_is_empty(&transaction->parked);
 }
 
 static void erase(struct transaction *transaction)
@@ -120,8 +123,10 @@ static void set_timer(struct transaction *transaction)
         return;
     }
     const int64_t limit_ms =
-        is_ongoing ? state->timeout_ms : property_of(transaction->coordinator, PROPERTY_TRANSACTIONAL_ID_EXPIRATION_MS);
-    const int64_t passed_ms = shard_wall_time_ms(shard) - (is_ongoing ? state->start_ms : state->update_ms);
+        is_ongoing ? state->timeout_ms
+                   : property_of(transaction->coordinator, PROPERTY_TRANSACTIONAL_ID_EXPIRATION_MS);
+    const int64_t passed_ms =
+        shard_wall_time_ms(shard) - (is_ongoing ? state->start_ms : state->update_ms);
     int64_t deadline = shard->now + (limit_ms - CLAMP(passed_ms, 0, limit_ms)) * MILLISECOND;
     if (is_ongoing && transaction->has_started && timer_is_set(&transaction->timer))
         deadline = MIN(deadline, transaction->timer.deadline);
@@ -147,7 +152,8 @@ struct transaction *transaction_create(struct txn_coordinator *coordinator, stru
 {
     struct transaction *transaction = NEW(struct transaction);
     transaction->coordinator = coordinator;
-    transaction->state = (struct transaction_state){slice_clone(id), -1, -1, -1, -1, -1, .start_ms = -1};
+    transaction->state =
+        (struct transaction_state){slice_clone(id), -1, -1, -1, -1, -1, .start_ms = -1};
     transaction->timer.fire = on_timer;
     map_insert(&coordinator->transactions_by_id, transaction->state.id, transaction);
     list_push(&coordinator->transactions, &transaction->link);
@@ -178,9 +184,12 @@ static bool has_memory(const struct txn *txn)
 
 bool txn_coordinator_make_room(struct txn_coordinator *coordinator, bool for_new_id)
 {
-    const size_t limit = for_new_id ? (size_t)property_of(coordinator, PROPERTY_MAX_TRANSACTIONS_PER_COORDINATOR) : SIZE_MAX;
+    const size_t limit =
+        for_new_id ? (size_t)property_of(coordinator, PROPERTY_MAX_TRANSACTIONS_PER_COORDINATOR)
+                   : SIZE_MAX;
     while (coordinator->transactions.count >= limit || !has_memory(coordinator->txn)) {
-        struct transaction *oldest = LIST_FIRST(&coordinator->transactions, struct transaction, link);
+        struct transaction *oldest =
+            LIST_FIRST(&coordinator->transactions, struct transaction, link);
         while (oldest != NULL && !is_idle(oldest))
             oldest = LIST_NEXT(oldest, struct transaction, link);
         if (oldest == NULL)
@@ -195,7 +204,8 @@ void txn_coordinator_answer(struct txn_coordinator *coordinator, struct transact
                             struct leader_request *request, bool needs_proof)
 {
     coordinator->needs_proof |= needs_proof;
-    list_push(transaction != NULL ? &transaction->unanswered : &coordinator->unanswered, &request->link);
+    list_push(transaction != NULL ? &transaction->unanswered : &coordinator->unanswered,
+              &request->link);
     if (transaction != NULL)
         queue(transaction);
     schedule_write(coordinator);
@@ -213,7 +223,8 @@ static void answer_all(struct txn_coordinator *coordinator, struct list *request
     while (!list_is_empty(requests)) {
         struct leader_request *request = LIST_POP(requests, struct leader_request, link);
         request->answer.values[ANSWER_SERIAL] = serial;
-        leader_request_answer_after(request, coordinator->partition, log_end(coordinator->partition->replica.log).index - 1);
+        leader_request_answer_after(request, coordinator->partition,
+                                    log_end(coordinator->partition->replica.log).index - 1);
     }
 }
 
@@ -223,7 +234,8 @@ static void write_changes(struct task *task)
     struct replica *replica = &coordinator->partition->replica;
     LIST_FOR_EACH (transaction, &coordinator->unwritten, struct transaction, unwritten)
         if (transaction->has_changed)
-            transaction->serial = add_record(coordinator, transaction->state.id, &transaction->state);
+            transaction->serial =
+                add_record(coordinator, transaction->state.id, &transaction->state);
     append_batch(coordinator);
     if (coordinator->needs_proof && !raft_is_sole_voter(&replica->core))
         replica_append_internal(replica, ENTRY_BARRIER, SLICE_NULL);
@@ -232,7 +244,8 @@ static void write_changes(struct task *task)
         link_remove(&transaction->unwritten);
         answer_all(coordinator, &transaction->unanswered, transaction->serial);
         if (transaction->has_changed && transaction_is_completing(transaction)) {
-            transaction->prepared = (struct commit_waiter){on_prepared, log_end(replica->log).index - 1, true};
+            transaction->prepared =
+                (struct commit_waiter){on_prepared, log_end(replica->log).index - 1, true};
             replica_await(replica, &transaction->prepared);
         }
         transaction->has_changed = false;
@@ -261,7 +274,8 @@ static void resume(struct txn_coordinator *coordinator)
 {
     coordinator->stage = TXN_READY;
     LIST_FOR_EACH (transaction, &coordinator->transactions, struct transaction, link) {
-        PROBE(coordinator->txn->shard, transaction_is_completing(transaction), "decided transaction resumed");
+        PROBE(coordinator->txn->shard, transaction_is_completing(transaction),
+              "decided transaction resumed");
         set_timer(transaction);
         if (transaction_is_completing(transaction))
             completion_start(transaction);
@@ -273,12 +287,14 @@ static void load(struct fiber *fiber, void *argument)
     struct txn_coordinator *coordinator = argument;
     struct error error;
     const enum status status =
-        partition_replay(fiber, coordinator->partition, &coordinator->is_wanted, txn_records_replay, coordinator, &error);
+        partition_replay(fiber, coordinator->partition, &coordinator->is_wanted, txn_records_replay,
+                         coordinator, &error);
     if (!coordinator->is_wanted) {
         coordinator_free(coordinator);
     } else if (status != STATUS_OK) {
-        shard_log(coordinator->txn->shard, LOG_ERROR, "txn", "the transactions of %s/%d are unavailable: %s",
-                  TRANSACTIONS_TOPIC, coordinator->partition->index, error.message);
+        shard_log(coordinator->txn->shard, LOG_ERROR, "txn",
+                  "the transactions of %s/%d are unavailable: %s", TRANSACTIONS_TOPIC,
+                  coordinator->partition->index, error.message);
         coordinator->stage = TXN_UNREADABLE;
         drop_state(coordinator);
     } else {

@@ -1,8 +1,8 @@
 /* What the files of this package share. All of it is used on one shard.
  *
- * State runs ahead of the log. What a turn has changed is written as one batch at its end, and every
- * answer waits until that is committed. A write fails only when leadership ends, and then the whole
- * coordinator goes. */
+ * State runs ahead of the log. What a turn has changed is written as one batch at its end, and
+ * every answer waits until that is committed. A write fails only when leadership ends, and then the
+ * whole coordinator goes. */
 #pragma once
 
 #include "src/record/builder.h"
@@ -125,7 +125,8 @@ void transaction_fence(struct transaction *transaction);
 /* Its decision is committed: writes its markers until all are, and completes it. */
 void completion_start(struct transaction *transaction);
 void completion_abandon(struct transaction *transaction);
-void markers_serve(struct leader_service *service, struct partition *partition, struct leader_request *request);
+void markers_serve(struct leader_service *service, struct partition *partition,
+                   struct leader_request *request);
 
 /* records.c */
 /* Adds one record. With no state, a tombstone. */

@@ -2,8 +2,8 @@
  *
  * Each value's record also has the header "state": a version (1 byte), then as varints the last
  * epoch and the Raft group of each partition in the value's order. */
-#include "src/protocol/protocol.h"
 #include "src/record/records.h"
+#include "src/protocol/protocol.h"
 #include "src/txn/internal.h"
 
 #define STATE_HEADER SLICE_LITERAL("state")
@@ -16,10 +16,12 @@ enum {
     EPOCH_RAISING_VERSION = 2,
 };
 
-static void list_members(const struct transaction_state *state, struct arena *arena, struct transaction_log_value *value)
+static void list_members(const struct transaction_state *state, struct arena *arena,
+                         struct transaction_log_value *value)
 {
     int32_t *indexes = ARENA_ARRAY(arena, int32_t, state->members.count);
-    struct transaction_log_value_topic *topics = PROTOCOL_ARRAY(arena, &value->partitions, state->members.count);
+    struct transaction_log_value_topic *topics =
+        PROTOCOL_ARRAY(arena, &value->partitions, state->members.count);
     size_t count = 0;
     VECTOR_FOR_EACH (member, &state->members) {
         if (count == 0 || !slice_equal(topics[count - 1].topic, member->topic))
@@ -31,7 +33,8 @@ static void list_members(const struct transaction_state *state, struct arena *ar
     value->partitions.is_null = state->status == TRANSACTION_EMPTY;
 }
 
-void txn_record_add(struct batch_builder *builder, int64_t now_ms, struct slice id, const struct transaction_state *state)
+void txn_record_add(struct batch_builder *builder, int64_t now_ms, struct slice id,
+                    const struct transaction_state *state)
 {
     AUTO(chain_free) struct chain key = {0};
     PROTOCOL_ENCODE_VERSIONED(&(struct transaction_log_key){id}, KEY_VERSION, &key);
@@ -71,8 +74,9 @@ static struct reader find_header(const struct record *record)
     return reader_make(SLICE_NULL);
 }
 
-static enum status restore(struct transaction *transaction, const struct transaction_log_value *value,
-                           struct reader extra, struct error *error)
+static enum status restore(struct transaction *transaction,
+                           const struct transaction_log_value *value, struct reader extra,
+                           struct error *error)
 {
     struct transaction_state *state = &transaction->state;
     if (read_u8(&extra) != HEADER_VERSION || value->transaction_status < TRANSACTION_EMPTY ||
@@ -93,18 +97,21 @@ static enum status restore(struct transaction *transaction, const struct transac
     };
     VECTOR_FOR_EACH (topic, &value->partitions)
         VECTOR_FOR_EACH (index, &topic->partition_ids)
-            transaction_add_member(transaction, (struct transaction_member){topic->topic, *index, read_varint(&extra)});
+            transaction_add_member(transaction, (struct transaction_member){topic->topic, *index,
+                                                                            read_varint(&extra)});
     transaction_charge(transaction);
     return extra.failed ? FAIL(error, STATUS_CORRUPT, "a record's header is malformed") : STATUS_OK;
 }
 
-static enum status replay_record(struct txn_coordinator *coordinator, const struct record *record, struct error *error)
+static enum status replay_record(struct txn_coordinator *coordinator, const struct record *record,
+                                 struct error *error)
 {
     AUTO(arena_free) struct arena arena = {0};
     const struct protocol_memory memory = {&arena, DECODED_MAX_SIZE};
     struct transaction_log_key key;
     TRY(PROTOCOL_DECODE_VERSIONED(&key, NULL, record->key, memory, error));
-    struct transaction *transaction = map_get(&coordinator->transactions_by_id, key.transactional_id);
+    struct transaction *transaction =
+        map_get(&coordinator->transactions_by_id, key.transactional_id);
     if (transaction != NULL)
         transaction_free(transaction);
     if (slice_is_null(record->value))

@@ -47,7 +47,8 @@ void transaction_fence(struct transaction *transaction)
 
 static bool is_current(const struct transaction_state *state, const struct txn_call *call)
 {
-    return call->producer_id == state->producer_id && call->epoch == state->epoch && call->epoch != EXHAUSTED_EPOCH;
+    return call->producer_id == state->producer_id && call->epoch == state->epoch &&
+           call->epoch != EXHAUSTED_EPOCH;
 }
 
 /* It has not heard of the last rise. */
@@ -66,13 +67,16 @@ static int raise_epoch(const struct service *service)
     if (needs_id && txn->spare_producer_id < 0)
         return AWAITS_PRODUCER_ID;
     const bool is_first = state->producer_id < 0;
-    state->last_epoch = (int16_t)(service->call.producer_id >= 0 && !is_first ? service->call.epoch : -1);
+    state->last_epoch =
+        (int16_t)(service->call.producer_id >= 0 && !is_first ? service->call.epoch : -1);
     state->epoch++;
     if (needs_id) {
         PROBE(txn->shard, !is_first, "producer id replaced for its epoch");
         state->previous_producer_id = state->producer_id;
         state->producer_id = take_producer_id(txn);
-        state->epoch = (int16_t)(is_first && FAULT_SITE(txn->shard, "epoch starts near its limit") ? LAST_USABLE_EPOCH - 3 : 0);
+        state->epoch = (int16_t)(is_first && FAULT_SITE(txn->shard, "epoch starts near its limit")
+                                     ? LAST_USABLE_EPOCH - 3
+                                     : 0);
     }
     state->status = TRANSACTION_EMPTY;
     state->start_ms = -1;
@@ -86,7 +90,8 @@ static int init(struct service *service)
     struct txn_coordinator *coordinator = service->coordinator;
     const struct txn_call *call = &service->call;
     if (call->timeout_ms <= 0 ||
-        call->timeout_ms > config_integer(coordinator->txn->cluster->image->config, PROPERTY_TRANSACTION_MAX_TIMEOUT_MS))
+        call->timeout_ms > config_integer(coordinator->txn->cluster->image->config,
+                                          PROPERTY_TRANSACTION_MAX_TIMEOUT_MS))
         return KAFKA_INVALID_TRANSACTION_TIMEOUT;
     if (service->transaction == NULL) {
         if (coordinator->txn->spare_producer_id < 0)
@@ -98,7 +103,8 @@ static int init(struct service *service)
     }
     struct transaction_state *state = &service->transaction->state;
     const bool replaces = call->producer_id >= 0;
-    if (replaces && !is_current(state, call) && (!is_behind(state, call) || state->status == TRANSACTION_ONGOING))
+    if (replaces && !is_current(state, call) &&
+        (!is_behind(state, call) || state->status == TRANSACTION_ONGOING))
         return KAFKA_PRODUCER_FENCED;
     if (state->status == TRANSACTION_ONGOING) {
         PROBE(coordinator->txn->shard, true, "transaction aborted for a new producer");
@@ -123,7 +129,8 @@ static int check_producer(const struct transaction_state *state, const struct tx
 static bool has_members(const struct transaction_state *state, const struct txn_call *call)
 {
     VECTOR_FOR_EACH (member, &call->members) {
-        const size_t place = VECTOR_COUNT_WHILE(&state->members, other, other->group < member->group);
+        const size_t place =
+            VECTOR_COUNT_WHILE(&state->members, other, other->group < member->group);
         if (place == state->members.count || state->members.items[place].group != member->group)
             return false;
     }
@@ -158,9 +165,12 @@ static int enlist(const struct service *service)
 static int check_repeated_end(const struct service *service)
 {
     const struct transaction_state *state = &service->transaction->state;
-    if (state->status != (service->call.commits ? TRANSACTION_COMPLETE_COMMIT : TRANSACTION_COMPLETE_ABORT))
+    if (state->status !=
+        (service->call.commits ? TRANSACTION_COMPLETE_COMMIT : TRANSACTION_COMPLETE_ABORT))
         return KAFKA_INVALID_TXN_STATE;
-    return state->epoch == EXHAUSTED_EPOCH ? KAFKA_PRODUCER_FENCED : tell_producer(service, state->producer_id, state->epoch);
+    return state->epoch == EXHAUSTED_EPOCH
+               ? KAFKA_PRODUCER_FENCED
+               : tell_producer(service, state->producer_id, state->epoch);
 }
 
 static int end(const struct service *service)
@@ -168,7 +178,8 @@ static int end(const struct service *service)
     struct txn *txn = service->coordinator->txn;
     const struct txn_call *call = &service->call;
     struct transaction_state *state = &service->transaction->state;
-    const bool is_complete = state->status == TRANSACTION_COMPLETE_COMMIT || state->status == TRANSACTION_COMPLETE_ABORT;
+    const bool is_complete =
+        state->status == TRANSACTION_COMPLETE_COMMIT || state->status == TRANSACTION_COMPLETE_ABORT;
     if (call->raises_epoch && is_complete && is_behind(state, call))
         return check_repeated_end(service);
     const int error = check_producer(state, call);
@@ -217,7 +228,8 @@ void txn_coordinator_serve(struct txn_coordinator *coordinator, struct leader_re
     } else {
         request->answer.error = (enum kafka_error)outcome;
         /* A partition can tell from the serial whether an old leader's word still holds. */
-        const bool is_enlisted = outcome == KAFKA_NONE && (service.call.kind == TXN_ADD || service.call.kind == TXN_VERIFY);
+        const bool is_enlisted = outcome == KAFKA_NONE &&
+                                 (service.call.kind == TXN_ADD || service.call.kind == TXN_VERIFY);
         txn_coordinator_answer(coordinator, service.transaction, request, !is_enlisted);
     }
 }

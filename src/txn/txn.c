@@ -48,7 +48,8 @@ void txn_serve_again(struct txn *txn, struct leader_request *request)
         request_refuse(request, error);
 }
 
-static void serve(struct leader_service *service, struct partition *partition, struct leader_request *request)
+static void serve(struct leader_service *service, struct partition *partition,
+                  struct leader_request *request)
 {
     (void)partition;
     txn_serve_again(CONTAINER_OF(service, struct txn, transactions), request);
@@ -58,7 +59,8 @@ static void reserve_ids(struct fiber *fiber, void *argument)
 {
     struct txn *txn = argument;
     while (!list_is_empty(&txn->awaiting_id)) {
-        if (txn->spare_producer_id < 0 && cluster_new_producer_id(fiber, txn->cluster, &txn->spare_producer_id) != KAFKA_NONE)
+        if (txn->spare_producer_id < 0 &&
+            cluster_new_producer_id(fiber, txn->cluster, &txn->spare_producer_id) != KAFKA_NONE)
             requests_refuse(&txn->awaiting_id, KAFKA_COORDINATOR_LOAD_IN_PROGRESS);
         else
             txn_serve_again(txn, LIST_POP(&txn->awaiting_id, struct leader_request, link));
@@ -108,7 +110,8 @@ void txn_destroy(struct txn *txn)
 }
 
 enum kafka_error txn_visit(const struct txn *txn, struct slice transactional_id,
-                           void (*visit)(void *context, const struct transaction_state *state), void *context)
+                           void (*visit)(void *context, const struct transaction_state *state),
+                           void *context)
 {
     if (slice_is_null(transactional_id)) {
         LIST_FOR_EACH (coordinator, &txn->coordinators, struct txn_coordinator, link) {
@@ -119,12 +122,14 @@ enum kafka_error txn_visit(const struct txn *txn, struct slice transactional_id,
         }
         return KAFKA_NONE;
     }
-    const struct assignment *assignment =
-        internal_topic_find(txn->cluster->image, SLICE_LITERAL(TRANSACTIONS_TOPIC), transactional_id);
-    const struct txn_coordinator *coordinator = assignment != NULL ? find_coordinator(txn, assignment->group) : NULL;
+    const struct assignment *assignment = internal_topic_find(
+        txn->cluster->image, SLICE_LITERAL(TRANSACTIONS_TOPIC), transactional_id);
+    const struct txn_coordinator *coordinator =
+        assignment != NULL ? find_coordinator(txn, assignment->group) : NULL;
     if (coordinator == NULL || check_coordinator(coordinator) != KAFKA_NONE)
         return check_coordinator(coordinator);
-    const struct transaction *transaction = map_get(&coordinator->transactions_by_id, transactional_id);
+    const struct transaction *transaction =
+        map_get(&coordinator->transactions_by_id, transactional_id);
     if (transaction == NULL)
         return KAFKA_TRANSACTIONAL_ID_NOT_FOUND;
     visit(context, &transaction->state);
@@ -133,6 +138,7 @@ enum kafka_error txn_visit(const struct txn *txn, struct slice transactional_id,
 
 const char *transaction_status_name(enum transaction_status status)
 {
-    static const char names[][16] = {"Empty", "Ongoing", "PrepareCommit", "PrepareAbort", "CompleteCommit", "CompleteAbort"};
+    static const char names[][16] = {"Empty",        "Ongoing",        "PrepareCommit",
+                                     "PrepareAbort", "CompleteCommit", "CompleteAbort"};
     return names[status];
 }

@@ -89,11 +89,12 @@ void txn_call_and_wait(struct fiber *fiber, struct cluster *cluster, struct txn_
 
 /* Has an operator's marker written by the partition's leader, and waits for that. */
 MUST_USE enum kafka_error txn_write_marker(struct fiber *fiber, struct cluster *cluster,
-                                           const struct assignment *assignment, const struct marker *marker);
+                                           const struct assignment *assignment,
+                                           const struct marker *marker);
 
 /* Shows the id to `visit`, or with a null id every one that this shard coordinates. */
-MUST_USE enum kafka_error txn_visit(const struct txn *txn, struct slice transactional_id,
-                                    void (*visit)(void *context, const struct transaction_state *state),
-                                    void *context);
+MUST_USE enum kafka_error
+txn_visit(const struct txn *txn, struct slice transactional_id,
+          void (*visit)(void *context, const struct transaction_state *state), void *context);
 /* As Kafka's tools spell it. */
 const char *transaction_status_name(enum transaction_status status);
