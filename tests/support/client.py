@@ -41,6 +41,9 @@ class Error(enum.IntEnum):
     INVALID_REQUEST = 42
     OUT_OF_ORDER_SEQUENCE_NUMBER = 45
     INVALID_PRODUCER_EPOCH = 47
+    INVALID_TXN_STATE = 48
+    INVALID_TRANSACTION_TIMEOUT = 50
+    TRANSACTIONAL_ID_AUTHORIZATION_FAILED = 53
     KAFKA_STORAGE_ERROR = 56
     LOG_DIR_NOT_FOUND = 57
     NON_EMPTY_GROUP = 68
@@ -55,7 +58,9 @@ class Error(enum.IntEnum):
     ELECTION_NOT_NEEDED = 84
     NO_REASSIGNMENT_IN_PROGRESS = 85
     INVALID_RECORD = 87
+    PRODUCER_FENCED = 90
     UNKNOWN_TOPIC_ID = 100
+    TRANSACTIONAL_ID_NOT_FOUND = 105
 
 
 # With these a broker tells a client to wait for an election or a load.
@@ -78,6 +83,10 @@ def settled(ask):
 def succeeded(answer):
     assert answer.error_code == Error.NONE, answer
     return answer
+
+
+def text(value):
+    return None if value is None else str(value)
 
 
 def produce_request(topic, records, partition=0, acks=-1):
@@ -192,7 +201,7 @@ class Client(Connection):
     def try_configure(self, resource_type, name, changes):
         """A value of None deletes."""
         configs = [
-            {"name": key, "config_operation": int(value is None), "value": value and str(value)}
+            {"name": key, "config_operation": int(value is None), "value": text(value)}
             for key, value in changes.items()
         ]
         resource = {"resource_type": resource_type, "resource_name": name, "configs": configs}

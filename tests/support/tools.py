@@ -15,6 +15,7 @@ KAFKA_TOOLS = {
     "log-dirs": "org.apache.kafka.tools.LogDirsCommand",
     "reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
     "topics": "org.apache.kafka.tools.TopicCommand",
+    "transactions": "org.apache.kafka.tools.TransactionsCommand",
 }
 
 

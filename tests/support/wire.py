@@ -37,7 +37,7 @@ def covers(versions, version):
 
 @functools.cache
 def snake_case(name):
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
 
 
 def varint(number):
