@@ -118,7 +118,10 @@ void producers_record_marker(struct producers *producers, const struct marker *m
 bool producers_remember(const struct producers *producers, int64_t id, uint64_t index)
 {
     const struct producer *producer = producers_find(producers, id);
-    return producer != NULL && producer->count > 0 && producer->batches[0].index <= index;
+    for (uint8_t number = 0; producer != NULL && number < producer->count; number++)
+        if (producer->batches[number].index == index)
+            return true;
+    return false;
 }
 
 void producers_record(struct producers *producers, const struct batch_header *header,
