@@ -512,6 +512,35 @@ static const struct property properties[PROPERTY_COUNT] = {
             RANGE(1, INT32_MAX),
             .help = "The longest session timeout that a consumer may ask for.",
         },
+    [PROPERTY_GROUP_CONSUMER_SESSION_TIMEOUT_MS] =
+        {
+            CLUSTER("group_consumer_session_timeout_ms", TYPE_INTEGER),
+            DEFAULT(45000),
+            RANGE(10, INT32_MAX),
+            .help = "How long a member with `group.protocol=consumer` may go without a heartbeat.",
+        },
+    [PROPERTY_GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS] =
+        {
+            CLUSTER("group_consumer_heartbeat_interval_ms", TYPE_INTEGER),
+            DEFAULT(5000),
+            RANGE(1, INT32_MAX),
+            .help = "How often such a member is told to send one; at most half its session.",
+        },
+    [PROPERTY_GROUP_OFFSET_RETENTION_SEC] =
+        {
+            CLUSTER("group_offset_retention_sec", TYPE_INTEGER),
+            DEFAULT(604800),
+            RANGE(1, INT32_MAX),
+            .help = "How long a committed offset that no member uses is kept.",
+        },
+    [PROPERTY_GROUP_OFFSET_RETENTION_CHECK_MS] =
+        {
+            CLUSTER("group_offset_retention_check_ms", TYPE_INTEGER),
+            DEFAULT(600000),
+            RANGE(10, INT32_MAX),
+            .help = "How often a group's offsets are checked for expiry, and how long an empty "
+                    "group without offsets is kept.",
+        },
     [PROPERTY_WEIR_OFFSET_METADATA_MAX_BYTES] =
         {
             CLUSTER("weir_offset_metadata_max_bytes", TYPE_SIZE),

@@ -18,6 +18,20 @@ enum group_call_kind {
     GROUP_CALL_DESCRIBE,  /* none, describe_groups_response_group */
     GROUP_CALL_DELETE,    /* none, none */
     GROUP_CALL_LIST,      /* none, list_groups_response with the groups of one shard */
+    /* offset_delete_request, offset_delete_response of the same shape */
+    GROUP_CALL_DELETE_OFFSETS,
+};
+
+/* The transaction that a commit is part of. */
+struct commit_transaction {
+    struct slice id;
+    int64_t producer_id;
+    int16_t epoch;
+    bool adds_partition; /* as KIP-890 has it; else the producer has added it */
+
+    /* The rest is this package's. */
+    bool is_enlisted;
+    int64_t serial;
 };
 
 struct group_call {
@@ -27,6 +41,9 @@ struct group_call {
     int16_t version; /* of the Kafka API */
     struct slice client_id;
     struct slice client_host;
+    struct commit_transaction *transaction; /* NULL for a plain commit */
+    bool names_topics_by_id;
+    bool requires_stable;
     const void *request;
     void *response;
     struct arena *arena;

@@ -3,10 +3,6 @@
 
 #include "src/reactor/probe.h"
 
-/* How long an empty group without offsets can still be listed, described and deleted. */
-#define EMPTY_GROUP_LINGER (600 * SECOND)
-#define TOMBSTONE_BATCH_SIZE (256 * KIB)
-
 enum {
     HOSTED_OVERHEAD = sizeof(struct hosted_group) + 1024 /* its maps */
 };
@@ -42,6 +38,8 @@ static void write_finish(struct write *write)
     struct hosted_group *hosted = write->hosted;
     return_calls(hosted->group.shard, &write->calls);
     hosted->write_count--;
+    if (hosted->last_write == write)
+        hosted->last_write = NULL;
     if (hosted->membership_write == write)
         hosted->membership_write = NULL;
     hosted->coordinator->groups->writing_size -= write->batch.size;
@@ -62,68 +60,47 @@ static void on_committed(struct commit_waiter *waiter, enum status status)
     hosted_settle(hosted);
 }
 
-struct write *hosted_write(struct hosted_group *hosted, struct batch_builder *builder)
+enum kafka_error hosted_try_write(struct hosted_group *hosted, struct batch_builder *builder,
+                                  int64_t serial)
 {
     struct coordinator *coordinator = hosted->coordinator;
     struct groups *groups = coordinator->groups;
-    struct write *write = NEW(struct write);
-    write->hosted = hosted;
-    batch_builder_finish(builder, &write->batch);
+    struct writer batch = {0};
+    batch_builder_finish(builder, &batch);
     struct appended_batch appended;
-    CHECK(partition_append(coordinator->partition, write->batch.data,
-                           batch_body(writer_slice(&write->batch)), NO_SERIAL,
-                           &appended) == KAFKA_NONE);
-    write->waiter = (struct commit_waiter){on_committed, appended.index};
+    const enum kafka_error error = partition_append(
+        coordinator->partition, batch.data, batch_body(writer_slice(&batch)), serial, &appended);
+    if (error != KAFKA_NONE) {
+        writer_free(&batch);
+        return error;
+    }
+    batch_stamp_position(batch.data, appended.base_offset,
+                         partition_leader_epoch(coordinator->partition));
+    struct write *write = NEW(struct write);
+    *write = (struct write){hosted, batch, .waiter = {on_committed, appended.index}};
     replica_await(&coordinator->partition->replica, &write->waiter);
     list_push(&coordinator->writes, &write->link);
     hosted->write_count++;
-    groups->writing_size += write->batch.size;
-    groups->written_when_full += write->batch.size;
-    return write;
+    hosted->last_write = write;
+    groups->writing_size += batch.size;
+    groups->written_when_full += batch.size;
+    return KAFKA_NONE;
 }
 
-/* An entry that a record is on its way to is judged when that record is committed. */
-static bool is_stale(const struct offset_entry *entry, const struct image *image)
+struct write *hosted_write(struct hosted_group *hosted, struct batch_builder *builder)
 {
-    return entry->unsettled_count == 0 && !offset_applies(&entry->value, image);
-}
-
-/* It goes backwards, so that the entries are later removed from the ends of their vectors. */
-static void bury_offsets(struct hosted_group *hosted, struct batch_builder *builder,
-                         bool only_stale)
-{
-    const struct image *image = hosted->coordinator->groups->cluster->image;
-    for (size_t topics_left = hosted->offsets.topics.count; topics_left > 0; topics_left--) {
-        const struct offset_topic *held = &hosted->offsets.topics.items[topics_left - 1];
-        for (size_t left = held->entries.count; left > 0; left--) {
-            const struct offset_entry *entry = &held->entries.items[left - 1];
-            if (only_stale && !is_stale(entry, image))
-                continue;
-            if (builder->records.size >= TOMBSTONE_BATCH_SIZE)
-                hosted_write(hosted, builder);
-            record_offset(hosted, builder, held->name, entry->partition, NULL);
-        }
-    }
+    CHECK(hosted_try_write(hosted, builder, NO_SERIAL) == KAFKA_NONE);
+    return hosted->last_write;
 }
 
 struct write *hosted_erase(struct hosted_group *hosted)
 {
     AUTO(batch_builder_free) struct batch_builder builder = batch_builder_make(COMPRESSION_NONE);
-    bury_offsets(hosted, &builder, false);
+    bury_all_offsets(hosted, &builder);
     record_no_membership(hosted, &builder);
     group_clear(&hosted->group);
     hosted->membership_write = hosted_write(hosted, &builder);
     return hosted->membership_write;
-}
-
-static void bury_stale_offsets(struct hosted_group *hosted)
-{
-    AUTO(batch_builder_free) struct batch_builder builder = batch_builder_make(COMPRESSION_NONE);
-    hosted->may_have_stale_offsets = false;
-    bury_offsets(hosted, &builder, true);
-    PROBE(hosted->group.shard, builder.records.size > 0, "offsets of a deleted topic buried");
-    if (builder.records.size > 0)
-        hosted_write(hosted, &builder);
 }
 
 static void store_membership(struct hosted_group *hosted)
@@ -140,16 +117,22 @@ static bool is_idle(const struct hosted_group *hosted)
            hosted->offsets.count == 0 && hosted->write_count == 0;
 }
 
+static int64_t expiry_check_time(const struct hosted_group *hosted)
+{
+    const int64_t interval = MILLISECOND * config_integer(hosted_image(hosted)->config,
+                                                          PROPERTY_GROUP_OFFSET_RETENTION_CHECK_MS);
+    if (hosted->idle_since != TIME_NEVER)
+        return hosted->idle_since + interval;
+    return hosted->offsets.count > 0 ? hosted->last_expiry_check + interval : TIME_NEVER;
+}
+
 static void set_timer(struct hosted_group *hosted)
 {
     struct shard *shard = hosted->group.shard;
-    if (!is_idle(hosted))
-        hosted->drop_time = TIME_NEVER;
-    else if (hosted->drop_time == TIME_NEVER)
-        hosted->drop_time = shard->now + EMPTY_GROUP_LINGER;
+    hosted->idle_since = is_idle(hosted) ? MIN(hosted->idle_since, shard->now) : TIME_NEVER;
     const int64_t deadline = hosted->may_have_stale_offsets
                                  ? shard->now
-                                 : MIN(hosted->group.deadline, hosted->drop_time);
+                                 : MIN(hosted->group.deadline, expiry_check_time(hosted));
     if (deadline == TIME_NEVER)
         timer_cancel(shard, &hosted->timer);
     else if (!timer_is_set(&hosted->timer) || hosted->timer.deadline != deadline)
@@ -176,6 +159,16 @@ void hosted_settle(struct hosted_group *hosted)
         set_timer(hosted);
 }
 
+static void check_expiry(struct hosted_group *hosted)
+{
+    hosted->last_expiry_check = hosted->group.shard->now;
+    PROBE(hosted->group.shard, is_idle(hosted), "empty group dropped");
+    if (is_idle(hosted))
+        hosted_erase(hosted);
+    else
+        bury_expired_offsets(hosted);
+}
+
 static void on_timer(struct timer *timer)
 {
     struct hosted_group *hosted = CONTAINER_OF(timer, struct hosted_group, timer);
@@ -184,9 +177,8 @@ static void on_timer(struct timer *timer)
         bury_stale_offsets(hosted);
     if (hosted->group.deadline <= now)
         group_tick(&hosted->group);
-    PROBE(hosted->group.shard, hosted->drop_time <= now, "empty group dropped");
-    if (hosted->drop_time <= now)
-        hosted_erase(hosted);
+    if (expiry_check_time(hosted) <= now)
+        check_expiry(hosted);
     hosted_settle(hosted);
 }
 
@@ -198,7 +190,9 @@ struct hosted_group *coordinator_host(struct coordinator *coordinator, struct sl
     hosted = NEW(struct hosted_group);
     hosted->coordinator = coordinator;
     hosted->id = slice_clone(id);
-    hosted->drop_time = TIME_NEVER;
+    hosted->idle_since = TIME_NEVER;
+    hosted->state_time_ms = -1;
+    hosted->last_expiry_check = coordinator->groups->shard->now;
     hosted->timer.fire = on_timer;
     group_init(&hosted->group, coordinator->groups->shard);
     map_insert(&coordinator->hosted_by_id, hosted->id, hosted);
@@ -206,12 +200,12 @@ struct hosted_group *coordinator_host(struct coordinator *coordinator, struct sl
     return hosted;
 }
 
-void coordinator_note_deleted_topic(struct coordinator *coordinator)
+void coordinator_note_image(struct coordinator *coordinator, bool lost_a_topic)
 {
     if (coordinator->state != COORDINATOR_READY)
         return;
     LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link) {
-        hosted->may_have_stale_offsets = hosted->offsets.count > 0;
+        hosted->may_have_stale_offsets |= lost_a_topic && hosted->offsets.count > 0;
         set_timer(hosted);
     }
 }
@@ -226,6 +220,7 @@ static void drop_state(struct coordinator *coordinator)
             call->error = KAFKA_NOT_COORDINATOR;
         write_finish(write);
     }
+    transactions_drop(coordinator);
     LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link)
         hosted_free(hosted);
 }
@@ -264,8 +259,8 @@ static void load(struct fiber *fiber, void *argument)
         coordinator->state = COORDINATOR_READY;
         LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link)
             group_renew_sessions(&hosted->group);
-        /* One may have gone while nobody coordinated. This also starts every timer. */
-        coordinator_note_deleted_topic(coordinator);
+        /* A topic may have gone while nobody coordinated. This also starts every timer. */
+        coordinator_note_image(coordinator, true);
     }
 }
 
@@ -276,6 +271,7 @@ struct coordinator *coordinator_start(struct groups *groups, struct partition *p
     coordinator->is_wanted = true;
     coordinator->partition = partition_pin(partition);
     coordinator->hosted_by_id.seed = shard_random(groups->shard);
+    coordinator->transactions_by_producer.seed = coordinator->hosted_by_id.seed;
     fiber_spawn(&groups->loaders, load, coordinator);
     return coordinator;
 }

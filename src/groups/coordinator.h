@@ -38,6 +38,9 @@ struct coordinator {
     struct list hosted;
     struct map hosted_by_id;
     struct list writes;
+    struct list transactions; /* those that have pending offsets */
+    struct map transactions_by_producer;
+    struct list markers; /* that are not yet committed */
     struct link link;
 };
 
@@ -49,9 +52,13 @@ struct hosted_group {
     struct offsets offsets;
     bool has_record; /* counting those that are not yet committed */
     bool may_have_stale_offsets;
+    bool awaits_marker_to_bury; /* a pending offset kept its entry from being judged */
+    int64_t state_time_ms;      /* of its last membership record, or -1 */
+    int64_t last_expiry_check;
     size_t write_count;
+    struct write *last_write;       /* until it is committed */
     struct write *membership_write; /* the last one, until it is committed */
-    int64_t drop_time;
+    int64_t idle_since;
     size_t charged_size;
     struct timer timer;
     struct link link;
@@ -74,19 +81,54 @@ void call_return(struct shard *shard, struct group_call *call);
 struct coordinator *coordinator_start(struct groups *groups, struct partition *partition);
 /* Answers all its calls, and frees it, now or when its loader notices. */
 void coordinator_resign(struct coordinator *coordinator);
-void coordinator_note_deleted_topic(struct coordinator *coordinator);
+/* Has each group look at the new image, once its timer fires. */
+void coordinator_note_image(struct coordinator *coordinator, bool lost_a_topic);
 /* Finds the group, or makes an empty one. */
 struct hosted_group *coordinator_host(struct coordinator *coordinator, struct slice id);
 /* Acts on what a step or a call left to do. It may free the group. */
 void hosted_settle(struct hosted_group *hosted);
 /* Appends the builder's records as one batch. */
 struct write *hosted_write(struct hosted_group *hosted, struct batch_builder *builder);
+/* The same for a batch of a transaction, which the partition may refuse. */
+MUST_USE enum kafka_error hosted_try_write(struct hosted_group *hosted,
+                                           struct batch_builder *builder, int64_t serial);
 /* Appends tombstones for the group and its offsets, and gives the write of the last. */
 struct write *hosted_erase(struct hosted_group *hosted);
 
+static inline const struct image *hosted_image(const struct hosted_group *hosted)
+{
+    return hosted->coordinator->groups->cluster->image;
+}
+
+/* A group that the coordinator made for the call in hand. */
+static inline bool hosted_is_new(const struct hosted_group *hosted)
+{
+    return hosted->charged_size == 0;
+}
+
+/* transactions.c */
+/* Serves the call again once the transaction's coordinator has vouched for it. False when there is
+ * no need. */
+bool enlist_commit(struct coordinator *coordinator, struct group_call *call);
+struct batch_header transactional_header(const struct commit_transaction *transaction);
+void transactions_note_pending(struct hosted_group *hosted, int64_t producer_id);
+void transactions_await_marker(struct coordinator *coordinator, const struct marker *marker,
+                               uint64_t index);
+void transactions_apply_marker(struct coordinator *coordinator, const struct marker *marker);
+void transactions_drop(struct coordinator *coordinator);
+
+/* removal.c */
+/* Adds a tombstone for each offset, and appends the builder's batch whenever that is large. */
+void bury_all_offsets(struct hosted_group *hosted, struct batch_builder *builder);
+/* Those of deleted topics. */
+void bury_stale_offsets(struct hosted_group *hosted);
+void bury_expired_offsets(struct hosted_group *hosted);
+/* Gives the write that the answer must wait for, or NULL. */
+struct write *serve_offset_deletion(struct hosted_group *hosted, struct group_call *call);
+
 /* records.c. Each of the first three adds one record. A NULL value makes it a tombstone. */
-void record_offset(struct hosted_group *hosted, struct batch_builder *builder, struct slice topic,
-                   int32_t partition, const struct offset_value *value);
+void record_offset(const struct hosted_group *hosted, struct batch_builder *builder,
+                   struct slice topic, int32_t partition, const struct offset_value *value);
 void record_membership(struct hosted_group *hosted, struct batch_builder *builder);
 void record_no_membership(struct hosted_group *hosted, struct batch_builder *builder);
 /* Applies a committed batch. Once the coordinator is ready, that is one which it wrote itself. */
@@ -99,6 +141,7 @@ void serve_call(struct groups *groups, struct group_call *call);
 size_t hosted_room(const struct hosted_group *hosted);
 /* Each gives the error for a call that cannot be taken now, and logs why, now and then. */
 enum kafka_error refuse_for_memory(struct groups *groups);
+enum kafka_error check_backlog(struct groups *groups);
 enum kafka_error check_room_to_write(struct groups *groups);
 
 /* Whether the answer may take `size` bytes of the arena. */
@@ -108,9 +151,11 @@ static inline bool call_may_use(struct group_call *call, size_t size)
     return size <= call->allowed_size;
 }
 
-/* offset_calls.c */
+/* offset_commit.c */
 /* Gives the write that the answer must wait for, or NULL. */
 struct write *serve_commit(struct hosted_group *hosted, struct group_call *call);
+
+/* offset_fetch.c */
 void serve_fetch(const struct hosted_group *hosted, struct group_call *call);
 
 /* An offset belongs to the topic that it was committed for, not to a later one of that name. The

@@ -401,6 +401,15 @@ enum kafka_error group_check_commit(struct group *group, struct member_claim cla
     return KAFKA_NONE;
 }
 
+enum kafka_error group_check_transactional_commit(const struct group *group,
+                                                  struct member_claim claim)
+{
+    struct member *member = NULL;
+    if ((claim.generation < 0 && group->state == GROUP_EMPTY) || member_claim_is_anonymous(claim))
+        return KAFKA_NONE;
+    return check_claim(group, claim, &member);
+}
+
 static enum kafka_error remove_leaver(struct group *group,
                                       const struct leave_group_request_member *leaver)
 {

@@ -106,8 +106,16 @@ struct member_claim {
     int32_t generation;
 };
 
+/* A producer need not say which consumer it commits for. */
+static inline bool member_claim_is_anonymous(struct member_claim claim)
+{
+    return claim.generation < 0 && claim.id.size == 0 && slice_is_null(claim.instance_id);
+}
+
 enum kafka_error group_heartbeat(struct group *group, struct member_claim claim);
 enum kafka_error group_check_commit(struct group *group, struct member_claim claim);
+enum kafka_error group_check_transactional_commit(const struct group *group,
+                                                  struct member_claim claim);
 
 /* The group as a record. It borrows from the group and from `arena`. */
 struct group_metadata_value group_save(const struct group *group, struct arena *arena);

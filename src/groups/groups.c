@@ -36,10 +36,25 @@ static bool lost_a_topic(const struct image *old, const struct image *image)
 static void on_image_changed(struct cluster_observer *observer, const struct image *old)
 {
     struct groups *groups = CONTAINER_OF(observer, struct groups, observer);
-    if (list_is_empty(&groups->coordinators) || !lost_a_topic(old, groups->cluster->image))
+    const struct image *image = groups->cluster->image;
+    if (list_is_empty(&groups->coordinators))
+        return;
+    const bool has_lost = lost_a_topic(old, image);
+    if (!has_lost && config_integer(old->config, PROPERTY_GROUP_OFFSET_RETENTION_CHECK_MS) ==
+                         config_integer(image->config, PROPERTY_GROUP_OFFSET_RETENTION_CHECK_MS))
         return;
     LIST_FOR_EACH (coordinator, &groups->coordinators, struct coordinator, link)
-        coordinator_note_deleted_topic(coordinator);
+        coordinator_note_image(coordinator, has_lost);
+}
+
+static void on_marker_appended(struct cluster_observer *observer, struct partition *partition,
+                               const struct marker *marker, uint64_t index)
+{
+    struct groups *groups = CONTAINER_OF(observer, struct groups, observer);
+    struct coordinator *coordinator =
+        map_get(&groups->coordinators_by_raft_group, SLICE_OF(partition->group));
+    if (coordinator != NULL)
+        transactions_await_marker(coordinator, marker, index);
 }
 
 struct groups *groups_create(struct cluster *cluster)
@@ -49,6 +64,7 @@ struct groups *groups_create(struct cluster *cluster)
     groups->shard = cluster->shard;
     groups->observer.leadership_changed = on_leadership_changed;
     groups->observer.image_changed = on_image_changed;
+    groups->observer.marker_appended = on_marker_appended;
     groups->loaders = fiber_scope_make(cluster->shard, PRIORITY_FOREGROUND);
     cluster_observe(cluster, &groups->observer);
     return groups;

@@ -28,10 +28,41 @@ static struct place locate(const struct offsets *offsets, struct slice name, int
     return place;
 }
 
-static void topic_free(struct offset_topic *topic)
+/* Takes a copy of `value`, or with NULL only frees what is there. */
+static void keep_value(struct offsets *offsets, struct offset_value *kept,
+                       const struct offset_value *value)
+{
+    offsets->size -= kept->metadata.size;
+    slice_free(&kept->metadata);
+    if (value == NULL)
+        return;
+    *kept = *value;
+    kept->metadata = value->metadata.size > 0 ? slice_clone(value->metadata) : SLICE_NULL;
+    offsets->size += value->metadata.size;
+}
+
+static void drop_pending(struct offsets *offsets, struct pending_offset **place)
+{
+    struct pending_offset *pending = *place;
+    *place = pending->next;
+    keep_value(offsets, &pending->value, NULL);
+    memory_free(pending);
+    offsets->pending_count--;
+    offsets->size -= PENDING_OFFSET_SIZE;
+}
+
+static void clear_entry(struct offsets *offsets, struct offset_entry *entry)
+{
+    while (entry->pending != NULL)
+        drop_pending(offsets, &entry->pending);
+    keep_value(offsets, &entry->value, NULL);
+    entry->has_value = false;
+}
+
+static void topic_free(struct offsets *offsets, struct offset_topic *topic)
 {
     VECTOR_FOR_EACH (entry, &topic->entries)
-        slice_free(&entry->value.metadata);
+        clear_entry(offsets, entry);
     VECTOR_FREE(&topic->entries);
     slice_free(&topic->name);
 }
@@ -39,7 +70,7 @@ static void topic_free(struct offset_topic *topic)
 void offsets_free(struct offsets *offsets)
 {
     VECTOR_FOR_EACH (topic, &offsets->topics)
-        topic_free(topic);
+        topic_free(offsets, topic);
     VECTOR_FREE(&offsets->topics);
     *offsets = (struct offsets){0};
 }
@@ -51,7 +82,8 @@ const struct offset_entry *offsets_find(const struct offsets *offsets, struct sl
     return place.has_entry ? &offsets->topics.items[place.topic].entries.items[place.entry] : NULL;
 }
 
-void offsets_expect(struct offsets *offsets, struct slice topic, int32_t partition)
+void offsets_expect(struct offsets *offsets, struct slice topic, int32_t partition,
+                    enum offset_record kind)
 {
     const struct place place = locate(offsets, topic, partition);
     if (!place.has_topic) {
@@ -64,34 +96,93 @@ void offsets_expect(struct offsets *offsets, struct slice topic, int32_t partiti
         offsets->count++;
         offsets->size += offset_entry_size(topic);
     }
-    held->entries.items[place.entry].unsettled_count++;
+    struct offset_entry *entry = &held->entries.items[place.entry];
+    entry->unsettled_count++;
+    entry->unsettled_transactional_count += kind == OFFSET_TRANSACTIONAL;
+    entry->is_doomed = kind == OFFSET_TOMBSTONE;
+}
+
+static struct offset_entry *entry_at(struct offsets *offsets, struct place place)
+{
+    CHECK(place.has_entry);
+    return &offsets->topics.items[place.topic].entries.items[place.entry];
+}
+
+static void remove_if_unused(struct offsets *offsets, struct place place)
+{
+    struct offset_topic *held = &offsets->topics.items[place.topic];
+    const struct offset_entry *entry = entry_at(offsets, place);
+    if (entry->has_value || !offset_entry_is_at_rest(entry))
+        return;
+    VECTOR_REMOVE(&held->entries, place.entry, 1);
+    offsets->count--;
+    offsets->size -= offset_entry_size(held->name);
+    if (held->entries.count > 0)
+        return;
+    topic_free(offsets, held);
+    VECTOR_REMOVE(&offsets->topics, place.topic, 1);
+    offsets->size -= TOPIC_OVERHEAD;
 }
 
 void offsets_settle(struct offsets *offsets, struct slice topic, int32_t partition,
                     const struct offset_value *value)
 {
     const struct place place = locate(offsets, topic, partition);
-    CHECK(place.has_entry);
-    struct offset_topic *held = &offsets->topics.items[place.topic];
-    struct offset_entry *entry = &held->entries.items[place.entry];
+    struct offset_entry *entry = entry_at(offsets, place);
     entry->unsettled_count--;
-    offsets->size -= entry->value.metadata.size;
-    slice_free(&entry->value.metadata);
+    /* Whatever is pending lies before a tombstone, and so can never win. */
+    if (value == NULL)
+        clear_entry(offsets, entry);
+    keep_value(offsets, &entry->value, value);
     entry->has_value = value != NULL;
-    if (value != NULL) {
-        entry->value = *value;
-        entry->value.metadata =
-            value->metadata.size > 0 ? slice_clone(value->metadata) : SLICE_NULL;
-        offsets->size += value->metadata.size;
+    remove_if_unused(offsets, place);
+}
+
+/* The end of the list when the producer has none. */
+static struct pending_offset **find_pending(struct offset_entry *entry, int64_t producer_id)
+{
+    struct pending_offset **place = &entry->pending;
+    while (*place != NULL && (*place)->producer_id != producer_id)
+        place = &(*place)->next;
+    return place;
+}
+
+void offsets_settle_pending(struct offsets *offsets, struct slice topic, int32_t partition,
+                            int64_t producer_id, const struct offset_value *value)
+{
+    struct offset_entry *entry = entry_at(offsets, locate(offsets, topic, partition));
+    entry->unsettled_count--;
+    entry->unsettled_transactional_count--;
+    struct pending_offset **pending = find_pending(entry, producer_id);
+    if (*pending == NULL) {
+        *pending = NEW(struct pending_offset);
+        (*pending)->producer_id = producer_id;
+        offsets->pending_count++;
+        offsets->size += PENDING_OFFSET_SIZE;
     }
-    if (entry->has_value || entry->unsettled_count > 0)
+    keep_value(offsets, &(*pending)->value, value);
+}
+
+static void end_pending(struct offsets *offsets, struct place place, int64_t producer_id,
+                        bool commits)
+{
+    struct offset_entry *entry = entry_at(offsets, place);
+    struct pending_offset **pending = find_pending(entry, producer_id);
+    if (*pending == NULL)
         return;
-    VECTOR_REMOVE(&held->entries, place.entry, 1);
-    offsets->count--;
-    offsets->size -= offset_entry_size(topic);
-    if (held->entries.count > 0)
-        return;
-    topic_free(held);
-    VECTOR_REMOVE(&offsets->topics, place.topic, 1);
-    offsets->size -= TOPIC_OVERHEAD;
+    if (commits && (!entry->has_value || entry->value.position < (*pending)->value.position)) {
+        keep_value(offsets, &entry->value, &(*pending)->value);
+        entry->has_value = true;
+    }
+    drop_pending(offsets, pending);
+    remove_if_unused(offsets, place);
+}
+
+/* It goes backwards, since entries and topics may go. */
+void offsets_end_transaction(struct offsets *offsets, int64_t producer_id, bool commits)
+{
+    for (size_t topics = offsets->topics.count; topics > 0 && offsets->pending_count > 0; topics--)
+        for (size_t left = offsets->topics.items[topics - 1].entries.count; left > 0; left--)
+            end_pending(offsets, (struct place){topics - 1, left - 1, true, true}, producer_id,
+                        commits);
 }

@@ -12,7 +12,6 @@
 enum {
     HELD_SHARE = 8, /* one part in so many of the shard's memory */
     WRITING_SHARE = 32,
-    FIRST_COMMIT_VERSION_WITH_GROUP_NOT_FOUND = 9,
     ARENA_OVERHEAD = 16,
 };
 
@@ -32,7 +31,7 @@ enum kafka_error refuse_for_memory(struct groups *groups)
                           "groups or raise --memory");
 }
 
-static enum kafka_error check_backlog(struct groups *groups)
+enum kafka_error check_backlog(struct groups *groups)
 {
     if (groups->writing_size <= shard_memory_budget(groups->shard) / WRITING_SHARE)
         return KAFKA_NONE;
@@ -50,18 +49,12 @@ enum kafka_error check_room_to_write(struct groups *groups)
     return check_backlog(groups);
 }
 
-/* A group that the coordinator made for the call in hand. */
-static bool is_new(const struct hosted_group *hosted)
-{
-    return hosted->charged_size == 0;
-}
-
 /* New groups are refused first, so that those at work can still rebalance. */
 size_t hosted_room(const struct hosted_group *hosted)
 {
     const struct groups *groups = hosted->coordinator->groups;
     size_t limit = shard_memory_budget(groups->shard) / HELD_SHARE;
-    if (is_new(hosted))
+    if (hosted_is_new(hosted))
         limit -= limit / 4;
     return limit - MIN(limit, groups->held_size);
 }
@@ -75,7 +68,7 @@ static enum kafka_error check_join(const struct hosted_group *hosted,
             config_integer(config, PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS) ||
         request->session_timeout_ms > config_integer(config, PROPERTY_GROUP_MAX_SESSION_TIMEOUT_MS))
         return KAFKA_INVALID_SESSION_TIMEOUT;
-    if (is_new(hosted) && request->member_id.size > 0)
+    if (hosted_is_new(hosted) && request->member_id.size > 0)
         return KAFKA_UNKNOWN_MEMBER_ID;
     return check_room_to_write(groups);
 }
@@ -112,20 +105,9 @@ static enum kafka_error heartbeat(struct group *group, const struct heartbeat_re
                                                  request->generation_id});
 }
 
-static struct write *commit(struct hosted_group *hosted, struct group_call *call)
-{
-    const struct offset_commit_request *request = call->request;
-    if (!is_new(hosted) || request->generation_id_or_member_epoch < 0)
-        return serve_commit(hosted, call);
-    call->error = call->version >= FIRST_COMMIT_VERSION_WITH_GROUP_NOT_FOUND
-                      ? KAFKA_GROUP_ID_NOT_FOUND
-                      : KAFKA_ILLEGAL_GENERATION;
-    return NULL;
-}
-
 static struct write *delete_group(struct hosted_group *hosted, struct group_call *call)
 {
-    if (is_new(hosted))
+    if (hosted_is_new(hosted))
         call->error = KAFKA_GROUP_ID_NOT_FOUND;
     else if (hosted->group.state != GROUP_EMPTY)
         call->error = KAFKA_NON_EMPTY_GROUP;
@@ -143,7 +125,7 @@ static enum kafka_error describe(const struct hosted_group *hosted, struct group
     const struct group *group = &hosted->group;
     struct describe_groups_response_group *response = call->response;
     struct arena *arena = call->arena;
-    if (is_new(hosted))
+    if (hosted_is_new(hosted))
         return KAFKA_GROUP_ID_NOT_FOUND;
     if (!call_may_use(call, group->size))
         return KAFKA_NONE;
@@ -182,7 +164,7 @@ static void serve_group(struct hosted_group *hosted, struct group_call *call)
         call->error = heartbeat(&hosted->group, call->request);
         break;
     case GROUP_CALL_COMMIT:
-        write = commit(hosted, call);
+        write = serve_commit(hosted, call);
         break;
     case GROUP_CALL_FETCH:
         serve_fetch(hosted, call);
@@ -192,6 +174,9 @@ static void serve_group(struct hosted_group *hosted, struct group_call *call)
         break;
     case GROUP_CALL_DELETE:
         write = delete_group(hosted, call);
+        break;
+    case GROUP_CALL_DELETE_OFFSETS:
+        write = serve_offset_deletion(hosted, call);
         break;
     case GROUP_CALL_LIST:
         UNREACHABLE();
@@ -258,6 +243,8 @@ void serve_call(struct groups *groups, struct group_call *call)
         call_return(groups->shard, call);
         return;
     }
+    if (enlist_commit(coordinator, call))
+        return;
     /* An unknown group answers as an empty one, and goes again unless the call gave it state. */
     struct hosted_group *hosted = coordinator_host(coordinator, call->group_id);
     serve_group(hosted, call);

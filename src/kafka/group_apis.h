@@ -4,12 +4,25 @@
 #include "src/groups/groups.h"
 #include "src/kafka/request.h"
 
+enum {
+    FIRST_OFFSETS_VERSION_WITH_TOPIC_IDS = 10
+};
+
 /* group_members.c: each is one call, which may park. */
 void start_join_group(struct request *request);
 void start_sync_group(struct request *request);
 void start_heartbeat(struct request *request);
 void start_leave_group(struct request *request);
+/* A call in the request's arena, with its body and its response. */
+struct group_call *new_group_call(struct request *request, enum group_call_kind kind,
+                                  struct slice group_id, void (*done)(struct group_call *));
+/* Refuses the group without a name, to which only commits may go. */
+void send_group_call(struct request *request, struct group_call *call);
+
+/* group_offsets.c */
 void start_offset_commit(struct request *request);
+void start_txn_offset_commit(struct request *request);
+void start_offset_delete(struct request *request);
 
 /* group_queries.c: each may call several coordinators in turn. */
 void serve_offset_fetch(struct fiber *fiber, struct request *request);

@@ -1,4 +1,4 @@
-/* What a group's members send: JoinGroup, SyncGroup, Heartbeat, LeaveGroup and OffsetCommit. */
+/* What a group's members send: JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
 #include "src/kafka/group_apis.h"
 
 enum {
@@ -10,8 +10,8 @@ static void abandon(struct request *request)
     groups_abandon(request->services->groups, request->state);
 }
 
-static struct group_call *new_call(struct request *request, enum group_call_kind kind,
-                                   struct slice group_id, void (*done)(struct group_call *))
+struct group_call *new_group_call(struct request *request, enum group_call_kind kind,
+                                  struct slice group_id, void (*done)(struct group_call *))
 {
     struct group_call *call = ARENA_NEW(&request->arena, struct group_call);
     *call = (struct group_call){
@@ -28,10 +28,9 @@ static struct group_call *new_call(struct request *request, enum group_call_kind
     return call;
 }
 
-/* Only offsets may belong to the group without a name. */
-static void send_call(struct request *request, struct group_call *call)
+void send_group_call(struct request *request, struct group_call *call)
 {
-    if (call->group_id.size == 0 && call->kind != GROUP_CALL_COMMIT) {
+    if (call->group_id.size == 0) {
         call->error = KAFKA_INVALID_GROUP_ID;
         call->done(call);
         return;
@@ -66,12 +65,12 @@ static void on_joined(struct group_call *call)
 void start_join_group(struct request *request)
 {
     const struct join_group_request *body = request->body;
-    struct group_call *call = new_call(request, GROUP_CALL_JOIN, body->group_id, on_joined);
+    struct group_call *call = new_group_call(request, GROUP_CALL_JOIN, body->group_id, on_joined);
     call->client_id = request->client_id;
     /* Java prints an address with a slash in front, and tools expect it. */
     call->client_host =
         arena_format(&request->arena, "/%s", address_format_host(request->peer).text);
-    send_call(request, call);
+    send_group_call(request, call);
 }
 
 static void on_synced(struct group_call *call)
@@ -86,7 +85,7 @@ static void on_synced(struct group_call *call)
 void start_sync_group(struct request *request)
 {
     const struct sync_group_request *body = request->body;
-    send_call(request, new_call(request, GROUP_CALL_SYNC, body->group_id, on_synced));
+    send_group_call(request, new_group_call(request, GROUP_CALL_SYNC, body->group_id, on_synced));
 }
 
 static void on_heartbeat(struct group_call *call)
@@ -98,7 +97,8 @@ static void on_heartbeat(struct group_call *call)
 void start_heartbeat(struct request *request)
 {
     const struct heartbeat_request *body = request->body;
-    send_call(request, new_call(request, GROUP_CALL_HEARTBEAT, body->group_id, on_heartbeat));
+    send_group_call(request,
+                    new_group_call(request, GROUP_CALL_HEARTBEAT, body->group_id, on_heartbeat));
 }
 
 static void on_left(struct group_call *call)
@@ -123,32 +123,5 @@ void start_leave_group(struct request *request)
     VECTOR_FOR_EACH (member, &body->members)
         *answer++ =
             (struct leave_group_response_member){member->member_id, member->group_instance_id};
-    send_call(request, new_call(request, GROUP_CALL_LEAVE, body->group_id, on_left));
-}
-
-static void on_committed(struct group_call *call)
-{
-    struct offset_commit_response *response = call->response;
-    if (call->error != KAFKA_NONE)
-        VECTOR_FOR_EACH (topic, &response->topics)
-            VECTOR_FOR_EACH (partition, &topic->partitions)
-                partition->error_code = call->error;
-    finish(call);
-}
-
-void start_offset_commit(struct request *request)
-{
-    const struct offset_commit_request *body = request->body;
-    struct offset_commit_response *response = request->response;
-    struct offset_commit_response_topic *answer =
-        PROTOCOL_ARRAY(&request->arena, &response->topics, body->topics.count);
-    VECTOR_FOR_EACH (topic, &body->topics) {
-        answer->name = topic->name;
-        struct offset_commit_response_partition *verdict =
-            PROTOCOL_ARRAY(&request->arena, &answer->partitions, topic->partitions.count);
-        VECTOR_FOR_EACH (partition, &topic->partitions)
-            verdict++->partition_index = partition->partition_index;
-        answer++;
-    }
-    send_call(request, new_call(request, GROUP_CALL_COMMIT, body->group_id, on_committed));
+    send_group_call(request, new_group_call(request, GROUP_CALL_LEAVE, body->group_id, on_left));
 }

@@ -36,6 +36,8 @@ static bool fetch_group(struct fiber *fiber, struct request *request,
 {
     struct group_call call = {GROUP_CALL_FETCH, asked->group_id, .request = asked,
                               .response = answer};
+    call.names_topics_by_id = request->version >= FIRST_OFFSETS_VERSION_WITH_TOPIC_IDS;
+    call.requires_stable = ((const struct offset_fetch_request *)request->body)->require_stable;
     const bool is_answered = ask(fiber, request, &call);
     answer->group_id = asked->group_id;
     answer->error_code = call.error;
@@ -54,7 +56,7 @@ static void flatten_fetch(struct request *request, const struct offset_fetch_res
         VECTOR_FOR_EACH (partition, &topic->partitions)
             *flat++ = (struct offset_fetch_response_partition){
                 partition->partition_index, partition->committed_offset,
-                partition->committed_leader_epoch, partition->metadata};
+                partition->committed_leader_epoch, partition->metadata, partition->error_code};
         answer++;
     }
 }
