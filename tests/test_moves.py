@@ -269,9 +269,8 @@ def test_kafkas_tools_reassign_elect_and_describe(cluster, tmp_path):
 
 
 def test_kafkas_throttles_point_to_the_one_that_exists(client):
-    client.create_topic("topic")
-    name = "leader.replication.throttled.replicas"
-    refusal = client.try_configure(TOPIC_RESOURCE, "topic", {name: "*"})
+    name = "leader.replication.throttled.rate"
+    refusal = client.try_configure(BROKER_RESOURCE, "", {name: 1000})
     assert refusal.error_code == Error.INVALID_CONFIG
     assert "raft_learner_recovery_rate" in refusal.error_message
-    succeeded(client.try_configure(TOPIC_RESOURCE, "topic", {name: None}))
+    succeeded(client.try_configure(BROKER_RESOURCE, "", {name: None}))

@@ -190,6 +190,23 @@ static void register_broker(struct broker broker, struct image *image)
     draft_put_broker(image, &broker);
 }
 
+static enum status set_quota(const struct command *command, struct image *image,
+                             struct error *error)
+{
+    const struct quota *old = image_find_quota(image, command->name);
+    struct quota quota = old != NULL ? *old : (struct quota){0};
+    quota.key = command->name;
+    VECTOR_FOR_EACH (setting, &command->settings) {
+        const enum quota_kind kind = quota_kind_find(setting->name);
+        if (kind == QUOTA_KIND_COUNT)
+            return FAIL(error, STATUS_UNSUPPORTED, "a quota comes from a newer weir");
+        struct reader value = reader_make(setting->value);
+        quota.rates[kind] = read_rate(&value);
+    }
+    draft_put_quota(image, quota);
+    return STATUS_OK;
+}
+
 enum status command_apply(const struct command *command, struct image *image, struct error *error)
 {
     TRY(check_nodes(command, image, error));
@@ -212,6 +229,8 @@ enum status command_apply(const struct command *command, struct image *image, st
         return change_topic(command, image, error);
     case COMMAND_CONFIGURE_CLUSTER:
         return configure(image->config, SCOPE_CLUSTER, command, error);
+    case COMMAND_SET_QUOTA:
+        return set_quota(command, image, error);
     case COMMAND_RESERVE_PRODUCER_IDS:
         image->next_producer_id = command->first_producer_id + command->producer_id_count;
         return STATUS_OK;

@@ -23,6 +23,7 @@ enum command_kind {
     COMMAND_CANCEL_MOVE = 10,   /* name, partition: moves it back */
     COMMAND_FINISH_MOVE = 11,   /* id, partition, revision: the one that its Raft group reached */
     COMMAND_MOVE_TO_SHARD = 12, /* name, partition, node, shard */
+    COMMAND_SET_QUOTA = 13, /* name: its key; settings: rates by their names, where 0 removes one */
 };
 
 struct setting {

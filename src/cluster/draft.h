@@ -29,6 +29,9 @@ struct broker *draft_edit_broker(struct image *image, int32_t id);
 /* Copies the broker, and replaces any with that id. */
 void draft_put_broker(struct image *image, const struct broker *broker);
 
+/* Copies the quota, and replaces any with that key. One that sets no rate removes it. */
+void draft_put_quota(struct image *image, struct quota quota);
+
 /* snapshot.c */
 /* What a node says of itself, without what the controller keeps. */
 void broker_encode(const struct broker *broker, struct writer *writer);

@@ -36,6 +36,9 @@ void image_release(const struct image *published)
     VECTOR_FOR_EACH (topic, &image->topics)
         topic_release(*topic);
     VECTOR_FREE(&image->brokers);
+    VECTOR_FOR_EACH (quota, &image->quotas)
+        slice_free(&quota->key);
+    VECTOR_FREE(&image->quotas);
     VECTOR_FREE(&image->retired);
     VECTOR_FREE(&image->assignments);
     VECTOR_FREE(&image->topics);
@@ -107,6 +110,19 @@ const struct assignment *image_find_assignment(const struct image *image, uint64
                : NULL;
 }
 
+static size_t place_by_key(const struct image *image, struct slice key)
+{
+    return VECTOR_COUNT_WHILE(&image->quotas, quota, slice_compare(quota->key, key) < 0);
+}
+
+const struct quota *image_find_quota(const struct image *image, struct slice key)
+{
+    const size_t place = place_by_key(image, key);
+    return place < image->quotas.count && slice_equal(image->quotas.items[place].key, key)
+               ? &image->quotas.items[place]
+               : NULL;
+}
+
 void image_format_cluster_id(const struct image *image, struct writer *text)
 {
     const char *chosen = config_string(image->config, PROPERTY_CLUSTER_ID);
@@ -151,6 +167,8 @@ struct image *image_draft(const struct image *image)
         VECTOR_PUSH(&draft->topics, image->topics.items[place]);
         VECTOR_PUSH(&draft->topics_by_id, image->topics_by_id.items[place]);
     }
+    VECTOR_FOR_EACH (quota, &image->quotas)
+        draft_put_quota(draft, *quota);
     VECTOR_RESERVE(&draft->assignments, image->assignments.count);
     VECTOR_FOR_EACH (item, &image->assignments)
         VECTOR_PUSH(&draft->assignments, *item);
@@ -267,4 +285,20 @@ void draft_put_broker(struct image *image, const struct broker *broker)
         VECTOR_REMOVE(&image->brokers, place, 1);
     }
     VECTOR_INSERT(&image->brokers, place, copy);
+}
+
+void draft_put_quota(struct image *image, struct quota quota)
+{
+    const size_t place = place_by_key(image, quota.key);
+    if (image_find_quota(image, quota.key) != NULL) {
+        slice_free(&image->quotas.items[place].key);
+        VECTOR_REMOVE(&image->quotas, place, 1);
+    }
+    for (enum quota_kind kind = QUOTA_PRODUCE; kind < QUOTA_KIND_COUNT; kind++) {
+        if (quota.rates[kind] > 0) {
+            quota.key = slice_clone(quota.key);
+            VECTOR_INSERT(&image->quotas, place, quota);
+            return;
+        }
+    }
 }

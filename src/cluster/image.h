@@ -9,6 +9,7 @@
 #include "src/base/uuid.h"
 #include "src/base/vector.h"
 #include "src/cluster/assignment.h"
+#include "src/cluster/quota.h"
 #include "src/config/config.h"
 
 #define OFFSETS_TOPIC "__consumer_offsets"
@@ -67,6 +68,7 @@ struct image {
     VECTOR(struct topic *) topics;               /* by name */
     VECTOR(struct topic *) topics_by_id;         /* the same, holding no references */
     VECTOR(struct group_assignment) assignments; /* the topics', by group, holding none either */
+    VECTOR(struct quota) quotas;                 /* by key */
     uint64_t next_group;
     int64_t next_producer_id;
 };
@@ -83,6 +85,7 @@ const struct broker *image_find_broker_by_directory(const struct image *image,
                                                     struct uuid directory);
 const struct retired_directory *image_find_retired(const struct image *image,
                                                    struct uuid directory);
+const struct quota *image_find_quota(const struct image *image, struct slice key);
 const struct assignment *image_find_assignment(const struct image *image, uint64_t group);
 
 /* Whether a committed command has deleted the group. One that is newer than the image has not. */

@@ -179,6 +179,12 @@ enum kafka_error command_plan(struct plan *plan, struct command *command, struct
         return plan_for_topic(plan, command, error);
     case COMMAND_CONFIGURE_CLUSTER:
         return check_settings(command, SCOPE_CLUSTER, error);
+    case COMMAND_SET_QUOTA:
+        return plan->image->quotas.count < QUOTAS_MAX ||
+                       image_find_quota(plan->image, command->name) != NULL
+                   ? KAFKA_NONE
+                   : FAIL(error, KAFKA_POLICY_VIOLATION, "A cluster has at most %d quotas.",
+                          QUOTAS_MAX);
     case COMMAND_RESERVE_PRODUCER_IDS:
         command->first_producer_id = plan->image->next_producer_id;
         return KAFKA_NONE;

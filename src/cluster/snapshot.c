@@ -174,6 +174,12 @@ void image_encode(const struct image *image, struct writer *writer)
     write_varint(writer, image->topics.count);
     VECTOR_FOR_EACH (topic, &image->topics)
         encode_topic(*topic, writer);
+    write_varint(writer, image->quotas.count);
+    VECTOR_FOR_EACH (quota, &image->quotas) {
+        write_sized(writer, quota->key);
+        for (enum quota_kind kind = QUOTA_PRODUCE; kind < QUOTA_KIND_COUNT; kind++)
+            write_rate(writer, quota->rates[kind]);
+    }
     write_varint(writer, image->next_group);
     write_zigzag(writer, image->next_producer_id);
 }
@@ -190,6 +196,12 @@ enum status image_decode(struct reader *reader, struct image *image, struct erro
     decode_brokers(reader, image);
     for (size_t count = read_count(reader); count > 0 && !reader->failed; count--)
         TRY(decode_topic(reader, image, error));
+    for (size_t count = read_count(reader); count > 0 && !reader->failed; count--) {
+        struct quota quota = {read_sized(reader)};
+        for (enum quota_kind kind = QUOTA_PRODUCE; kind < QUOTA_KIND_COUNT; kind++)
+            quota.rates[kind] = read_rate(reader);
+        draft_put_quota(image, quota);
+    }
     image->next_group = read_varint(reader);
     image->next_producer_id = read_zigzag(reader);
     return reader_is_done(reader) ? STATUS_OK

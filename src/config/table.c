@@ -23,7 +23,9 @@ static const struct endpoint proxy_endpoint = {.host = "127.0.0.1", .port = 8082
 
 static const char *const log_levels[] = {"error", "warn", "info", "debug", NULL};
 static const char *const cleanup_policies[] = {"compact", "delete", NULL};
-static const char *const compression_types[] = {"producer", NULL};
+static const char *const compression_types[] = {"producer", "uncompressed", "gzip", "snappy",
+                                                "lz4",      "zstd",         NULL};
+static const char *const only_false[] = {"false", NULL};
 static const char *const caching_defaults[] = {"false", "true", "disabled", NULL};
 static const char *const caching_choices[] = {"false", "true", NULL};
 static const char *const timestamp_types[] = {"CreateTime", "LogAppendTime", NULL};
@@ -238,6 +240,34 @@ static const struct property properties[PROPERTY_COUNT] = {
             DEFAULT(100 * MIB),
             RANGE(KIB, GIB),
             .help = "A larger request closes its connection.",
+        },
+    [PROPERTY_KAFKA_CONNECTIONS_MAX] =
+        {
+            CLUSTER("kafka_connections_max", TYPE_INTEGER),
+            DEFAULT(PROPERTY_UNLIMITED),
+            UNLIMITED_OR_FROM(1),
+            .help = "Kafka connections to one broker. Further ones are closed.",
+        },
+    [PROPERTY_KAFKA_CONNECTIONS_MAX_PER_IP] =
+        {
+            CLUSTER("kafka_connections_max_per_ip", TYPE_INTEGER),
+            DEFAULT(PROPERTY_UNLIMITED),
+            UNLIMITED_OR_FROM(1),
+            .help = "The same, from one address.",
+        },
+    [PROPERTY_KAFKA_CONNECTION_RATE_LIMIT] =
+        {
+            CLUSTER("kafka_connection_rate_limit", TYPE_INTEGER),
+            DEFAULT(PROPERTY_UNLIMITED),
+            UNLIMITED_OR_FROM(1),
+            .help = "New Kafka connections a second to one broker. Further ones wait.",
+        },
+    [PROPERTY_MAX_KAFKA_THROTTLE_DELAY_MS] =
+        {
+            CLUSTER("max_kafka_throttle_delay_ms", TYPE_INTEGER),
+            DEFAULT(30000),
+            RANGE(0, HOUR_MS),
+            .help = "The longest that a client over its quota waits for one request.",
         },
     [PROPERTY_FETCH_MAX_BYTES] =
         {
@@ -615,7 +645,8 @@ static const struct property properties[PROPERTY_COUNT] = {
         {
             TOPIC("compression.type", TYPE_CHOICE, PROPERTY_LOG_COMPRESSION_TYPE),
             .choices = compression_types,
-            .help = "Batches are stored as the producer compressed them.",
+            .help = "The codec that batches are stored in. Any but `producer` costs the broker CPU "
+                    "for those that come in another.",
         },
     [TOPIC_MESSAGE_TIMESTAMP_TYPE] =
         {
@@ -664,6 +695,143 @@ static const struct property properties[PROPERTY_COUNT] = {
             TOPIC("flush.bytes", TYPE_SIZE, PROPERTY_RAFT_REPLICA_MAX_PENDING_FLUSH_BYTES),
             RANGE(0, INT64_MAX),
             .help = "Under write.caching, a flush begins once this much waits for one.",
+        },
+    [TOPIC_COMPRESSION_GZIP_LEVEL] =
+        {
+            TOPIC("compression.gzip.level", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(-1),
+            RANGE(1, 9),
+            .may_be_unlimited = true,
+            .help = "For batches that compression.type recompresses. -1 is the usual level.",
+        },
+    [TOPIC_COMPRESSION_LZ4_LEVEL] =
+        {
+            TOPIC("compression.lz4.level", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(9),
+            RANGE(1, 17),
+            .help = "For batches that compression.type recompresses.",
+        },
+    [TOPIC_COMPRESSION_ZSTD_LEVEL] =
+        {
+            TOPIC("compression.zstd.level", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(3),
+            RANGE(-131072, 22),
+            .help = "For batches that compression.type recompresses. Levels above 12 count as 12.",
+        },
+    [TOPIC_MAX_DECOMPRESSED_MESSAGE_BYTES] =
+        {
+            TOPIC("max.decompressed.message.bytes", TYPE_SIZE, PROPERTY_NONE),
+            DEFAULT(INT32_MAX - 8),
+            RANGE(1, INT32_MAX - 8),
+            .help = "The largest record in a compressed batch.",
+        },
+    [TOPIC_UNCLEAN_LEADER_ELECTION_ENABLE] =
+        {
+            TOPIC("unclean.leader.election.enable", TYPE_BOOLEAN, PROPERTY_NONE),
+            .help = "No meaning under Raft: a replica that lacks committed records never leads.",
+        },
+    [TOPIC_FLUSH_MESSAGES] =
+        {
+            TOPIC("flush.messages", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(INT64_MAX),
+            RANGE(1, INT64_MAX),
+            .help = "No meaning under Raft: every batch is flushed before it counts as committed.",
+        },
+    [TOPIC_LEADER_REPLICATION_THROTTLED_REPLICAS] =
+        {
+            TOPIC("leader.replication.throttled.replicas", TYPE_STRING, PROPERTY_NONE),
+            .default_string = "",
+            RANGE(0, 32767),
+            .help = "No meaning under Raft: raft_learner_recovery_rate throttles every replica "
+                    "that is being added.",
+        },
+    [TOPIC_FOLLOWER_REPLICATION_THROTTLED_REPLICAS] =
+        {
+            TOPIC("follower.replication.throttled.replicas", TYPE_STRING, PROPERTY_NONE),
+            .default_string = "",
+            RANGE(0, 32767),
+            .help = "No meaning under Raft, as leader.replication.throttled.replicas.",
+        },
+    [TOPIC_SEGMENT_JITTER_MS] =
+        {
+            TOPIC("segment.jitter.ms", TYPE_INTEGER, PROPERTY_NONE),
+            RANGE(0, INT64_MAX),
+            .help = "No meaning here: closing a segment is one journal entry, so many may close at "
+                    "once.",
+        },
+    [TOPIC_SEGMENT_INDEX_BYTES] =
+        {
+            TOPIC("segment.index.bytes", TYPE_SIZE, PROPERTY_NONE),
+            DEFAULT(10 * MIB),
+            RANGE(4, INT32_MAX),
+            .help = "No meaning here: indexes are sized by the memory budget.",
+        },
+    [TOPIC_INDEX_INTERVAL_BYTES] =
+        {
+            TOPIC("index.interval.bytes", TYPE_SIZE, PROPERTY_NONE),
+            DEFAULT(4 * KIB),
+            RANGE(0, INT32_MAX),
+            .help = "No meaning here: an index has a point for about every 32 KiB.",
+        },
+    [TOPIC_FILE_DELETE_DELAY_MS] =
+        {
+            TOPIC("file.delete.delay.ms", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(MINUTE_MS),
+            RANGE(0, INT64_MAX),
+            .help = "No meaning here: a file goes when its last reader has left it.",
+        },
+    [TOPIC_PREALLOCATE] =
+        {
+            TOPIC("preallocate", TYPE_BOOLEAN, PROPERTY_NONE),
+            .help = "No meaning here: a segment always reserves space in proportion to its size.",
+        },
+    [TOPIC_REMOTE_STORAGE_ENABLE] =
+        {
+            TOPIC("remote.storage.enable", TYPE_CHOICE, PROPERTY_NONE),
+            .choices = only_false,
+            .help = "This version has no remote storage.",
+        },
+    [TOPIC_LOCAL_RETENTION_MS] =
+        {
+            TOPIC("local.retention.ms", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(-2),
+            RANGE(-2, INT64_MAX),
+            .help = "No meaning without remote.storage.enable, as in Kafka.",
+        },
+    [TOPIC_LOCAL_RETENTION_BYTES] =
+        {
+            TOPIC("local.retention.bytes", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(-2),
+            RANGE(-2, INT64_MAX),
+            .help = "No meaning without remote.storage.enable, as in Kafka.",
+        },
+    [TOPIC_REMOTE_LOG_COPY_DISABLE] =
+        {
+            TOPIC("remote.log.copy.disable", TYPE_BOOLEAN, PROPERTY_NONE),
+            .help = "No meaning without remote.storage.enable, as in Kafka.",
+        },
+    [TOPIC_REMOTE_LOG_DELETE_ON_DISABLE] =
+        {
+            TOPIC("remote.log.delete.on.disable", TYPE_BOOLEAN, PROPERTY_NONE),
+            .help = "No meaning without remote.storage.enable, as in Kafka.",
+        },
+    [TOPIC_REMOTE_COPY_LAG_MS] =
+        {
+            TOPIC("remote.copy.lag.ms", TYPE_INTEGER, PROPERTY_NONE),
+            UNLIMITED_OR_FROM(0),
+            .help = "No meaning without remote.storage.enable, as in Kafka.",
+        },
+    [TOPIC_REMOTE_COPY_LAG_BYTES] =
+        {
+            TOPIC("remote.copy.lag.bytes", TYPE_INTEGER, PROPERTY_NONE),
+            DEFAULT(-1),
+            UNLIMITED_OR_FROM(0),
+            .help = "No meaning without remote.storage.enable, as in Kafka.",
+        },
+    [TOPIC_ERRORS_DEADLETTERQUEUE_GROUP_ENABLE] =
+        {
+            TOPIC("errors.deadletterqueue.group.enable", TYPE_BOOLEAN, PROPERTY_NONE),
+            .help = "No meaning without share groups, which this version lacks.",
         },
 };
 

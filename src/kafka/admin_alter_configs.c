@@ -125,8 +125,6 @@ static bool is_kafka_throttle(struct slice name)
     static const char *const names[] = {
         "leader.replication.throttled.rate",
         "follower.replication.throttled.rate",
-        "leader.replication.throttled.replicas",
-        "follower.replication.throttled.replicas",
         "replica.alter.log.dirs.io.max.bytes.per.second",
     };
     for (size_t number = 0; number < ARRAY_COUNT(names); number++)

@@ -88,6 +88,10 @@ int32_t *number_all_partitions(struct request *request, size_t topic_size);
 void start_metadata(struct request *request);
 void start_describe_cluster(struct request *request);
 
+/* admin_quotas.c */
+void serve_describe_client_quotas(struct fiber *fiber, struct request *request);
+void serve_alter_client_quotas(struct fiber *fiber, struct request *request);
+
 /* admin_topics.c */
 void serve_create_topics(struct fiber *fiber, struct request *request);
 void serve_delete_topics(struct fiber *fiber, struct request *request);

@@ -13,6 +13,33 @@ static enum kafka_error refuse_repetition(struct error *error)
     return FAIL(error, KAFKA_INVALID_REQUEST, "The request names this topic more than once.");
 }
 
+static bool knows_quota_error(const struct request *request)
+{
+    const enum api_key key = request->handler->key;
+    return request->version >= (key == API_CREATE_TOPICS ? 6 : key == API_DELETE_TOPICS ? 5 : 3);
+}
+
+/* A client over its quota is refused where it can be told why. An older one only has to wait. */
+static enum kafka_error submit_mutation(struct fiber *fiber, struct request *request,
+                                        struct command *command, struct arena *arena,
+                                        struct error *error)
+{
+    if (!command->validate_only && request_throttle(request, QUOTA_MUTATIONS, 0) > 0 &&
+        knows_quota_error(request))
+        return FAIL(error, KAFKA_THROTTLING_QUOTA_EXCEEDED,
+                    "The client is over its controller_mutation_rate.");
+    const struct topic *topic = slice_is_null(command->name)
+                                    ? image_find_topic_by_id(request->image, command->id)
+                                    : image_find_topic(request->image, command->name);
+    const int32_t count_before =
+        topic != NULL && command->kind != COMMAND_CREATE_TOPIC ? topic->partition_count : 0;
+    const enum kafka_error outcome = submit_command(fiber, request, command, arena, error);
+    const int32_t change = command->partition_count - count_before;
+    if (outcome == KAFKA_NONE && !command->validate_only)
+        request_throttle(request, QUOTA_MUTATIONS, change < 0 ? -change : change);
+    return outcome;
+}
+
 /* `lists` has the brokers of each partition in turn. */
 static enum kafka_error take_replicas(const struct int32_array *lists, size_t count,
                                       struct arena *arena, struct command *command,
@@ -123,7 +150,7 @@ static enum kafka_error create_topic(struct fiber *fiber, struct request *reques
     if (outcome == KAFKA_NONE)
         outcome = take_settings(asked, &arena, &command, error);
     if (outcome == KAFKA_NONE)
-        outcome = submit_command(fiber, request, &command, &arena, error);
+        outcome = submit_mutation(fiber, request, &command, &arena, error);
     if (outcome == KAFKA_NONE)
         describe_created(request, &command, answer);
     return outcome;
@@ -151,6 +178,7 @@ void serve_create_topics(struct fiber *fiber, struct request *request)
                                  : refuse_repetition(&error);
         answer->error_message = request_message(request, answer->error_code, &error);
     }
+    response->throttle_time_ms = request_throttle(request, QUOTA_MUTATIONS, 0);
 }
 
 /* `answer` comes with the name or the id that was asked for, and leaves with both. */
@@ -162,7 +190,7 @@ static enum kafka_error delete_topic(struct fiber *fiber, struct request *reques
         return FAIL(error, KAFKA_INVALID_REQUEST, "Give either the topic's name or its id.");
     struct command command = {COMMAND_DELETE_TOPIC, .name = answer->name, .id = answer->topic_id};
     const enum kafka_error outcome =
-        submit_command(fiber, request, &command, &request->arena, error);
+        submit_mutation(fiber, request, &command, &request->arena, error);
     if (outcome == KAFKA_NONE) {
         answer->name = command.name;
         answer->topic_id = command.id;
@@ -203,6 +231,7 @@ void serve_delete_topics(struct fiber *fiber, struct request *request)
                                                       : refuse_repetition(&error);
         answer->error_message = request_message(request, answer->error_code, &error);
     }
+    response->throttle_time_ms = request_throttle(request, QUOTA_MUTATIONS, 0);
 }
 
 static enum kafka_error add_partitions(struct fiber *fiber, struct request *request,
@@ -223,7 +252,7 @@ static enum kafka_error add_partitions(struct fiber *fiber, struct request *requ
         if (refusal != KAFKA_NONE)
             return refusal;
     }
-    return submit_command(fiber, request, &command, &arena, error);
+    return submit_mutation(fiber, request, &command, &arena, error);
 }
 
 void serve_create_partitions(struct fiber *fiber, struct request *request)
@@ -247,4 +276,5 @@ void serve_create_partitions(struct fiber *fiber, struct request *request)
             (struct create_partitions_response_topic){asked->name, outcome,
                                                       request_message(request, outcome, &error)};
     }
+    response->throttle_time_ms = request_throttle(request, QUOTA_MUTATIONS, 0);
 }

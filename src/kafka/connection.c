@@ -30,7 +30,7 @@ static void retire_finished(struct connection *connection)
 static bool may_begin(struct connection *connection, struct slice frame)
 {
     const struct request *last = LIST_LAST(&connection->requests, struct request, link);
-    if (output_size(connection) > UNREAD_OUTPUT_MAX_SIZE)
+    if (output_size(connection) > UNREAD_OUTPUT_MAX_SIZE || timer_is_set(&connection->unmute))
         return false;
     if (last == NULL && output_size(connection) == 0)
         return true;
@@ -94,6 +94,8 @@ static void wind_down(struct connection *connection)
         io_submit(server->shard->io, &connection->send);
     } else if (list_is_empty(&connection->requests)) {
         task_cancel(&connection->run);
+        timer_cancel(server->shard, &connection->unmute);
+        gate_leave(server->shard, connection->pass);
         link_remove(&connection->link);
         memory_free(connection);
         condition_broadcast(&server->emptied);
@@ -123,6 +125,19 @@ void connection_open(struct connection *connection)
 {
     connection->run.run = run;
     connection_wake(connection);
+}
+
+static void unmute(struct timer *timer)
+{
+    connection_wake(CONTAINER_OF(timer, struct connection, unmute));
+}
+
+void connection_mute(struct connection *connection, int64_t duration)
+{
+    struct shard *shard = connection->server->shard;
+    connection->unmute.fire = unmute;
+    if (!timer_is_set(&connection->unmute) || connection->unmute.deadline < shard->now + duration)
+        timer_set(shard, &connection->unmute, shard->now + duration);
 }
 
 void connection_reject(struct connection *connection, const char *cause)

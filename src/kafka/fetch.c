@@ -268,6 +268,7 @@ static void on_done(struct fetch *fetch)
         fetch_session_close(sessions_of(request), session);
         response->session_id = 0;
     }
+    response->throttle_time_ms = request_throttle(request, QUOTA_FETCH, (double)fetch->size);
     request_finish(request);
     VECTOR_FOR_EACH (item, fetch)
         fetch_item_free(item);

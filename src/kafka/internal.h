@@ -42,6 +42,8 @@ struct connection {
     bool input_ended; /* no more bytes come, but whole requests are still handled */
     bool rejected;    /* no more requests start, but earlier ones are still answered */
     bool closing;
+    struct gate_pass *pass;
+    struct timer unmute; /* while it is set, no request begins */
 
     struct buffer *input;
     size_t input_start; /* of the first request that has not begun */
@@ -79,6 +81,7 @@ void server_warn(struct server *server, const struct io_address *peer, const cha
 /* connection.c */
 void connection_open(struct connection *connection);
 void connection_wake(struct connection *connection);
+void connection_mute(struct connection *connection, int64_t duration);
 void connection_reject(struct connection *connection, const char *cause);
 void connection_close(struct connection *connection);
 bool connection_is_stalled(const struct connection *connection);

@@ -114,6 +114,9 @@ static void gather_items(const struct request *request, struct produce_item *ite
 static void start(struct request *request)
 {
     struct produce_call *call = request->state;
+    struct produce_response *response = request->response;
+    response->throttle_time_ms =
+        request_throttle(request, QUOTA_PRODUCE, (double)request->frame_size);
     request_overlap(request);
     produce_start(request->services->topics, &call->produce);
 }
@@ -122,7 +125,10 @@ static void validate_and_start(struct fiber *fiber, struct request *request)
 {
     struct produce_call *call = request->state;
     CHECK(produce_validate(fiber, request->services->topics, &call->produce));
-    start(request);
+    if (request_may_use(request, call->produce.added_size))
+        start(request);
+    else
+        request_finish_silently(request);
 }
 
 void handle_produce(struct request *request)

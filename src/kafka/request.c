@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "src/kafka/internal.h"
+#include "src/kafka/throttle.h"
 
 /* What decoding may take, beside this many times the frame's size. */
 #define DECODE_BASE_SIZE (64 * KIB)
@@ -36,6 +37,7 @@ static struct request *request_create(struct connection *connection, struct slic
         .connection = connection,
         .began = server->shard->now,
         .frame = buffer_retain(connection->input),
+        .frame_size = PROTOCOL_SIZE_PREFIX + frame.size,
     };
     list_push(&connection->requests, &request->link);
     charge(request, sizeof *request + frame.size);
@@ -104,6 +106,15 @@ void request_overlap(struct request *request)
     request->stage = REQUEST_OVERLAPS;
     if (request->work != NULL)
         connection_wake(request->connection);
+}
+
+int32_t request_throttle(struct request *request, enum quota_kind kind, double amount)
+{
+    const int64_t delay =
+        throttle_charge(request->services->throttle, kind, request->client_id, amount);
+    if (delay >= MILLISECOND)
+        connection_mute(request->connection, delay);
+    return (int32_t)(delay / MILLISECOND);
 }
 
 void request_refresh_image(struct request *request)

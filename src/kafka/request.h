@@ -9,6 +9,8 @@
 #include "src/net/address.h"
 #include "src/protocol/protocol.h"
 
+struct throttle;
+
 /* What a shard's handlers call. */
 struct services {
     struct shard *shard;
@@ -16,6 +18,7 @@ struct services {
     struct cluster *cluster;
     struct topics *topics;
     struct groups *groups;
+    struct throttle *throttle;
     struct txn *const *txns; /* of every shard */
 };
 
@@ -47,6 +50,7 @@ struct request {
     int32_t correlation_id;
     int64_t began;
     struct buffer *frame;
+    size_t frame_size;
     size_t charged_size;
     bool is_rejected;
     enum {
@@ -65,6 +69,9 @@ void request_finish_silently(struct request *request);
 PRINTF_LIKE(2) void request_reject_connection(struct request *request, const char *format, ...);
 /* Lets the connection start its next Produce request. */
 void request_overlap(struct request *request);
+/* Counts `amount` against the client's quota, and gives the response's throttle time. The
+ * connection begins no further request for that long. */
+int32_t request_throttle(struct request *request, enum quota_kind kind, double amount);
 /* Moves `image` on to the shard's current one. Pointers into the old one end. */
 void request_refresh_image(struct request *request);
 /* Goes on in a fiber, of which a shard has a bounded number. `work` finishes the request. */

@@ -112,13 +112,14 @@ static void receive_connection(struct shard *shard, struct message *message)
 }
 
 void server_hand_over(struct shard *shard, struct server *server, int handle,
-                      const struct io_address *peer, const char *listener)
+                      const struct io_address *peer, const char *listener, struct gate_pass *pass)
 {
     struct connection *connection = NEW(struct connection);
     connection->server = server;
     connection->handle = handle;
     connection->peer = *peer;
     connection->listener = listener;
+    connection->pass = pass;
     connection->arrival.receive = receive_connection;
     shard_send(shard, server->shard->index, &connection->arrival);
 }

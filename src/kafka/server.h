@@ -1,6 +1,7 @@
 /* The Kafka server of one shard: its connections, and the requests that they carry. */
 #pragma once
 
+#include "src/kafka/gate.h"
 #include "src/kafka/request.h"
 
 struct server;
@@ -9,7 +10,7 @@ struct server;
 struct server *server_create(const struct services *services);
 /* Called on any shard. Hands an accepted socket to `server`'s. `listener` outlives the server. */
 void server_hand_over(struct shard *shard, struct server *server, int handle,
-                      const struct io_address *peer, const char *listener);
+                      const struct io_address *peer, const char *listener, struct gate_pass *pass);
 /* Closes every connection. Requests that have begun go on. */
 void server_stop(struct server *server);
 /* After every shard's services have stopped: waits for those requests, then frees the server. */

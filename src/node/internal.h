@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/kafka/server.h"
+#include "src/kafka/throttle.h"
 #include "src/net/listener.h"
 #include "src/node/node.h"
 #include "src/rpc/greeting.h"
@@ -39,6 +40,7 @@ struct node {
     struct admin *admin;
     VECTOR(struct kafka_listener) listeners;
     uint32_t next_server;
+    struct gate *gate;
 
     struct rpc_node rpc;
     struct listener *peer_listener;
@@ -54,6 +56,7 @@ struct node {
     struct cluster **clusters;
     struct topics **topics;
     struct txn **txns;
+    struct throttle **throttles;
     struct services **services;
     struct server **servers;
 };

@@ -32,8 +32,13 @@ static void on_accepted(struct fiber *fiber, void *context, int handle,
 {
     const struct kafka_listener *own = context;
     struct node *node = own->node;
+    struct gate_pass *pass = gate_admit(fiber, node->gate, peer);
+    if (pass == NULL) {
+        fiber_io(fiber, (struct io_operation){.kind = IO_CLOSE, .handle = handle});
+        return;
+    }
     struct server *server = node->servers[node->next_server++ % node->shard->count];
-    server_hand_over(fiber_shard(fiber), server, handle, peer, own->endpoint->name);
+    server_hand_over(fiber_shard(fiber), server, handle, peer, own->endpoint->name, pass);
 }
 
 void listeners_start(struct node *node)

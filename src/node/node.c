@@ -129,6 +129,7 @@ static void serve(struct fiber *fiber, struct node *node)
     describe(node);
     fiber_call_all(fiber, services_create, node);
     rpc_start(node->rpcs[0]);
+    node->gate = gate_create(node->clusters[0]);
     node->is_connected = true;
     fiber_spawn(&node->starting, finish_starting, node);
     fiber_spawn(&node->starting, discovery_keep_meeting, node);
@@ -147,6 +148,7 @@ static void serve(struct fiber *fiber, struct node *node)
     fiber_call_all(fiber, services_drain, node);
     fiber_call_all(fiber, services_settle, node);
     fiber_call_all(fiber, services_destroy, node);
+    gate_destroy(node->gate);
     VECTOR_FREE(&node->broker.listeners);
 }
 
@@ -205,6 +207,7 @@ struct node *node_create(struct reactor *reactor, const struct config *config)
     node->rpcs = NEW_ARRAY(struct rpc *, count);
     node->stores = NEW_ARRAY(struct store *, count);
     node->clusters = NEW_ARRAY(struct cluster *, count);
+    node->throttles = NEW_ARRAY(struct throttle *, count);
     node->txns = NEW_ARRAY(struct txn *, count);
     node->topics = NEW_ARRAY(struct topics *, count);
     node->services = NEW_ARRAY(struct services *, count);
@@ -220,6 +223,7 @@ void node_destroy(struct node *node)
     memory_free((void *)node->rpcs);
     memory_free((void *)node->stores);
     memory_free((void *)node->clusters);
+    memory_free((void *)node->throttles);
     memory_free((void *)node->txns);
     memory_free((void *)node->topics);
     memory_free((void *)node->services);

@@ -15,6 +15,8 @@ void services_create(struct fiber *fiber, void *argument)
     services->cluster = cluster_create(shard, &node->identity, node->rpcs[shard->index]);
     services->topics = topics_create(services->cluster, node->topics);
     services->groups = groups_create(services->cluster);
+    services->throttle = node->throttles[shard->index] =
+        throttle_create(services->cluster, node->throttles);
     services->txns = node->txns;
     node->txns[shard->index] = txn_create(services->cluster);
     node->clusters[shard->index] = services->cluster;
@@ -58,6 +60,7 @@ void services_destroy(struct fiber *fiber, void *argument)
 {
     const struct node *node = argument;
     struct services *services = node->services[fiber_shard(fiber)->index];
+    throttle_destroy(services->throttle);
     groups_destroy(services->groups);
     txn_destroy(node->txns[fiber_shard(fiber)->index]);
     topics_destroy(fiber, services->topics);

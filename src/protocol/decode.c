@@ -87,7 +87,8 @@ decode_item(struct decoder *decoder, const struct protocol_field *field, void *v
         *(uint32_t *)value = read_be32(reader);
         break;
     case PROTOCOL_INT64:
-        *(uint64_t *)value = read_be64(reader);
+    case PROTOCOL_FLOAT64:
+        memcpy(value, &(uint64_t){read_be64(reader)}, sizeof(uint64_t));
         break;
     case PROTOCOL_UUID:
         memcpy(value, read_fixed(reader, sizeof(struct uuid)), sizeof(struct uuid));

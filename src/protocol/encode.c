@@ -115,7 +115,9 @@ encode_item(struct encoder *encoder, const struct protocol_field *field, const v
         store_be32(extend(encoder, 4), *(const uint32_t *)value);
         break;
     case PROTOCOL_INT64:
-        store_be64(extend(encoder, 8), *(const uint64_t *)value);
+    case PROTOCOL_FLOAT64:
+        store_be64(extend(encoder, 8),
+                   *(const uint64_t *)memcpy(&(uint64_t){0}, value, sizeof(uint64_t)));
         break;
     case PROTOCOL_UUID:
         memcpy(extend(encoder, sizeof(struct uuid)), value, sizeof(struct uuid));

@@ -8,6 +8,7 @@ size_t protocol_item_size(const struct protocol_field *field)
         [PROTOCOL_INT16] = sizeof(int16_t),
         [PROTOCOL_INT32] = sizeof(int32_t),
         [PROTOCOL_INT64] = sizeof(int64_t),
+        [PROTOCOL_FLOAT64] = sizeof(double),
         [PROTOCOL_UUID] = sizeof(struct uuid),
         [PROTOCOL_STRING] = sizeof(struct slice),
         [PROTOCOL_BYTES] = sizeof(struct slice),

@@ -121,7 +121,8 @@ void batch_builder_finish(struct batch_builder *builder, struct writer *output)
 {
     const size_t start = output->size;
     batch_header_store(writer_extend(output, BATCH_HEADER_SIZE), &builder->header);
-    compression_apply(batch_compression(&builder->header), writer_slice(&builder->records), output);
+    compression_apply_level(batch_compression(&builder->header), builder->level,
+                            writer_slice(&builder->records), output);
     uint8_t *batch = output->data + start;
     batch_stamp_checksum(batch, batch_body(slice_make(batch, output->size - start)));
     forget_records(builder);

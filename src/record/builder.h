@@ -14,6 +14,7 @@ struct batch_builder {
      * and base sequence. They stay for the next batch. */
     struct batch_header header;
     struct writer records; /* not yet compressed */
+    int level;             /* for compression_apply_level */
 };
 
 /* Base offset 0, no leader epoch and no producer. */

@@ -17,7 +17,7 @@ struct decompressor {
 };
 
 struct codec {
-    void (*compress)(struct slice input, struct writer *output);
+    void (*compress)(struct slice input, int level, struct writer *output);
     enum status (*open)(struct decompressor *decompressor, struct error *error);
     /* `size` brings the room at `target` and takes back what was written. A call that neither
      * reads, writes nor sets `finished` means that the input is cut short. */

@@ -28,10 +28,16 @@ const char *compression_name(enum compression compression)
 
 void compression_apply(enum compression compression, struct slice input, struct writer *output)
 {
+    compression_apply_level(compression, 0, input, output);
+}
+
+void compression_apply_level(enum compression compression, int level, struct slice input,
+                             struct writer *output)
+{
     if (compression == COMPRESSION_NONE)
         write_bytes(output, input);
     else
-        codec_of(compression)->compress(input, output);
+        codec_of(compression)->compress(input, level, output);
 }
 
 void *codec_allocate(void *unused __attribute__((unused)), size_t size)

@@ -19,6 +19,9 @@ const char *compression_name(enum compression compression);
 
 /* Appends to `output`, in a form that every client reads. */
 void compression_apply(enum compression compression, struct slice input, struct writer *output);
+/* The same at one of the codec's own levels, where 0 is its usual one. */
+void compression_apply_level(enum compression compression, int level, struct slice input,
+                             struct writer *output);
 
 /* What reading one batch may cost. Zeros give no limit on size, the default window and no pause.
  *

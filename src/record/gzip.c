@@ -16,12 +16,12 @@ static void *allocate_items(void *unused, unsigned count, unsigned size)
     return codec_allocate(unused, (size_t)count * size);
 }
 
-static void gzip_compress(struct slice input, struct writer *output)
+static void gzip_compress(struct slice input, int level, struct writer *output)
 {
     z_stream stream = {.zalloc = allocate_items, .zfree = codec_free};
     CHECK(input.size <= INT32_MAX);
-    CHECK(deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-                       Z_DEFAULT_STRATEGY) == Z_OK);
+    CHECK(deflateInit2(&stream, level ?: Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+                       MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK);
     stream.next_in = input.data;
     stream.avail_in = (unsigned)input.size;
     stream.avail_out = (unsigned)deflateBound(&stream, input.size);

@@ -19,10 +19,11 @@ static size_t checked(size_t result)
     return result;
 }
 
-static void lz4_compress(struct slice input, struct writer *output)
+static void lz4_compress(struct slice input, int level, struct writer *output)
 {
     const LZ4F_preferences_t preferences = {
         .frameInfo = {.blockSizeID = LZ4F_max64KB, .blockMode = LZ4F_blockIndependent},
+        .compressionLevel = level,
         .autoFlush = 1,
     };
     LZ4F_cctx *context = LZ4F_createCompressionContext_advanced(HOOKS, LZ4F_VERSION);

@@ -195,6 +195,7 @@ static inline bool take_record(struct record_iterator *iterator, struct record *
     const struct record_headers headers = take_headers(iterator, end);
     if (position(iterator) != end)
         fail(iterator, "the record's length differs from that of its fields");
+    record->size = (size_t)length;
     record->has_key = !slice_is_null(key);
     record->key = whole ? key : SLICE_NULL;
     record->value = whole ? value : SLICE_NULL;

@@ -25,6 +25,7 @@ struct record {
     int64_t offset;
     int64_t timestamp; /* the batch's, if that has BATCH_LOG_APPEND_TIME */
     bool has_key;
+    size_t size; /* decompressed */
     struct slice key;
     struct slice value;
     struct record_headers headers;
@@ -55,7 +56,8 @@ void record_iterator_close(struct record_iterator *iterator);
 /* Gives false after the last record, having checked that nothing follows it, or on a failure:
  * see `status`. Holds one whole record in memory. */
 bool record_iterator_next(struct record_iterator *iterator, struct record *record);
-/* The same, but sets only the offset, the timestamp and `has_key`, and holds no whole record. */
+/* The same, but sets only the offset, the timestamp, `has_key` and the size, and holds no whole
+ * record. */
 bool record_iterator_skim(struct record_iterator *iterator, struct record *record);
 /* Counts work that the caller did towards the next pause. Gives false when reading has ended. */
 bool record_iterator_add_work(struct record_iterator *iterator, size_t work);

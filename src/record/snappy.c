@@ -25,8 +25,9 @@ struct snappy_state {
     size_t delivered;
 };
 
-static void snappy_compress_framed(struct slice input, struct writer *output)
+static void snappy_compress_framed(struct slice input, int level, struct writer *output)
 {
+    (void)level;
     write_bytes(output, XERIAL_MAGIC);
     write_be32(output, XERIAL_VERSION);
     write_be32(output, XERIAL_VERSION);

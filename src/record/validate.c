@@ -116,10 +116,17 @@ static enum batch_verdict check_records(struct record_iterator *iterator,
                                         const struct batch_rules *rules, int64_t *max_timestamp,
                                         int32_t *bad_record, struct error *error)
 {
+    const bool is_compressed = batch_compression(&iterator->header) != COMPRESSION_NONE;
+    const size_t max_record_size =
+        is_compressed && rules->max_record_size > 0 ? rules->max_record_size : SIZE_MAX;
     /* The records' own timestamps are the ones that consumers will see. */
     iterator->header.attributes &= ~BATCH_LOG_APPEND_TIME;
     for (struct record record; record_iterator_skim(iterator, &record);) {
-        const enum batch_verdict verdict = check_record(&record, iterator->index - 1, rules, error);
+        enum batch_verdict verdict = check_record(&record, iterator->index - 1, rules, error);
+        if (record.size > max_record_size)
+            verdict =
+                FAIL(error, BATCH_INVALID_RECORD, "record %d decompresses to more than %zu bytes",
+                     iterator->index - 1, max_record_size);
         if (verdict != BATCH_VALID) {
             *bad_record = iterator->index - 1;
             return verdict;

@@ -20,7 +20,8 @@ enum batch_verdict {
 };
 
 struct batch_rules {
-    size_t max_size; /* of the batch as sent */
+    size_t max_size;        /* of the batch as sent */
+    size_t max_record_size; /* of one in a compressed batch; 0 allows any */
     int64_t now_ms;
     /* How far a record's timestamp may lie from `now_ms`. INT64_MAX allows any. */
     int64_t max_before_ms;

@@ -8,12 +8,12 @@
 
 #define HOOKS ((ZSTD_customMem){codec_allocate, codec_free, NULL})
 
-static void zstd_compress(struct slice input, struct writer *output)
+static void zstd_compress(struct slice input, int level, struct writer *output)
 {
     ZSTD_CCtx *context = ZSTD_createCCtx_advanced(HOOKS);
     const size_t room = ZSTD_compressBound(input.size);
     const size_t size = ZSTD_compressCCtx(context, writer_extend(output, room), room, input.data,
-                                          input.size, ZSTD_CLEVEL_DEFAULT);
+                                          input.size, level);
     CHECK(!ZSTD_isError(size));
     output->size -= room - size;
     ZSTD_freeCCtx(context);

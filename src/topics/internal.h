@@ -39,6 +39,14 @@ struct produce;
 struct produce_item;
 void produce_resume(struct produce_item *item, enum kafka_error error, int64_t serial);
 
+/* recompress.c */
+/* COMPRESSION_COUNT where the topic keeps what the producer chose. */
+enum compression recompress_codec(const struct image *image, const struct topic *topic);
+/* For a valid batch. False when it, or the call's batches together, would be too large. */
+struct batch_rules;
+MUST_USE bool recompress(struct produce *produce, struct produce_item *item,
+                         const struct batch_rules *rules, size_t max_total_size);
+
 /* enlistment.c: for a transactional batch. True when the item, linked by its waiter, must wait. */
 bool enlistment_hold(struct topics *topics, const struct produce *produce,
                      struct partition *partition, struct produce_item *item);

@@ -47,10 +47,12 @@ static struct batch_rules rules_for(const struct produce *produce, const struct 
     const struct image *image = produce->image;
     const size_t decompressed_size =
         (size_t)config_integer(image->config, PROPERTY_WEIR_BATCH_MAX_DECOMPRESSED_BYTES);
-    /* Compaction holds what is left of a batch in memory. */
+    /* Compaction and a change of codec each hold a whole batch in memory. */
     const bool compacts = topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT;
     return (struct batch_rules){
         .max_size = (size_t)topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES),
+        .max_record_size =
+            (size_t)topic_integer(image, topic, TOPIC_MAX_DECOMPRESSED_MESSAGE_BYTES),
         .now_ms = shard_wall_time_ms(shard),
         .max_before_ms = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
         .max_after_ms = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_AFTER_MAX_MS),
@@ -59,7 +61,9 @@ static struct batch_rules rules_for(const struct produce *produce, const struct 
         .key_required = compacts,
         .refuse_zstd = produce->refuse_zstd,
         .limits.decompressed_size =
-            MIN(decompressed_size, compacts ? shard_memory_budget(shard) / 16 : SIZE_MAX),
+            MIN(decompressed_size, compacts || recompress_codec(image, topic) != COMPRESSION_COUNT
+                                       ? shard_memory_budget(shard) / 16
+                                       : SIZE_MAX),
         .limits.snappy_block = shard_memory_budget(shard) / 8,
     };
 }
@@ -111,18 +115,24 @@ static bool validate_item(const struct produce *produce, struct produce_item *it
     return verdict != BATCH_CANCELLED;
 }
 
+static bool has_codec(struct slice records, enum compression codec)
+{
+    if (records.size < BATCH_HEADER_SIZE)
+        return true;
+    const struct batch_header header = batch_header_load(records.data);
+    return batch_compression(&header) == codec;
+}
+
 static bool is_slow_to_check(struct slice records)
 {
-    if (records.size <= INLINE_COMPRESSED_MAX_SIZE)
-        return false;
-    const struct batch_header header = batch_header_load(records.data);
-    return batch_compression(&header) != COMPRESSION_NONE;
+    return records.size > INLINE_COMPRESSED_MAX_SIZE && !has_codec(records, COMPRESSION_NONE);
 }
 
 static bool validate_rest(struct fiber *fiber, struct shard *shard, struct produce *produce)
 {
     const struct topic *topic = NULL;
     struct batch_rules rules = {0};
+    enum compression codec = COMPRESSION_COUNT;
     for (; produce->validated_count < produce->count; produce->validated_count++) {
         struct produce_item *item = &produce->items[produce->validated_count];
         if (item->address.error != KAFKA_NONE)
@@ -135,14 +145,20 @@ static bool validate_rest(struct fiber *fiber, struct shard *shard, struct produ
         if (item->address.topic != topic) {
             topic = item->address.topic;
             rules = rules_for(produce, topic, shard);
+            codec = recompress_codec(produce->image, topic);
             rules.limits.pause = fiber != NULL ? yield_if_due : fits_in_turn;
             rules.limits.context = fiber != NULL ? (void *)fiber : shard;
         }
         if (produce->validated_count % 16 == 15 && !rules.limits.pause(rules.limits.context))
             return false;
-        if ((fiber == NULL && is_slow_to_check(item->records)) ||
+        const bool changes_codec = codec != COMPRESSION_COUNT && !has_codec(item->records, codec);
+        if ((fiber == NULL && (changes_codec || is_slow_to_check(item->records))) ||
             !validate_item(produce, item, &rules))
             return false;
+        if (changes_codec && item->address.error == KAFKA_NONE &&
+            !recompress(produce, item, &rules, shard_memory_budget(shard) / 16))
+            refuse(item, KAFKA_MESSAGE_TOO_LARGE,
+                   SLICE_LITERAL("The batch is too large in the codec of compression.type."));
     }
     return true;
 }

@@ -37,6 +37,8 @@ struct produce {
     int64_t timeout;
     void (*done)(struct produce *produce);
 
+    size_t added_size; /* what validation has put in the arena, to store batches in another codec */
+
     /* The rest is the service's, and starts as zeros. */
     size_t validated_count;
     size_t unfinished_parts;

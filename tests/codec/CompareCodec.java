@@ -306,6 +306,7 @@ public final class CompareCodec {
             case "int16": return (short) RANDOM.nextInt();
             case "int32": return RANDOM.nextInt();
             case "int64": return RANDOM.nextLong();
+            case "float64": return RANDOM.nextInt() / 4.0;
             case "uuid": return new Uuid(RANDOM.nextLong(), RANDOM.nextLong());
             case "string": return new String(randomBytes(), StandardCharsets.ISO_8859_1);
             case "bytes":
@@ -356,6 +357,9 @@ public final class CompareCodec {
     }
 
     private static String spell(Object value) throws Exception {
+        // Whole quarters print alike in both languages.
+        if (value instanceof Double number)
+            value = (long) (4 * number);
         if (value == null || value instanceof Number || value instanceof Boolean)
             return String.valueOf(value);
         if (value instanceof byte[] bytes) return HEX.formatHex(bytes);

@@ -53,6 +53,9 @@ static void print_item(const char *path, const struct protocol_field *field, con
     case PROTOCOL_INT64:
         printf(" %s=%" PRId64, path, *(const int64_t *)value);
         break;
+    case PROTOCOL_FLOAT64:
+        printf(" %s=%" PRId64, path, (int64_t)(4 * *(const double *)value));
+        break;
     case PROTOCOL_UUID:
         print_hex(path, slice_make(value, sizeof(struct uuid)));
         break;

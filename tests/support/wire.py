@@ -17,6 +17,7 @@ from types import SimpleNamespace
 from support import KAFKA_LIBRARIES, PATIENCE_SECONDS
 
 NUMBERS = {"bool": "?", "int8": "b", "int16": "h", "uint16": "H", "int32": "i", "int64": "q"}
+NUMBERS["float64"] = "d"
 NO_UUID = bytes(16)
 
 

@@ -34,6 +34,7 @@ PRIMITIVES = {
     "int16": "int16_t",
     "int32": "int32_t",
     "int64": "int64_t",
+    "float64": "double",
     "uuid": "struct uuid",
     "string": "struct slice",
     "bytes": "struct slice",
