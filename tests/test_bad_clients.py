@@ -14,6 +14,7 @@ from support.records import Record, batch, values_in
 from support.wire import framed, request_frame, varint
 
 MEMORY = 128 * MIB
+MANY = [0] * 300_000
 METADATA_V1 = struct.pack(">hhih", 3, 1, 0, -1)
 METADATA_V12 = struct.pack(">hhihb", 3, 12, 0, -1, 0)
 
@@ -80,6 +81,24 @@ def test_frames_that_stop_halfway_do_not_starve_others(broker):
         with contextlib.suppress(ConnectionError):
             liar.sendall(struct.pack(">i", 7 * MIB) + bytes(100 * KIB))
     assert broker.connect().produce("target", bytes(4 * MIB)) == 0
+
+
+@pytest.mark.parametrize(
+    ("api", "version", "fields"),
+    [
+        ("ElectLeaders", 2, {"topic_partitions": [{"topic": "target", "partitions": MANY}]}),
+        ("DescribeLogDirs", 4, {"topics": [{"topic": "target", "partitions": MANY}]}),
+        ("DescribeTopicPartitions", 0, {"topics": [{"name": ""}] * len(MANY)}),
+        ("AlterPartitionReassignments", 1, {"topics": [{"partitions": [{}] * (len(MANY) // 8)}]}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_admin_request_whose_reply_would_not_fit_is_refused(
+    broker, client, api, version, fields
+):
+    client.send(api, version, **fields)
+    assert client.is_closed_without_reply()
+    assert f"a {api} request needs" in broker.log()
 
 
 def test_a_request_of_countless_tiny_entries_stays_in_budget(client):

@@ -6,8 +6,8 @@ import socket
 import struct
 
 import pytest
-from support import KIB, PATIENCE_SECONDS, assert_stays, wait_until
-from support.broker import HOST
+from support import KIB, MIB, PATIENCE_SECONDS, assert_stays, wait_until
+from support.broker import HOST, free_port, settings
 from support.client import BROKER_RESOURCE, TOPIC_RESOURCE, Error, succeeded
 from support.records import crc32c
 
@@ -87,6 +87,55 @@ def test_a_node_with_a_taken_id_is_refused(cluster, new_broker):
     assert ",".join(f"{each.host}:{each.port}" for each in listed) == cluster.address
     newcomer.flags = cluster.flags
     assert newcomer.start().connect().metadata().controller_id == 3
+
+
+def test_a_wiped_node_is_in_sync_only_once_it_has_the_records(new_cluster):
+    cluster = new_cluster(*settings(raft_learner_recovery_rate="1K")).start()
+    cluster.create_topic("topic", [[0, 1, 2]])
+    values = [bytes([number]) * 200 * KIB for number in range(20)]
+    for value in values:
+        cluster.produce("topic", value)
+    cluster[2].kill()
+    cluster[2].wipe()
+    cluster.start().await_partitions("topic", lambda each: each.isr_nodes == [0, 1], "lacks one")
+    assert_stays(
+        lambda: all(
+            2 not in c.metadata("topic").topics[0].partitions[0].isr_nodes
+            for c in cluster.clients()
+        ),
+        "the empty replica is not in sync",
+        seconds=1,
+    )
+    succeeded(
+        cluster.client().try_configure(
+            BROKER_RESOURCE, "", {"raft_learner_recovery_rate": 100 * MIB}
+        )
+    )
+    assert cluster.values_on(2, "topic") == values
+
+
+def test_a_directory_that_was_replaced_is_refused(cluster, tmp_path):
+    cluster.create_topic("topic")
+    broker = cluster[2]
+    broker.stop()
+    old = broker.data.rename(tmp_path / "old")
+    cluster.start().await_in_sync("topic")
+    broker.stop()
+    broker.flags += ["--data-dir", old]
+    broker.assert_refuses_to_start("has replaced this data directory", "empty it")
+    cluster.produce("topic", b"unharmed")
+
+
+def test_a_leader_without_the_clients_listener_is_not_offered(new_cluster):
+    cluster, outside = new_cluster(), free_port()
+    for broker in cluster:
+        broker.flags.append(f"--kafka-addr=internal://{broker.address}")
+    cluster[0].flags[-1] += f",external://{HOST}:{outside}"
+    cluster.start().create_topic("topic", [[0], [1]])
+    metadata = cluster[0].connect(outside).metadata("topic")
+    assert [(each.node_id, each.port) for each in metadata.brokers] == [(0, outside)]
+    outcomes = [(each.leader_id, each.error_code) for each in metadata.topics[0].partitions]
+    assert outcomes == [(0, Error.NONE), (-1, Error.LISTENER_NOT_FOUND)]
 
 
 def test_the_offsets_topic_grows_to_three_replicas_as_brokers_join(new_cluster):

@@ -12,7 +12,8 @@ from support.load import PARTITIONS, SIZES, Load, Readers
 from support.tools import kafka_tool
 
 VALUES = [random.Random(number).randbytes(200 * KIB) for number in range(20)]
-ROUNDS = 10 if LONG else 1
+# Few, since the load grows the logs for as long as they take to copy.
+ROUNDS = 3 if LONG else 1
 
 
 def directory_of(client, topic, partition=0):
@@ -168,6 +169,18 @@ def test_elections_bring_back_preferred_leaders(cluster):
     ]
     assert elected == [("topic", 1)]
     assert [each.leader_id for each in client.metadata("topic").topics[0].partitions] == [0, 0, 1]
+
+
+def test_one_election_moves_hundreds_of_leaders(cluster):
+    cluster.create_topic("topic", 600)
+    cluster[0].kill()
+    assert sum(each.replica_nodes[0] == 0 for each in cluster.await_in_sync("topic")) == 200
+    cluster.start().await_in_sync("topic")
+    response = cluster.client(1).call("ElectLeaders", 2, topic_partitions=None)
+    assert {each.error_code for each in response.replica_election_results[0].partition_result} == {
+        0
+    }
+    assert all(each.replica_nodes[0] == each.leader_id for each in cluster.await_in_sync("topic"))
 
 
 def test_log_dirs_show_each_shard_with_its_replicas(cluster):
