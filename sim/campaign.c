@@ -81,15 +81,21 @@ static struct job *end_job(struct campaign *campaign)
     return job;
 }
 
-static void print_unreached_probes(const struct run_result *totals)
+/* Returns how many there are. */
+static size_t print_unreached_probes(const struct run_result *totals)
 {
     struct sim_world *world = sim_world_create((struct sim_options){0});
     size_t count = 0;
     const struct sim_mark *probes = sim_marks(world, SIM_PROBE, &count);
-    for (size_t number = 0; number < count; number++)
-        if (totals->probes[number] == 0)
-            printf("probe never reached: %s\n", probes[number].name);
+    size_t unreached_count = 0;
+    for (size_t number = 0; number < count; number++) {
+        if (totals->probes[number] > 0)
+            continue;
+        printf("probe never reached: %s\n", probes[number].name);
+        unreached_count++;
+    }
     sim_world_destroy(world);
+    return unreached_count;
 }
 
 static void print_averages(const struct campaign *campaign)
@@ -133,10 +139,11 @@ bool campaign_run(struct campaign_options options)
         continue;
     (void)munmap(campaign.jobs, size);
     run_print_counts(&campaign.totals);
-    if (campaign.failed_count == 0 || options.keeps_going)
-        print_unreached_probes(&campaign.totals);
+    const bool is_whole = campaign.failed_count == 0 || options.keeps_going;
+    const bool lacks_probes = is_whole && print_unreached_probes(&campaign.totals) > 0;
     print_averages(&campaign);
-    const bool passed = campaign.failed_count == 0 && did_enough(&campaign);
+    const bool passed = campaign.failed_count == 0 && did_enough(&campaign) &&
+                        !(lacks_probes && options.needs_all_probes);
     printf("%" PRIu64 " seeds passed and %" PRIu64 " failed; hash %016" PRIx64 "\n",
            campaign.passed_count, campaign.failed_count, campaign.totals.hash);
     return passed;

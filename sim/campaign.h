@@ -12,6 +12,7 @@ struct campaign_options {
     uint64_t last_seed;
     const struct workload_kind *workload;
     size_t job_count;
+    bool needs_all_probes;
     bool keeps_going; /* after a seed has failed */
 };
 

@@ -180,7 +180,7 @@ bool misdirect_write(struct vandal *vandal, struct simulated_node *node)
 }
 
 /* A process that has the file open would go on writing to it, so that one must be closed. */
-bool lose_segment(struct vandal *vandal, struct simulated_node *node)
+static bool try_to_lose_segment(struct vandal *vandal, struct simulated_node *node)
 {
     AUTO(target_free) struct target target = pick_target(vandal, node, pick_group(vandal, node));
     if (target.file.entries.count == 0 || (!target.file.is_closed && node->broker != NULL))
@@ -194,6 +194,14 @@ bool lose_segment(struct vandal *vandal, struct simulated_node *node)
     return random_one_in(random_of(node), 3)
                ? sim_disk_truncate(node->machine, target.file.name.path, pick_position(&target))
                : sim_disk_remove(node->machine, target.file.name.path);
+}
+
+bool lose_segment(struct vandal *vandal, struct simulated_node *node)
+{
+    for (int try = 0; try < 2 * TRIES; try++)
+        if (try_to_lose_segment(vandal, node))
+            return true;
+    return false;
 }
 
 static struct file_name store_directory(uint32_t store)
@@ -240,7 +248,7 @@ static bool admit_store(struct vandal *vandal, const struct simulated_node *node
     VECTOR_FOR_EACH (group, &node->nodes->consensus.groups) {
         if (!(*group)->exists || !has_node((*group)->nodes, node->number))
             continue;
-        const struct member_state *member = survival_member(vandal->survival, *group, node->number);
+        struct member_state *member = survival_member(vandal->survival, *group, node->number);
         is_known &= member != NULL && member->is_running;
         if (is_known && member->shard == store)
             VECTOR_PUSH(&damages, (struct damage){*group, member, 0, member->last_index});

@@ -10,7 +10,7 @@ static const char usage[] =
     "Runs weir and its clients on simulated machines, under faults that a seed decides.\n"
     "\n"
     "  weir-sim --seed N [--workload W] [--trace | --trace-io]\n"
-    "  weir-sim --seeds A..B [--workload W] [--jobs J] [--keep-going]\n"
+    "  weir-sim --seeds A..B [--workload W] [--jobs J] [--keep-going] [--all-probes]\n"
     "  weir-sim --list-workloads\n"
     "\n"
     "  --seed N        one run; the last line ends with its trace hash\n"
@@ -20,6 +20,7 @@ static const char usage[] =
     "  --trace-io      also prints every operation on a file or socket\n"
     "  --jobs J        runs at a time (1)\n"
     "  --keep-going    goes on after a seed has failed\n"
+    "  --all-probes    fails when a probe is never reached\n"
     "\n"
     "Exits with 1 on a violation, after printing how to replay it, and with 2 on a wrong flag.\n";
 
@@ -102,6 +103,8 @@ static struct arguments parse(char **words)
             arguments.traces = true;
         } else if (strcmp(flag, "--trace-io") == 0) {
             arguments.traces = arguments.traces_io = true;
+        } else if (strcmp(flag, "--all-probes") == 0) {
+            arguments.campaign.needs_all_probes = true;
         } else if (strcmp(flag, "--keep-going") == 0) {
             arguments.campaign.keeps_going = true;
         } else {

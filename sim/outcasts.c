@@ -67,16 +67,25 @@ static bool must_give_up(const struct outcasts *outcasts, int32_t node)
     return false;
 }
 
+static bool is_still_led(const struct outcasts *outcasts, const struct group_state *group)
+{
+    VECTOR_FOR_EACH (slot, &group->members) {
+        const struct member_state *member = *slot;
+        /* The controller's few entries fit in the space that is held back. */
+        const bool is_excused =
+            group->number == CONTROLLER_GROUP && outcasts->fates[member->node] == FATE_FULL_DISK;
+        if ((member == group->server.member || member->role == RAFT_LEADER) && !is_excused &&
+            must_give_up(outcasts, member->node))
+            return true;
+    }
+    return false;
+}
+
 const struct group_state *outcasts_find_led_group(const struct outcasts *outcasts)
 {
-    VECTOR_FOR_EACH (group, &outcasts->faults->nodes->consensus.groups) {
-        const struct member_state *leader = (*group)->server.member;
-        /* The controller's few entries fit in the space that is held back. */
-        if ((*group)->exists && leader != NULL && must_give_up(outcasts, leader->node) &&
-            ((*group)->number != CONTROLLER_GROUP ||
-             outcasts->fates[leader->node] != FATE_FULL_DISK))
+    VECTOR_FOR_EACH (group, &outcasts->faults->nodes->consensus.groups)
+        if ((*group)->exists && is_still_led(outcasts, *group))
             return *group;
-    }
     return NULL;
 }
 

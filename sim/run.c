@@ -44,9 +44,9 @@ static void advise_and_exit(void)
 
 static void on_fatal_signal(int number)
 {
-    static const char crashed[] = "the run crashed or never ended\n";
+    const char *cause = number == SIGXCPU ? "the run never ended\n" : "the run crashed\n";
     if (number != SIGABRT)
-        (void)!write(STDERR_FILENO, crashed, sizeof crashed - 1);
+        (void)!write(STDERR_FILENO, cause, strlen(cause));
     advise_and_exit();
 }
 
@@ -111,8 +111,7 @@ static enum status outcasts_lead_nothing(struct run *run, struct error *error)
 {
     const struct group_state *group = outcasts_find_led_group(&run->outcasts);
     return group == NULL ? STATUS_OK
-                         : FAIL(error, STATUS_INVALID, "nobody takes over %s from node%d",
-                                group->name, group->server.member->node);
+                         : FAIL(error, STATUS_INVALID, "an outcast still leads %s", group->name);
 }
 
 static enum status has_converged(struct run *run, struct error *error)
@@ -175,7 +174,8 @@ static void work_with_quorum(struct run *run)
     outcasts_choose(&run->outcasts);
     await(run, "working after the faults", clients_have_ended);
     await(run, "replacing outcast leaders", outcasts_lead_nothing);
-    if (random_one_in(sim_random(run->world), 20 * run->nodes.count * run->nodes.count))
+    const size_t cost = run->nodes.count * run->nodes.count;
+    if (random_one_in(sim_random(run->world), (run->workload.kind->has_groups ? 4 : 40) * cost))
         run_for(run, QUIET_TIME);
 }
 
@@ -194,14 +194,20 @@ static void converge(struct run *run)
 {
     struct model *model = run->nodes.model;
     outcasts_readmit(&run->outcasts);
+    workload_tune(&run->workload);
+    await(run, "raising the rates", clients_have_ended);
     await(run, "converging", has_converged);
     await(run, "healing", replicas_are_sound);
     model->is_converged = true;
     workload_survey(&run->workload);
     await(run, "spreading the metadata", clients_have_ended);
-    for (size_t topic = 0; topic < model->topic_count; topic++)
+    for (size_t number = 0; number < model->topic_count; number++) {
+        const struct model_topic *topic = &model->topics[number];
         for (size_t index = 0; index < PARTITIONS_MAX; index++)
-            check_order(model, &model->topics[topic].partitions[index]);
+            check_order(model, &topic->partitions[index]);
+        for (int32_t index = 0; index < topic->usable_count; index++)
+            check_target(model, &topic->partitions[index]);
+    }
 }
 
 static void stop(struct run *run)

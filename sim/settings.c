@@ -30,7 +30,7 @@ static void draw_log_settings(struct config *config, struct random *random)
     set_number(config, PROPERTY_LOG_SEGMENT_MS, PICK(random, 4000, -1, -1));
     set_number(config, PROPERTY_LOG_COMPACTION_INTERVAL_MS, PICK(random, 200, 1000, 1000));
     set_number(config, PROPERTY_STORAGE_MIN_FREE_BYTES, PICK(random, 0, 1, 256) << 20);
-    set_number(config, PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND, PICK(random, 16, 16, 64) << 20);
+    set_number(config, PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND, PICK(random, 2, 16, 64) << 20);
 }
 
 static void draw_client_settings(struct config *config, struct random *random)
@@ -54,7 +54,8 @@ static void draw_raft_settings(struct config *config, struct random *random, siz
     set_number(config, PROPERTY_WEIR_DISK_STALL_TIMEOUT_MS, PICK(random, 500, 3000));
     set_number(config, PROPERTY_RAFT_REPLICA_MAX_FLUSH_DELAY_MS, PICK(random, 10, 100, 1000));
     set_number(config, PROPERTY_RAFT_REPLICA_MAX_PENDING_FLUSH_BYTES, PICK(random, 4, 256) << 10);
-    set_number(config, PROPERTY_RAFT_LEARNER_RECOVERY_RATE, PICK(random, 1, 2, 100) << 20);
+    set_number(config, PROPERTY_RAFT_LEARNER_RECOVERY_RATE,
+               PICK(random, 64, 1024, 100 << 10) << 10);
     set_number(config, PROPERTY_WEIR_CONTROLLER_SNAPSHOT_ENTRIES, PICK(random, 1, 4, 20, 1000));
 }
 

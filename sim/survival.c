@@ -15,8 +15,8 @@ static int32_t node_with(const struct survival *survival, struct uuid directory,
     return NO_NODE;
 }
 
-const struct member_state *survival_member(const struct survival *survival,
-                                           const struct group_state *group, int32_t node)
+struct member_state *survival_member(const struct survival *survival,
+                                     const struct group_state *group, int32_t node)
 {
     VECTOR_FOR_EACH (member, &group->configuration.members)
         if (node_with(survival, member->id.directory, 0) == node)
@@ -61,6 +61,8 @@ bool survival_admit(struct survival *survival, const struct damage *damages, siz
         survives = damages[number].group->exists && has_good_copy(survival, &damages[number], 0);
     if (!survives)
         survival->damages.count = known_count;
+    for (size_t number = 0; number < count && survives; number++)
+        damages[number].member->may_be_damaged = true;
     return survives;
 }
 

@@ -7,7 +7,7 @@
 /* Entries that a member may be unable to read. Healing never takes a record back. */
 struct damage {
     const struct group_state *group;
-    const struct member_state *member;
+    struct member_state *member;
     uint64_t first_index;
     uint64_t last_index;
 };
@@ -23,5 +23,5 @@ bool survives_loss(const struct survival *survival, uint32_t nodes);
 /* Records all of the damages and gives true, if the cluster must survive them. */
 bool survival_admit(struct survival *survival, const struct damage *damages, size_t count);
 /* The node's member of the group's committed configuration; NULL when it has none. */
-const struct member_state *survival_member(const struct survival *survival,
-                                           const struct group_state *group, int32_t node);
+struct member_state *survival_member(const struct survival *survival,
+                                     const struct group_state *group, int32_t node);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/storage/log_repair.h"
+
 /* One look at one replica. */
 struct look {
     struct consensus *consensus;
@@ -162,7 +164,7 @@ static bool holds_for_majority(struct look look, const struct raft_configuration
 static bool may_have_elected(struct look look, const struct member_state *voter)
 {
     return voter->term > look.member->term ||
-(voter->term == look.member->term && voter->has_saved_vote_again) ||
+           (voter->term == look.member->term && voter->has_saved_vote_again) ||
            (voter->promise.term == look.member->term &&
             uuid_equal(voter->promise.candidate, look.member->id.directory));
 }
@@ -249,7 +251,9 @@ static void look_at_role(struct look look, uint64_t term_before)
 /* One that was closed may have flushed more in its last turn. */
 static bool holds_commit(struct look look, const struct member_state *voter)
 {
-    const bool was_closed = voter->is_running && voter->turn < look.consensus->turns[voter->node][voter->shard] && voter->node != look.member->node;
+    const bool was_closed = voter->is_running &&
+                            voter->turn < look.consensus->turns[voter->node][voter->shard] &&
+                            voter->node != look.member->node;
     return was_closed || member_holds(look.group, voter, look.group->commit_index);
 }
 
@@ -348,6 +352,11 @@ static void look_at(struct consensus *consensus, int32_t node, uint32_t shard,
     }
     look.member->shard = shard;
     look.member->turn = consensus->turns[node][shard];
+    RULE(look,
+         look.member->may_be_damaged || log_damaged_index(replica->log) == 0 ||
+             !look.group->exists || !has_node(look.group->nodes, node),
+         "cannot read entry %" PRIu64 ", which no fault has harmed",
+         log_damaged_index(replica->log));
     if (is_unchanged(look))
         return;
     const uint64_t term_before = look.member->term;

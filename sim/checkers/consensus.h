@@ -20,6 +20,7 @@ struct member_state {
     uint32_t shard;
     uint64_t turn; /* of its shard, in which it was last seen */
     bool is_running;
+    bool may_be_damaged; /* whoever harms its files sets this */
     enum raft_role role;
     bool serves;
     size_t deposition; /* its place among the model's, from 1; 0 when it is not deposed */

@@ -67,7 +67,8 @@ static void learn(struct consensus *consensus, const struct image *image)
 {
     struct model *model = consensus->model;
     VECTOR_FOR_EACH (broker, &image->brokers) {
-        const int32_t node = check_node(model, slice_from_string(broker->rpc_address.host), broker->id);
+        const int32_t node =
+            check_node(model, slice_from_string(broker->rpc_address.host), broker->id);
         consensus->registered[node] = broker->directory;
         model->joined_nodes |= 1U << node;
     }

@@ -29,6 +29,7 @@ static void topic_free(struct model_topic *topic)
         VECTOR_FREE(&partition->placed);
         VECTOR_FREE(&partition->leadership.leaders);
         VECTOR_FREE(&partition->leadership.depositions);
+        history_free(&partition->targets);
         VECTOR_FREE(&partition->risks);
         VECTOR_FREE(&partition->unflushed);
     }
@@ -61,6 +62,7 @@ struct model_topic *model_add_topic(struct model *model)
     for (int32_t index = 0; index < PARTITIONS_MAX; index++) {
         struct model_partition *partition = &topic->partitions[index];
         *partition = (struct model_partition){.topic = topic, .index = index};
+        history_init(&partition->targets, ANY_TARGET);
         (void)snprintf(partition->name, sizeof partition->name, "%s/%d", topic->name, index);
     }
     return topic;
@@ -112,6 +114,17 @@ void check_topic(struct model *model, struct model_topic *topic, int64_t count, 
     if (uuid_is_zero(topic->id))
         topic->id = id;
     REQUIRE(model, uuid_is_zero(id) || uuid_equal(id, topic->id), "%s changed its id", topic->name);
+}
+
+void check_target(const struct model *model, const struct model_partition *partition)
+{
+    const struct history *targets = &partition->targets;
+    const int64_t now = sim_now(model->world);
+    REQUIRE(model,
+            history_allows(targets, partition->replicas, now) ||
+                history_allows(targets, ANY_TARGET, now),
+            "%s is on the nodes %#x, after a move to %#x was acknowledged", partition->name,
+            partition->replicas, (unsigned)history_latest(targets));
 }
 
 void check_producer_id(struct model *model, int64_t id)

@@ -18,6 +18,7 @@ enum {
     TOPICS_MAX = 12,
     PARTITIONS_MAX = 6, /* of one topic */
     GROUPS_MAX = 3,
+    ANY_TARGET = 0,
 };
 
 /* Names a batch by the bytes of its records. */
@@ -98,7 +99,8 @@ struct model_partition {
 
     struct leadership leadership;
     int64_t committed_end;
-    uint32_t replicas; /* the nodes that the controller wants it on */
+    uint32_t replicas;      /* the nodes that the controller wants it on */
+    struct history targets; /* those that clients asked for; ANY_TARGET at first and for a cancel */
     VECTOR(struct risk) risks;
     VECTOR(struct sighting) unflushed; /* judged once their offsets are committed */
 };
@@ -180,6 +182,8 @@ int64_t metadata_horizon(const struct model *model, int64_t asked);
 /* `count` is 0 for a topic that is not listed, and `id` zero when it was not told. */
 void check_topic(struct model *model, struct model_topic *topic, int64_t count, struct uuid id,
                  int64_t asked);
+/* In a cluster at rest. */
+void check_target(const struct model *model, const struct model_partition *partition);
 void check_producer_id(struct model *model, int64_t id);
 void check_assignment(struct model *model, struct model_group *group, int32_t generation,
                       uint64_t assignment);

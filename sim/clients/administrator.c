@@ -9,6 +9,7 @@
 
 enum {
     TOPIC_RESOURCE = 2,
+    BROKER_RESOURCE = 4,
     TIMEOUT_MS = 2000,
     NO_ANSWER = KAFKA_REQUEST_TIMED_OUT,
 };
@@ -184,8 +185,8 @@ int client_configure(struct client *client, int32_t node, const struct model_top
     struct incremental_alter_configs_request request = incremental_alter_configs_request_defaults;
     struct incremental_alter_configs_request_resource *resource =
         PROTOCOL_ARRAY(&client->arena, &request.resources, 1);
-    resource->resource_type = TOPIC_RESOURCE;
-    resource->resource_name = slice_from_string(topic->name);
+    resource->resource_type = topic != NULL ? TOPIC_RESOURCE : BROKER_RESOURCE;
+    resource->resource_name = slice_from_string(topic != NULL ? topic->name : "");
     *PROTOCOL_ARRAY(&client->arena, &resource->configs, 1) =
         (struct incremental_alter_configs_request_config){.name = slice_from_string(name),
                                                           .value = value};
@@ -310,6 +311,20 @@ void run_administrator(struct client *client)
         client_rest(client, pace);
         const bool was_healed = client->workload->is_healed;
         has_recovered = change_something(client) && was_healed;
+    }
+}
+
+/* Raises the rates that decide how soon the cluster can be whole again. */
+void run_tuner(struct client *client)
+{
+    static const char *const names[] = {"raft_learner_recovery_rate",
+                                        "weir_scrub_bytes_per_second"};
+    for (size_t done = 0; done < ARRAY_COUNT(names); client_rest(client, 0)) {
+        const int32_t node = client_controller(client);
+        const struct slice rate = number_text(client, 64 * MIB);
+        done += node != NO_NODE &&
+                client_accepts(client, "AlterConfigs",
+                               client_configure(client, node, NULL, names[done], rate));
     }
 }
 

@@ -123,6 +123,7 @@ void run_inspector(struct client *client);
 void run_administrator(struct client *client);
 void run_topic_read_back(struct client *client);
 void run_visitor(struct client *client);
+void run_tuner(struct client *client);
 void run_mover(struct client *client);
 void run_surveyor(struct client *client);
 /* For these three, the variant is the group's number. */
@@ -133,7 +134,8 @@ void run_offset_read_back(struct client *client);
 /* inspector.c: asks the newest leader for the start, and gives it to the model. */
 bool client_learn_start(struct client *client, struct model_partition *partition);
 
-/* administrator.c: gives the error, which is KAFKA_REQUEST_TIMED_OUT when no answer came. */
+/* administrator.c: sets a topic's property, or with NULL the cluster's. It gives the error, which
+ * is KAFKA_REQUEST_TIMED_OUT when no answer came. */
 int client_configure(struct client *client, int32_t node, const struct model_topic *topic,
                      const char *name, struct slice value);
 

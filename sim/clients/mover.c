@@ -27,8 +27,8 @@ static size_t draw_factor(struct client *client, const struct model_partition *p
 }
 
 /* Mostly near the present replicas, as an operator's moves are. */
-static void draw_target(struct client *client, const struct model_partition *partition,
-                        struct int32_array *target)
+static uint32_t draw_target(struct client *client, const struct model_partition *partition,
+                            struct int32_array *target)
 {
     const struct model *model = client->model;
     const size_t count = draw_factor(client, partition);
@@ -43,9 +43,10 @@ static void draw_target(struct client *client, const struct model_partition *par
         taken |= 1U << node;
         target->items[place++] = model->node_ids[node];
     }
+    return taken;
 }
 
-static bool reassign(struct client *client, const struct model_partition *partition, bool cancels)
+static bool reassign(struct client *client, struct model_partition *partition, bool cancels)
 {
     struct alter_partition_reassignments_request request =
         alter_partition_reassignments_request_defaults;
@@ -57,8 +58,9 @@ static bool reassign(struct client *client, const struct model_partition *partit
         PROTOCOL_ARRAY(&client->arena, &topic->partitions, 1);
     wanted->partition_index = partition->index;
     wanted->replicas.is_null = cancels;
-    if (!cancels)
-        draw_target(client, partition, &wanted->replicas);
+    const uint32_t target =
+        cancels ? ANY_TARGET : draw_target(client, partition, &wanted->replicas);
+    const size_t write = history_begin(&partition->targets, target, client_now(client));
     struct alter_partition_reassignments_response response;
     if (!client_call(client, client_controller(client), API_ALTER_PARTITION_REASSIGNMENTS, 0,
                      &request, &response) ||
@@ -66,15 +68,19 @@ static bool reassign(struct client *client, const struct model_partition *partit
         return false;
     EXPECT(client, response.responses.count == 1 && response.responses.items->partitions.count == 1,
            "AlterPartitionReassignments answered another question");
-    if (!accepts(client, partition, "AlterPartitionReassignments",
-                 response.responses.items->partitions.items->error_code,
+    const int error = response.responses.items->partitions.items->error_code;
+    if (error == KAFKA_NONE)
+        history_settle(&partition->targets, write, client_now(client));
+    else if (error_is_refusal(error))
+        history_refuse(&partition->targets, write);
+    if (!accepts(client, partition, "AlterPartitionReassignments", error,
                  cancels ? KAFKA_NO_REASSIGNMENT_IN_PROGRESS : KAFKA_NONE))
         return false;
     client_count_durable(client, cancels ? OPERATION_CANCELLED_MOVE : OPERATION_MOVE);
     return true;
 }
 
-static bool move(struct client *client, const struct model_partition *partition)
+static bool move(struct client *client, struct model_partition *partition)
 {
     if (!reassign(client, partition, false))
         return false;
@@ -149,7 +155,7 @@ static bool act(struct client *client)
 {
     if (client_controller(client) == NO_NODE)
         return false;
-    const struct model_partition *partition = client_pick_partition(client);
+    struct model_partition *partition = client_pick_partition(client);
     const uint64_t action = random_below(&client->random, 10);
     if (action == 0 && partition->topic->may_cache_writes)
         return switch_caching(client, partition);
@@ -161,7 +167,7 @@ static bool act(struct client *client)
 
 void run_mover(struct client *client)
 {
-    const int64_t pace = client_pace(client, PICK(&client->random, 10, 25, 60));
+    const int64_t pace = client_pace(client, PICK(&client->random, 20, 50, 100));
     for (bool has_recovered = false; !has_recovered;) {
         client_rest(client, client->workload->is_healed ? 0 : pace);
         const bool was_healed = client->workload->is_healed;

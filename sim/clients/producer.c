@@ -1,5 +1,7 @@
 /* Producers. Each step sends up to five requests to a node before it reads their answers. Only an
  * idempotent producer sends a batch again. */
+#include <inttypes.h>
+
 #include "sim/clients/client.h"
 #include "src/base/crc32c.h"
 #include "src/record/builder.h"
@@ -92,6 +94,13 @@ static enum compression draw_compression(struct client *client, size_t size)
     return compression;
 }
 
+/* A batch that is spoiled on its way leaves a gap before those that follow it. */
+static void toggle_spoiling(struct pending_batch *pending)
+{
+    pending->is_spoiled = !pending->is_spoiled;
+    pending->bytes.data[pending->bytes.size - 1] ^= 1;
+}
+
 static void add_batch(struct producer *producer, struct lane *lane)
 {
     struct client *client = producer->client;
@@ -114,8 +123,6 @@ static void add_batch(struct producer *producer, struct lane *lane)
     struct pending_batch pending = {0};
     batch_builder_finish(&builder, &pending.bytes);
     batch_builder_free(&builder);
-    pending.is_spoiled = !producer->is_idempotent && random_one_in(&client->random, 100);
-    pending.bytes.data[pending.bytes.size - 1] ^= pending.is_spoiled;
     const struct slice body = batch_body(writer_slice(&pending.bytes));
     const struct fingerprint fingerprint = {crc32c(body), (uint32_t)body.size};
     pending.batch = model_add_batch(client->model, lane->partition, fingerprint, timestamps, count);
@@ -123,6 +130,8 @@ static void add_batch(struct producer *producer, struct lane *lane)
         writer_free(&pending.bytes);
         return;
     }
+    if (random_one_in(&client->random, 200))
+        toggle_spoiling(&pending);
     lane->next_sequence = (int32_t)(((int64_t)lane->next_sequence + count) & INT32_MAX);
     lane->pending[lane->count++] = pending;
 }
@@ -209,9 +218,13 @@ static void take_answer(struct producer *producer, struct lane *lane, size_t dep
     struct pending_batch *pending = &lane->pending[depth];
     if (answer->error_code != KAFKA_NONE) {
         take_error(producer, lane, depth, answer->error_code);
+        if (pending->is_spoiled)
+            toggle_spoiling(pending);
         return;
     }
     EXPECT(client, !pending->is_spoiled, "a batch with a bad checksum was accepted");
+    sim_trace(client->model->world, "%s has offset %" PRId64 " of %s acknowledged", client->name,
+              answer->base_offset, lane->partition->name);
     check_acknowledgement(client->model, pending->batch, answer->base_offset,
                           answer->log_append_time_ms, producer->acks == -1);
     if (!lane->is_known || answer->base_offset < lane->acknowledged_from)

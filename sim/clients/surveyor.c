@@ -1,5 +1,5 @@
 /* Asks each node of a cluster at rest who leads and where the replicas are, until it tells the
- * truth. */
+ * truth. Where replicas have moved, it first has the preferred leaders elected. */
 #include "sim/clients/client.h"
 
 static bool doubt(struct client *client, const char *what, const char *subject, int32_t node)
@@ -29,13 +29,18 @@ struct claim {
     const struct int32_array *in_sync;
 };
 
-static bool is_true(const struct model *model, const struct model_topic *topic, struct claim claim)
+static bool is_true(const struct client *client, const struct model_topic *topic,
+                    struct claim claim)
 {
+    const struct model *model = client->model;
+    const bool must_be_preferred = client->workload->kind->has_moves;
     const struct model_partition *partition = &topic->partitions[claim.index];
     if (partition->leadership.leaders.count == 0)
         return false;
     const struct epoch_leader leader = VECTOR_LAST(&partition->leadership.leaders);
-    return claim.leader_id == model->node_ids[leader.node] && claim.epoch == leader.epoch &&
+    return claim.replicas->count > 0 &&
+           (!must_be_preferred || claim.leader_id == claim.replicas->items[0]) &&
+           claim.leader_id == model->node_ids[leader.node] && claim.epoch == leader.epoch &&
            names_nodes(model, claim.replicas, partition->replicas) &&
            names_nodes(model, claim.in_sync, partition->replicas);
 }
@@ -56,7 +61,7 @@ static bool ask_for_metadata(struct client *client, int32_t node)
             const struct claim claim = {answer->partition_index, answer->leader_id,
                                         answer->leader_epoch, &answer->replica_nodes,
                                         &answer->isr_nodes};
-            if (topic != NULL && !is_true(client->model, topic, claim))
+            if (topic != NULL && !is_true(client, topic, claim))
                 return doubt(client, "Metadata", topic->partitions[claim.index].name, node);
         }
     }
@@ -79,7 +84,7 @@ static bool ask_for_partitions(struct client *client, int32_t node)
         const struct claim claim = {answer->partition_index, answer->leader_id,
                                     answer->leader_epoch, &answer->replica_nodes,
                                     &answer->isr_nodes};
-        if (!is_true(client->model, topic, claim))
+        if (!is_true(client, topic, claim))
             return doubt(client, "DescribeTopicPartitions", topic->name, node);
     }
     return true;
@@ -122,8 +127,25 @@ static bool ask_for_directories(struct client *client, int32_t node)
     return true;
 }
 
+static bool elect_preferred_leaders(struct client *client)
+{
+    struct elect_leaders_request request = elect_leaders_request_defaults;
+    request.topic_partitions.is_null = true;
+    struct elect_leaders_response response;
+    if (!client_call(client, client_controller(client), API_ELECT_LEADERS, 0, &request, &response))
+        return false;
+    bool has_elected = client_accepts(client, "ElectLeaders", response.error_code);
+    VECTOR_FOR_EACH (topic, &response.replica_election_results)
+        VECTOR_FOR_EACH (answer, &topic->partition_result)
+            has_elected &= answer->error_code == KAFKA_ELECTION_NOT_NEEDED ||
+                           client_accepts(client, "ElectLeaders", answer->error_code);
+    return has_elected;
+}
+
 void run_surveyor(struct client *client)
 {
+    while (client->workload->kind->has_moves && !elect_preferred_leaders(client))
+        client_rest(client, 0);
     for (int32_t node = 0; (size_t)node < client->model->node_count; node++)
         while (!ask_for_metadata(client, node) || !ask_for_partitions(client, node) ||
                !ask_for_moves(client, node) || !ask_for_directories(client, node))

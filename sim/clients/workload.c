@@ -128,7 +128,7 @@ void workload_start(struct workload *workload)
     workload->uses_zstd = random_one_in(random, 2);
     workload->large_bytes_left = PICK(random, 0, 1, 2, 6) * (int64_t)MIB;
     workload->uses_write_caching = workload->caches_writes_by_default || random_one_in(random, 3);
-    workload->steps_per_producer = PICK(random, 700, 1100, 1700);
+    workload->steps_per_producer = PICK(random, 1100, 1500, 2000);
     add_client(workload, "administrator", run_administrator, 0);
     add_client(workload, "producer", run_producer, PRODUCER_IDEMPOTENT);
     for (int64_t count = workload->kind->has_moves ? PICK(random, 1, 2) : 0; count > 0; count--)
@@ -144,6 +144,11 @@ void workload_read_back(struct workload *workload)
     add_client(workload, "record-reader", run_consumer, CONSUMER_READ_BACK);
     for (size_t group = 0; workload->kind->has_groups && group < GROUPS_MAX; group++)
         add_client(workload, "offset-reader", run_offset_read_back, group);
+}
+
+void workload_tune(struct workload *workload)
+{
+    add_client(workload, "tuner", run_tuner, 0);
 }
 
 void workload_survey(struct workload *workload)

@@ -84,6 +84,8 @@ struct workload {
 void workload_start(struct workload *workload);
 /* Starts fresh clients, which read back all that the model knows of. */
 void workload_read_back(struct workload *workload);
+/* Starts a client that speeds up catching up and scrubbing. */
+void workload_tune(struct workload *workload);
 /* Starts a client that ends once every node tells the true leaders and replicas. */
 void workload_survey(struct workload *workload);
 /* What one of the clients that still run is doing; NULL when all have ended. */

@@ -159,6 +159,16 @@ TEST(a_stall_delays_and_a_reset_breaks)
     sim_world_destroy(pair.world);
 }
 
+TEST(a_delay_holds_bytes_back_for_its_length)
+{
+    const struct pair pair = connect_pair(1);
+    sim_network_delay(pair.client, pair.server, 5 * SECOND);
+    assert_int_equal(transfer(pair.client, client_send(&pair), sent, 1), 1);
+    assert_int_equal(transfer(pair.server, server_receive(&pair), received, 1), 1);
+    assert_int_equal(sim_now(pair.world) / SECOND, 5);
+    sim_world_destroy(pair.world);
+}
+
 TEST(a_cancel_races_with_the_result_and_loses_no_byte)
 {
     size_t cancelled = 0;
@@ -187,4 +197,5 @@ RUN_TESTS(cmocka_unit_test(a_stream_arrives_whole_and_in_order_before_its_end),
           cmocka_unit_test(a_kill_closes_at_once_and_a_power_loss_resets_after_a_silence),
           cmocka_unit_test(listening_and_connecting_fail_as_on_linux),
           cmocka_unit_test(a_stall_delays_and_a_reset_breaks),
+          cmocka_unit_test(a_delay_holds_bytes_back_for_its_length),
           cmocka_unit_test(a_cancel_races_with_the_result_and_loses_no_byte))

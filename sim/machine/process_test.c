@@ -85,6 +85,24 @@ TEST(a_paused_process_waits_while_its_clocks_go_on)
     destroy_world_of(machine);
 }
 
+TEST(a_drifting_clock_ends_a_sleep_early_or_late)
+{
+    static const struct {
+        int64_t per_mille;
+        int64_t sleep_seconds;
+    } cases[] = {{1000, 5}, {-500, 20}};
+    for (size_t number = 0; number < ARRAY_COUNT(cases); number++) {
+        struct sim_machine *machine = machine_with_seed(1);
+        struct sim_world *world = sim_machine_world(machine);
+        const int64_t started_ms = sim_wall_time_ms(machine);
+        sim_clock_drift(machine, cases[number].per_mille);
+        sim_call(machine, allocate_and_sleep, NULL);
+        assert_int_equal(sim_now(world) / SECOND, cases[number].sleep_seconds);
+        assert_int_equal((sim_wall_time_ms(machine) - started_ms) / 1000, 10);
+        destroy_world_of(machine);
+    }
+}
+
 static int64_t answer(struct io_operation *operation)
 {
     return memory_current() == NULL ? (int64_t)operation->size : -1;
@@ -204,6 +222,7 @@ TEST(a_call_that_hangs_fails_loudly)
 RUN_TESTS(cmocka_unit_test(a_kill_discards_memory_and_fibers_without_running_them),
           cmocka_unit_test(an_exit_names_what_was_left_behind),
           cmocka_unit_test(a_paused_process_waits_while_its_clocks_go_on),
+          cmocka_unit_test(a_drifting_clock_ends_a_sleep_early_or_late),
           cmocka_unit_test(a_job_runs_without_an_allocator),
           cmocka_unit_test(probes_are_counted_by_name_and_some_seeds_enable_a_site),
           cmocka_unit_test(the_hash_follows_the_seed_and_the_bytes_and_not_the_trace),
