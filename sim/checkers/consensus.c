@@ -248,13 +248,16 @@ static void look_at_role(struct look look, uint64_t term_before)
         depose_others(look);
 }
 
+static bool was_closed(const struct consensus *consensus, const struct member_state *member)
+{
+    return member->is_running && member->turn < consensus->turns[member->node][member->shard];
+}
+
 /* One that was closed may have flushed more in its last turn. */
 static bool holds_commit(struct look look, const struct member_state *voter)
 {
-    const bool was_closed = voter->is_running &&
-                            voter->turn < look.consensus->turns[voter->node][voter->shard] &&
-                            voter->node != look.member->node;
-    return was_closed || member_holds(look.group, voter, look.group->commit_index);
+    return was_closed(look.consensus, voter) ||
+           member_holds(look.group, voter, look.group->commit_index);
 }
 
 static void check_new_commit(struct look look, uint64_t index)
@@ -372,6 +375,20 @@ static void look_at(struct consensus *consensus, int32_t node, uint32_t shard,
     look.member->is_running = true;
 }
 
+static void miss_closed_leaders(struct consensus *consensus)
+{
+    VECTOR_FOR_EACH (group, &consensus->groups) {
+        struct model_partition *partition = (*group)->partition;
+        VECTOR_FOR_EACH (member, &(*group)->members) {
+            if ((*member)->role != RAFT_LEADER || !was_closed(consensus, *member))
+                continue;
+            end_leadership(consensus->model, *group, *member);
+            if (partition != NULL)
+                partition->unseen_end = MAX(partition->unseen_end, (*member)->end_offset);
+        }
+    }
+}
+
 void consensus_observe(struct consensus *consensus, int32_t node, const struct cluster *cluster)
 {
     const uint32_t shard = cluster->shard->index;
@@ -387,9 +404,15 @@ void consensus_observe(struct consensus *consensus, int32_t node, const struct c
         if (consensus_group(consensus, CONTROLLER_GROUP)->leaders.count > 0)
             consensus->cluster = cluster->node->cluster;
     }
+    uint64_t group_sum = 0;
     for (const struct partition *partition = cluster_next_partition(cluster, NULL);
-         partition != NULL; partition = cluster_next_partition(cluster, partition))
+         partition != NULL; partition = cluster_next_partition(cluster, partition)) {
         look_at(consensus, node, shard, &partition->replica);
+        group_sum += random_next(&(struct random){partition->group});
+    }
+    if (group_sum != consensus->group_sums[node][shard])
+        miss_closed_leaders(consensus);
+    consensus->group_sums[node][shard] = group_sum;
 }
 
 void consensus_note_exit(struct consensus *consensus, int32_t node, bool is_clean)

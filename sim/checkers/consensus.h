@@ -93,6 +93,7 @@ struct consensus {
     VECTOR(struct image_print) images;   /* by index */
     uint64_t image_indexes[NODES_MAX];
     uint64_t turns[NODES_MAX][SHARDS_MAX];
+    uint64_t group_sums[NODES_MAX][SHARDS_MAX]; /* a change shows that replicas came or went */
     /* Each node's directory, and the one that the newest image has for it. Zero when unknown. */
     struct uuid directories[NODES_MAX];
     struct uuid registered[NODES_MAX];

@@ -67,7 +67,9 @@ bool is_at_risk(const struct model_partition *partition, int64_t from, int64_t t
 
 void check_visible(const struct model *model, struct model_partition *partition, int64_t end)
 {
-    REQUIRE(model, end <= partition->committed_end || partition->topic->may_cache_writes,
+    REQUIRE(model,
+            end <= MAX(partition->committed_end, partition->unseen_end) ||
+                partition->topic->may_cache_writes,
             "%s acknowledges or serves offset %" PRId64 ", which is not committed", partition->name,
             end - 1);
     if (is_at_risk(partition, partition->committed_end, INT64_MAX))

@@ -99,6 +99,7 @@ struct model_partition {
 
     struct leadership leadership;
     int64_t committed_end;
+    int64_t unseen_end;     /* a leader may have committed this far in the turn that closed it */
     uint32_t replicas;      /* the nodes that the controller wants it on */
     struct history targets; /* those that clients asked for; ANY_TARGET at first and for a cancel */
     VECTOR(struct risk) risks;
