@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/storage/log_repair.h"
+
 /* One look at one replica. */
 struct look {
     struct consensus *consensus;
@@ -162,7 +164,7 @@ static bool holds_for_majority(struct look look, const struct raft_configuration
 static bool may_have_elected(struct look look, const struct member_state *voter)
 {
     return voter->term > look.member->term ||
-(voter->term == look.member->term && voter->has_saved_vote_again) ||
+           (voter->term == look.member->term && voter->has_saved_vote_again) ||
            (voter->promise.term == look.member->term &&
             uuid_equal(voter->promise.candidate, look.member->id.directory));
 }
@@ -246,11 +248,16 @@ static void look_at_role(struct look look, uint64_t term_before)
         depose_others(look);
 }
 
+static bool was_closed(const struct consensus *consensus, const struct member_state *member)
+{
+    return member->is_running && member->turn < consensus->turns[member->node][member->shard];
+}
+
 /* One that was closed may have flushed more in its last turn. */
 static bool holds_commit(struct look look, const struct member_state *voter)
 {
-    const bool was_closed = voter->is_running && voter->turn < look.consensus->turns[voter->node][voter->shard] && voter->node != look.member->node;
-    return was_closed || member_holds(look.group, voter, look.group->commit_index);
+    return was_closed(look.consensus, voter) ||
+           member_holds(look.group, voter, look.group->commit_index);
 }
 
 static void check_new_commit(struct look look, uint64_t index)
@@ -348,6 +355,11 @@ static void look_at(struct consensus *consensus, int32_t node, uint32_t shard,
     }
     look.member->shard = shard;
     look.member->turn = consensus->turns[node][shard];
+    RULE(look,
+         look.member->may_be_damaged || log_damaged_index(replica->log) == 0 ||
+             !look.group->exists || !has_node(look.group->nodes, node),
+         "cannot read entry %" PRIu64 ", which no fault has harmed",
+         log_damaged_index(replica->log));
     if (is_unchanged(look))
         return;
     const uint64_t term_before = look.member->term;
@@ -361,6 +373,20 @@ static void look_at(struct consensus *consensus, int32_t node, uint32_t shard,
     look_at_configuration(look);
     look.member->serves = replica_is_leader(replica);
     look.member->is_running = true;
+}
+
+static void miss_closed_leaders(struct consensus *consensus)
+{
+    VECTOR_FOR_EACH (group, &consensus->groups) {
+        struct model_partition *partition = (*group)->partition;
+        VECTOR_FOR_EACH (member, &(*group)->members) {
+            if ((*member)->role != RAFT_LEADER || !was_closed(consensus, *member))
+                continue;
+            end_leadership(consensus->model, *group, *member);
+            if (partition != NULL)
+                partition->unseen_end = MAX(partition->unseen_end, (*member)->end_offset);
+        }
+    }
 }
 
 void consensus_observe(struct consensus *consensus, int32_t node, const struct cluster *cluster)
@@ -378,9 +404,15 @@ void consensus_observe(struct consensus *consensus, int32_t node, const struct c
         if (consensus_group(consensus, CONTROLLER_GROUP)->leaders.count > 0)
             consensus->cluster = cluster->node->cluster;
     }
+    uint64_t group_sum = 0;
     for (const struct partition *partition = cluster_next_partition(cluster, NULL);
-         partition != NULL; partition = cluster_next_partition(cluster, partition))
+         partition != NULL; partition = cluster_next_partition(cluster, partition)) {
         look_at(consensus, node, shard, &partition->replica);
+        group_sum += random_next(&(struct random){partition->group});
+    }
+    if (group_sum != consensus->group_sums[node][shard])
+        miss_closed_leaders(consensus);
+    consensus->group_sums[node][shard] = group_sum;
 }
 
 void consensus_note_exit(struct consensus *consensus, int32_t node, bool is_clean)
