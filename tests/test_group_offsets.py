@@ -132,7 +132,7 @@ def test_the_log_stays_small_and_its_later_record_wins(new_broker):
     assert client.committed("busy", "topic") == [next(offsets) - 1]
 
 
-@pytest.mark.parametrize("protocol", ["classic"])
+@pytest.mark.parametrize("protocol", ["classic", "consumer"])
 def test_a_transformer_that_aborts_and_resumes_writes_each_record_once(new_broker, protocol):
     broker, client = start(new_broker)
     client.create_topic("out")
@@ -175,7 +175,7 @@ def test_topics_may_be_named_by_id(new_broker):
     assert fetch(None) == (known, Error.NONE, 5)
 
 
-@pytest.mark.parametrize("protocol", ["classic"])
+@pytest.mark.parametrize("protocol", ["classic", "consumer"])
 def test_only_offsets_that_no_member_reads_are_deleted(new_broker, protocol):
     broker, client = start(new_broker)
     client.create_topic("other")
@@ -190,7 +190,7 @@ def test_only_offsets_that_no_member_reads_are_deleted(new_broker, protocol):
     consumer.close()
 
 
-@pytest.mark.parametrize("protocol", ["classic"])
+@pytest.mark.parametrize("protocol", ["classic", "consumer"])
 def test_offsets_expire_unless_a_member_reads_their_topic(new_broker, protocol):
     broker, client = start(
         new_broker, group_offset_retention_sec=1, group_offset_retention_check_ms=50

@@ -20,6 +20,9 @@ enum group_call_kind {
     GROUP_CALL_LIST,      /* none, list_groups_response with the groups of one shard */
     /* offset_delete_request, offset_delete_response of the same shape */
     GROUP_CALL_DELETE_OFFSETS,
+    /* consumer_group_heartbeat_request, consumer_group_heartbeat_response */
+    GROUP_CALL_CONSUMER_HEARTBEAT,
+    GROUP_CALL_CONSUMER_DESCRIBE, /* none, consumer_group_describe_response_group */
 };
 
 /* The transaction that a commit is part of. */
@@ -53,6 +56,7 @@ struct group_call {
     size_t needed_size;
     /* With any error but MEMBER_ID_REQUIRED, ignore what the coordinator put in the response. */
     enum kafka_error error;
+    struct slice error_message; /* null where the code says it all */
     void (*done)(struct group_call *call);
     void *context; /* the maker's */
 

@@ -24,6 +24,7 @@ static void hosted_free(struct hosted_group *hosted)
 {
     group_clear(&hosted->group);
     return_calls(hosted->group.shard, &hosted->group.answers);
+    consumer_group_destroy(hosted->consumers);
     offsets_free(&hosted->offsets);
     charge(hosted, 0);
     timer_cancel(hosted->group.shard, &hosted->timer);
@@ -97,7 +98,11 @@ struct write *hosted_erase(struct hosted_group *hosted)
 {
     AUTO(batch_builder_free) struct batch_builder builder = batch_builder_make(COMPRESSION_NONE);
     bury_all_offsets(hosted, &builder);
-    record_no_membership(hosted, &builder);
+    if (hosted->consumers != NULL)
+        consumer_group_bury(hosted->consumers, &builder, shard_wall_time_ms(hosted->group.shard));
+    else
+        record_no_membership(hosted, &builder);
+    hosted->consumers = NULL;
     group_clear(&hosted->group);
     hosted->membership_write = hosted_write(hosted, &builder);
     return hosted->membership_write;
@@ -113,7 +118,7 @@ static void store_membership(struct hosted_group *hosted)
 
 static bool is_idle(const struct hosted_group *hosted)
 {
-    return hosted->group.state == GROUP_EMPTY && list_is_empty(&hosted->group.pending) &&
+    return !hosted_has_members(hosted) && list_is_empty(&hosted->group.pending) &&
            hosted->offsets.count == 0 && hosted->write_count == 0;
 }
 
@@ -126,13 +131,18 @@ static int64_t expiry_check_time(const struct hosted_group *hosted)
     return hosted->offsets.count > 0 ? hosted->last_expiry_check + interval : TIME_NEVER;
 }
 
+static int64_t membership_deadline(const struct hosted_group *hosted)
+{
+    return hosted->consumers != NULL ? hosted->consumers->deadline : hosted->group.deadline;
+}
+
 static void set_timer(struct hosted_group *hosted)
 {
     struct shard *shard = hosted->group.shard;
     hosted->idle_since = is_idle(hosted) ? MIN(hosted->idle_since, shard->now) : TIME_NEVER;
     const int64_t deadline = hosted->may_have_stale_offsets
                                  ? shard->now
-                                 : MIN(hosted->group.deadline, expiry_check_time(hosted));
+                                 : MIN(membership_deadline(hosted), expiry_check_time(hosted));
     if (deadline == TIME_NEVER)
         timer_cancel(shard, &hosted->timer);
     else if (!timer_is_set(&hosted->timer) || hosted->timer.deadline != deadline)
@@ -142,28 +152,32 @@ static void set_timer(struct hosted_group *hosted)
 void hosted_settle(struct hosted_group *hosted)
 {
     struct group *group = &hosted->group;
+    const bool is_ready = hosted->coordinator->state == COORDINATOR_READY;
+    if (is_ready && hosted->consumers != NULL)
+        hosted_settle_consumers(hosted);
     if (group->must_store)
         store_membership(hosted);
     if (hosted->membership_write != NULL)
         LIST_FOR_EACH (call, &group->answers, struct group_call, link)
             list_move_to_end(&hosted->membership_write->calls, &call->link);
     return_calls(group->shard, &group->answers);
-    if (is_idle(hosted) && !hosted->has_record) {
+    if (is_idle(hosted) && !hosted->has_record && hosted->consumers == NULL) {
         hosted_free(hosted);
         return;
     }
     /* Each offset counts the id too, which bounds the tombstones that repeat it. */
-    charge(hosted, HOSTED_OVERHEAD + group->size + hosted->offsets.size +
-                       hosted->id.size * (1 + hosted->offsets.count));
-    if (hosted->coordinator->state == COORDINATOR_READY)
+    charge(hosted, HOSTED_OVERHEAD + group->size +
+                       (hosted->consumers != NULL ? consumer_group_size(hosted->consumers) : 0) +
+                       hosted->offsets.size + hosted->id.size * (1 + hosted->offsets.count));
+    if (is_ready)
         set_timer(hosted);
 }
 
 static void check_expiry(struct hosted_group *hosted)
 {
     hosted->last_expiry_check = hosted->group.shard->now;
-    PROBE(hosted->group.shard, is_idle(hosted), "empty group dropped");
-    if (is_idle(hosted))
+    PROBE(hosted->group.shard, hosted->idle_since != TIME_NEVER, "empty group dropped");
+    if (hosted->idle_since != TIME_NEVER)
         hosted_erase(hosted);
     else
         bury_expired_offsets(hosted);
@@ -177,6 +191,8 @@ static void on_timer(struct timer *timer)
         bury_stale_offsets(hosted);
     if (hosted->group.deadline <= now)
         group_tick(&hosted->group);
+    if (hosted->consumers != NULL && hosted->consumers->deadline <= now)
+        consumer_group_tick(hosted->consumers, hosted_consumer_terms(hosted));
     if (expiry_check_time(hosted) <= now)
         check_expiry(hosted);
     hosted_settle(hosted);
@@ -257,8 +273,11 @@ static void load(struct fiber *fiber, void *argument)
         drop_state(coordinator);
     } else {
         coordinator->state = COORDINATOR_READY;
-        LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link)
+        LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link) {
             group_renew_sessions(&hosted->group);
+            if (hosted->consumers != NULL)
+                consumer_group_resume(hosted->consumers, hosted_consumer_terms(hosted));
+        }
         /* A topic may have gone while nobody coordinated. This also starts every timer. */
         coordinator_note_image(coordinator, true);
     }

@@ -5,7 +5,7 @@
  * A write fails only when leadership ends, and then the whole coordinator goes. */
 #pragma once
 
-#include "src/groups/group.h"
+#include "src/groups/consumer_group.h"
 #include "src/groups/groups.h"
 #include "src/groups/offsets.h"
 #include "src/record/builder.h"
@@ -48,9 +48,11 @@ struct coordinator {
 struct hosted_group {
     struct coordinator *coordinator;
     struct slice id;
+    /* It is one or the other: with `consumers`, `group` is empty and only holds the answers. */
     struct group group;
+    struct consumer_group *consumers;
     struct offsets offsets;
-    bool has_record; /* counting those that are not yet committed */
+    bool has_record; /* a classic one, counting those that are not yet committed */
     bool may_have_stale_offsets;
     bool awaits_marker_to_bury; /* a pending offset kept its entry from being judged */
     int64_t state_time_ms;      /* of its last membership record, or -1 */
@@ -106,6 +108,24 @@ static inline bool hosted_is_new(const struct hosted_group *hosted)
     return hosted->charged_size == 0;
 }
 
+static inline bool hosted_has_members(const struct hosted_group *hosted)
+{
+    return hosted->consumers != NULL ? !list_is_empty(&hosted->consumers->members)
+                                     : hosted->group.state != GROUP_EMPTY;
+}
+
+/* serve_consumers.c */
+struct consumer_terms hosted_consumer_terms(const struct hosted_group *hosted);
+/* Each of these two leaves the call among the group's answers. */
+void serve_consumer_heartbeat(struct hosted_group *hosted, struct group_call *call);
+void serve_classic_member(struct hosted_group *hosted, struct group_call *call);
+enum kafka_error serve_consumer_describe(const struct hosted_group *hosted,
+                                         struct group_call *call);
+/* Makes it a classic group, with the members that it has. */
+void hosted_turn_classic(struct hosted_group *hosted);
+/* Stores what the consumer group's last step has changed. */
+void hosted_settle_consumers(struct hosted_group *hosted);
+
 /* transactions.c */
 /* Serves the call again once the transaction's coordinator has vouched for it. False when there is
  * no need. */
@@ -143,6 +163,7 @@ size_t hosted_room(const struct hosted_group *hosted);
 enum kafka_error refuse_for_memory(struct groups *groups);
 enum kafka_error check_backlog(struct groups *groups);
 enum kafka_error check_room_to_write(struct groups *groups);
+void report_unassigned(const struct hosted_group *hosted);
 
 /* Whether the answer may take `size` bytes of the arena. */
 static inline bool call_may_use(struct group_call *call, size_t size)

@@ -131,7 +131,7 @@ static void prepare_rebalance(struct group *group)
     end_phase_at(group, rebalance_deadline(group));
 }
 
-static void rebalance(struct group *group)
+void group_rebalance(struct group *group)
 {
     prepare_rebalance(group);
     end_join_phase_if_all_came(group);
@@ -430,7 +430,7 @@ static enum kafka_error remove_leaver(struct group *group,
 static void note_departures(struct group *group, size_t old_member_count)
 {
     if (group->members.count < old_member_count)
-        rebalance(group);
+        group_rebalance(group);
     else
         end_join_phase_if_all_came(group);
 }

@@ -98,6 +98,8 @@ void group_leave(struct group *group, struct group_call *call);
 /* Answers a parked call. Its member is treated as if it had yet to send it. */
 void group_abandon(struct group_call *call);
 void group_tick(struct group *group);
+/* Has every member join again. */
+void group_rebalance(struct group *group);
 
 /* Who a request claims to be. */
 struct member_claim {
@@ -117,7 +119,8 @@ enum kafka_error group_check_commit(struct group *group, struct member_claim cla
 enum kafka_error group_check_transactional_commit(const struct group *group,
                                                   struct member_claim claim);
 
-/* The group as a record. It borrows from the group and from `arena`. */
+/* The group as a record, which names no leader while a rebalance is due. It borrows from the group
+ * and from `arena`. */
 struct group_metadata_value group_save(const struct group *group, struct arena *arena);
 /* Replaces the group. */
 MUST_USE enum status group_restore(struct group *group, const struct group_metadata_value *value,

@@ -1,4 +1,4 @@
-/* The coordinators of classic consumer groups: one for each partition of __consumer_offsets that
+/* The coordinators of groups: one for each partition of __consumer_offsets that
  * this shard leads. Each shard has its own `struct groups`, used on that shard alone. */
 #pragma once
 

@@ -245,7 +245,9 @@ struct group_metadata_value group_save(const struct group *group, struct arena *
     value.protocol_type = group->protocol_type;
     value.generation = group->generation;
     value.protocol = group->protocol;
-    value.leader = group->leader != NULL ? group->leader->id : SLICE_NULL;
+    value.leader = group->leader != NULL && group->state != GROUP_PREPARING_REBALANCE
+                       ? group->leader->id
+                       : SLICE_NULL;
     struct group_metadata_value_member *saved =
         PROTOCOL_ARRAY(arena, &value.members, group->members.count);
     LIST_FOR_EACH (member, &group->members, struct member, link)
@@ -299,6 +301,8 @@ enum status group_restore(struct group *group, const struct group_metadata_value
     struct member *leader = map_get(&group->members_by_id, value->leader);
     if (leader != NULL)
         group->leader = leader;
+    else if (group->leader != NULL)
+        group_rebalance(group);
     return STATUS_OK;
 }
 

@@ -136,6 +136,8 @@ static enum kafka_error check_committer(struct hosted_group *hosted, const struc
         return call->transaction == NULL && call->version >= FIRST_VERSION_WITH_GROUP_NOT_FOUND
                    ? KAFKA_GROUP_ID_NOT_FOUND
                    : KAFKA_ILLEGAL_GENERATION;
+    if (hosted->consumers != NULL)
+        return consumer_group_check_commit(hosted->consumers, call, hosted_image(hosted));
     return call->transaction != NULL ? group_check_transactional_commit(&hosted->group, claim)
                                      : group_check_commit(&hosted->group, claim);
 }

@@ -115,6 +115,10 @@ void serve_fetch(const struct hosted_group *hosted, struct group_call *call)
 {
     const struct image *image = hosted_image(hosted);
     const struct offset_fetch_request_group *request = call->request;
+    if (hosted->consumers != NULL)
+        call->error = consumer_group_check_fetch(hosted->consumers, request);
+    if (call->error != KAFKA_NONE)
+        return;
     PROBE(hosted->group.shard, hosted->write_count > 0, "offsets fetched during a write");
     PROBE(hosted->group.shard, hosted->offsets.pending_count > 0,
           "offsets fetched during a transaction");

@@ -151,6 +151,16 @@ static enum status replay_membership(struct coordinator *coordinator, const stru
     return STATUS_OK;
 }
 
+static enum status replay_consumers(struct coordinator *coordinator, struct consumer_key key,
+                                    struct slice value, struct error *error)
+{
+    struct hosted_group *hosted = coordinator_host(coordinator, key.group_id);
+    key.group_id = hosted->id;
+    TRY(consumer_group_replay(&hosted->consumers, hosted->group.shard, key, value, error));
+    hosted_settle(hosted);
+    return STATUS_OK;
+}
+
 static enum status replay_record(struct coordinator *coordinator, const struct record *record,
                                  int64_t producer_id, struct error *error)
 {
@@ -161,11 +171,14 @@ static enum status replay_record(struct coordinator *coordinator, const struct r
     const unsigned version = load_be16(record->key.data);
     if (version <= OFFSET_KEY_VERSION)
         return replay_offset(coordinator, record, producer_id, memory, error);
-    if (version != GROUP_KEY_VERSION)
-        return FAIL(error, STATUS_UNSUPPORTED, "this version knows no record of type %u", version);
     if (coordinator->state != COORDINATOR_LOADING)
         return STATUS_OK;
-    return replay_membership(coordinator, record, memory, error);
+    if (version == GROUP_KEY_VERSION)
+        return replay_membership(coordinator, record, memory, error);
+    struct consumer_key key;
+    if (!consumer_key_decode(record->key, &key))
+        return FAIL(error, STATUS_UNSUPPORTED, "this version knows no record of type %u", version);
+    return replay_consumers(coordinator, key, record->value, error);
 }
 
 enum status records_replay(struct coordinator *coordinator, struct slice batch, struct error *error)

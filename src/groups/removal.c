@@ -3,7 +3,6 @@
 #include "src/reactor/probe.h"
 
 #define TOMBSTONE_BATCH_SIZE (256 * KIB)
-#define CONSUMER_PROTOCOL_TYPE SLICE_LITERAL("consumer")
 
 /* The topics that a group's members read. */
 struct topics_in_use {
@@ -56,10 +55,24 @@ static bool note_subscription(struct topics_in_use *in_use, struct slice metadat
     return true;
 }
 
+static void note_consumers(struct topics_in_use *in_use, const struct consumer_group *group)
+{
+    LIST_FOR_EACH (member, &group->members, struct consumer, link)
+        VECTOR_FOR_EACH (topic, &member->profile.subscribed_topic_names)
+            note_use(in_use, *topic);
+    LIST_FOR_EACH (pattern, &group->patterns, struct topic_pattern, link) {
+        in_use->is_everything |= pattern->topics_version == -1;
+        VECTOR_FOR_EACH (topic, &pattern->topics)
+            note_use(in_use, *topic);
+    }
+}
+
 static void find_topics_in_use(const struct hosted_group *hosted, struct topics_in_use *in_use)
 {
     const struct group *group = &hosted->group;
     *in_use = (struct topics_in_use){.names.seed = group->members_by_id.seed};
+    if (hosted->consumers != NULL)
+        note_consumers(in_use, hosted->consumers);
     LIST_FOR_EACH (member, &group->members, struct member, link)
         in_use->is_everything = in_use->is_everything ||
                                 !slice_equal(group->protocol_type, CONSUMER_PROTOCOL_TYPE) ||

@@ -3,6 +3,7 @@
  * A call that writes is answered only when its batch is committed, and the batches on their way are
  * bounded, so a congested store slows callers down without being asked. */
 #include "src/groups/coordinator.h"
+#include "src/groups/members.h"
 #include "src/reactor/probe.h"
 
 #define WARNING_INTERVAL (10 * SECOND)
@@ -15,13 +16,30 @@ enum {
     ARENA_OVERHEAD = 16,
 };
 
+static bool may_warn(struct groups *groups)
+{
+    if (groups->shard->now < groups->next_warning)
+        return false;
+    groups->next_warning = groups->shard->now + WARNING_INTERVAL;
+    return true;
+}
+
 static enum kafka_error refuse(struct groups *groups, const char *cause)
 {
-    if (groups->shard->now >= groups->next_warning) {
-        groups->next_warning = groups->shard->now + WARNING_INTERVAL;
+    if (may_warn(groups))
         shard_log(groups->shard, LOG_WARN, "groups", "refusing joins and commits: %s", cause);
-    }
     return KAFKA_COORDINATOR_NOT_AVAILABLE;
+}
+
+void report_unassigned(const struct hosted_group *hosted)
+{
+    struct groups *groups = hosted->coordinator->groups;
+    PROBE(groups->shard, true, "no room for a consumer group's targets");
+    if (may_warn(groups))
+        shard_log(groups->shard, LOG_WARN, "groups",
+                  "the group %.*s gets no new assignment, for lack of memory; subscribe to fewer "
+                  "partitions, delete unused groups or raise --memory",
+                  SLICE_PRINT(hosted->id));
 }
 
 enum kafka_error refuse_for_memory(struct groups *groups)
@@ -73,6 +91,14 @@ static enum kafka_error check_join(const struct hosted_group *hosted,
     return check_room_to_write(groups);
 }
 
+/* A classic member makes an empty consumer group a classic one. */
+static bool turns_classic(const struct hosted_group *hosted,
+                          const struct join_group_request *request)
+{
+    return hosted->consumers != NULL && !hosted_has_members(hosted) &&
+           group_supports(&hosted->group, request);
+}
+
 static void join(struct hosted_group *hosted, struct group_call *call)
 {
     struct groups *groups = hosted->coordinator->groups;
@@ -82,8 +108,12 @@ static void join(struct hosted_group *hosted, struct group_call *call)
         hosted_room(hosted),
     };
     call->error = check_join(hosted, call->request);
+    if (call->error == KAFKA_NONE && turns_classic(hosted, call->request))
+        hosted_turn_classic(hosted);
     if (call->error != KAFKA_NONE)
         call_return(groups->shard, call);
+    else if (hosted->consumers != NULL)
+        serve_classic_member(hosted, call);
     else if (!group_join(&hosted->group, call, terms))
         refuse_for_memory(groups);
 }
@@ -109,7 +139,7 @@ static struct write *delete_group(struct hosted_group *hosted, struct group_call
 {
     if (hosted_is_new(hosted))
         call->error = KAFKA_GROUP_ID_NOT_FOUND;
-    else if (hosted->group.state != GROUP_EMPTY)
+    else if (hosted_has_members(hosted))
         call->error = KAFKA_NON_EMPTY_GROUP;
     else
         call->error = check_backlog(hosted->coordinator->groups);
@@ -125,7 +155,9 @@ static enum kafka_error describe(const struct hosted_group *hosted, struct group
     const struct group *group = &hosted->group;
     struct describe_groups_response_group *response = call->response;
     struct arena *arena = call->arena;
-    if (hosted_is_new(hosted))
+    if (hosted->consumers != NULL)
+        call->error_message = SLICE_LITERAL("The group is not a classic group.");
+    if (hosted_is_new(hosted) || hosted->consumers != NULL)
         return KAFKA_GROUP_ID_NOT_FOUND;
     if (!call_may_use(call, group->size))
         return KAFKA_NONE;
@@ -150,7 +182,19 @@ static enum kafka_error describe(const struct hosted_group *hosted, struct group
 static void serve_group(struct hosted_group *hosted, struct group_call *call)
 {
     struct write *write = NULL;
+    if (hosted->consumers != NULL &&
+        (call->kind == GROUP_CALL_SYNC || call->kind == GROUP_CALL_HEARTBEAT ||
+         call->kind == GROUP_CALL_LEAVE)) {
+        serve_classic_member(hosted, call);
+        return;
+    }
     switch (call->kind) {
+    case GROUP_CALL_CONSUMER_HEARTBEAT:
+        serve_consumer_heartbeat(hosted, call);
+        return;
+    case GROUP_CALL_CONSUMER_DESCRIBE:
+        call->error = serve_consumer_describe(hosted, call);
+        break;
     case GROUP_CALL_JOIN:
         join(hosted, call);
         return;
@@ -198,6 +242,19 @@ static enum kafka_error check_coordinator(const struct coordinator *coordinator)
     return coordinator->state == COORDINATOR_READY ? KAFKA_NONE : KAFKA_COORDINATOR_NOT_AVAILABLE;
 }
 
+static struct list_groups_response_group list_group(const struct hosted_group *hosted,
+                                                    struct arena *arena)
+{
+    if (hosted->consumers != NULL)
+        return (struct list_groups_response_group){
+            arena_copy(arena, hosted->id), CONSUMER_PROTOCOL_TYPE,
+            slice_from_string(consumer_group_state_name(hosted->consumers)),
+            SLICE_LITERAL("consumer")};
+    return (struct list_groups_response_group){
+        arena_copy(arena, hosted->id), arena_copy(arena, hosted->group.protocol_type),
+        slice_from_string(group_state_name(hosted->group.state)), SLICE_LITERAL("classic")};
+}
+
 static enum kafka_error list_groups(const struct groups *groups, struct group_call *call)
 {
     struct list_groups_response *response = call->response;
@@ -220,13 +277,24 @@ static enum kafka_error list_groups(const struct groups *groups, struct group_ca
         PROTOCOL_ARRAY(call->arena, &response->groups, count);
     LIST_FOR_EACH (coordinator, &groups->coordinators, struct coordinator, link)
         LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link)
-            *listed++ = (struct list_groups_response_group){
-                .group_id = arena_copy(call->arena, hosted->id),
-                .protocol_type = arena_copy(call->arena, hosted->group.protocol_type),
-                .group_state = slice_from_string(group_state_name(hosted->group.state)),
-                .group_type = SLICE_LITERAL("classic"),
-            };
+            *listed++ = list_group(hosted, call->arena);
     return KAFKA_NONE;
+}
+
+/* As in Kafka, a heartbeat is judged by itself before its coordinator is looked for. */
+static enum kafka_error check_consumer_heartbeat(struct group_call *call)
+{
+    const struct consumer_group_heartbeat_request *request = call->request;
+    call->error_message = slice_from_string(consumer_heartbeat_fault(request, call->version));
+    if (!slice_is_null(call->error_message))
+        return KAFKA_INVALID_REQUEST;
+    if (slice_is_null(request->server_assignor) ||
+        assignor_find(request->server_assignor) != ASSIGNOR_COUNT)
+        return KAFKA_NONE;
+    call->error_message = arena_format(
+        call->arena, "ServerAssignor %.*s is not supported. Supported assignors: uniform, range.",
+        SLICE_PRINT(request->server_assignor));
+    return KAFKA_UNSUPPORTED_ASSIGNOR;
 }
 
 void serve_call(struct groups *groups, struct group_call *call)
@@ -238,7 +306,10 @@ void serve_call(struct groups *groups, struct group_call *call)
     }
     struct coordinator *coordinator =
         map_get(&groups->coordinators_by_raft_group, SLICE_OF(call->raft_group));
-    call->error = check_coordinator(coordinator);
+    call->error =
+        call->kind == GROUP_CALL_CONSUMER_HEARTBEAT ? check_consumer_heartbeat(call) : KAFKA_NONE;
+    if (call->error == KAFKA_NONE)
+        call->error = check_coordinator(coordinator);
     if (call->error != KAFKA_NONE) {
         call_return(groups->shard, call);
         return;

@@ -121,6 +121,8 @@ static const struct handler handlers[] = {
     {API_OFFSET_DELETE, 0, 0, .start = start_offset_delete},
     {API_OFFSET_FETCH, 0, 10, .work = serve_offset_fetch},
     {API_DESCRIBE_GROUPS, 0, 6, .work = serve_describe_groups},
+    {API_CONSUMER_GROUP_HEARTBEAT, 0, 1, .start = start_consumer_group_heartbeat},
+    {API_CONSUMER_GROUP_DESCRIBE, 0, 1, .work = serve_consumer_group_describe},
     {API_LIST_GROUPS, 0, 5, .work = serve_list_groups},
     {API_DELETE_GROUPS, 0, 2, .work = serve_delete_groups},
 };

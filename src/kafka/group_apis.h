@@ -13,6 +13,7 @@ void start_join_group(struct request *request);
 void start_sync_group(struct request *request);
 void start_heartbeat(struct request *request);
 void start_leave_group(struct request *request);
+void start_consumer_group_heartbeat(struct request *request);
 /* A call in the request's arena, with its body and its response. */
 struct group_call *new_group_call(struct request *request, enum group_call_kind kind,
                                   struct slice group_id, void (*done)(struct group_call *));
@@ -27,5 +28,6 @@ void start_offset_delete(struct request *request);
 /* group_queries.c: each may call several coordinators in turn. */
 void serve_offset_fetch(struct fiber *fiber, struct request *request);
 void serve_describe_groups(struct fiber *fiber, struct request *request);
+void serve_consumer_group_describe(struct fiber *fiber, struct request *request);
 void serve_list_groups(struct fiber *fiber, struct request *request);
 void serve_delete_groups(struct fiber *fiber, struct request *request);

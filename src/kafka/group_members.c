@@ -1,4 +1,5 @@
-/* What a group's members send: JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
+/* What a group's members send: JoinGroup, SyncGroup, Heartbeat, LeaveGroup and
+ * ConsumerGroupHeartbeat. */
 #include "src/kafka/group_apis.h"
 
 enum {
@@ -62,14 +63,19 @@ static void on_joined(struct group_call *call)
     finish(call);
 }
 
-void start_join_group(struct request *request)
+static void name_client(struct request *request, struct group_call *call)
 {
-    const struct join_group_request *body = request->body;
-    struct group_call *call = new_group_call(request, GROUP_CALL_JOIN, body->group_id, on_joined);
     call->client_id = request->client_id;
     /* Java prints an address with a slash in front, and tools expect it. */
     call->client_host =
         arena_format(&request->arena, "/%s", address_format_host(request->peer).text);
+}
+
+void start_join_group(struct request *request)
+{
+    const struct join_group_request *body = request->body;
+    struct group_call *call = new_group_call(request, GROUP_CALL_JOIN, body->group_id, on_joined);
+    name_client(request, call);
     send_group_call(request, call);
 }
 
@@ -124,4 +130,24 @@ void start_leave_group(struct request *request)
         *answer++ =
             (struct leave_group_response_member){member->member_id, member->group_instance_id};
     send_group_call(request, new_group_call(request, GROUP_CALL_LEAVE, body->group_id, on_left));
+}
+
+static void on_consumer_heartbeat(struct group_call *call)
+{
+    struct consumer_group_heartbeat_response *response = call->response;
+    if (call->error != KAFKA_NONE) {
+        PROTOCOL_INIT(response);
+        response->error_code = call->error;
+        response->error_message = call->error_message;
+    }
+    finish(call);
+}
+
+void start_consumer_group_heartbeat(struct request *request)
+{
+    const struct consumer_group_heartbeat_request *body = request->body;
+    struct group_call *call = new_group_call(request, GROUP_CALL_CONSUMER_HEARTBEAT, body->group_id,
+                                             on_consumer_heartbeat);
+    name_client(request, call);
+    groups_call(request->services->groups, call);
 }

@@ -1,4 +1,4 @@
-/* OffsetFetch, DescribeGroups, ListGroups and DeleteGroups. */
+/* OffsetFetch, DescribeGroups, ConsumerGroupDescribe, ListGroups and DeleteGroups. */
 #include "src/kafka/admin_apis.h"
 #include "src/kafka/group_apis.h"
 
@@ -119,11 +119,12 @@ void serve_offset_fetch(struct fiber *fiber, struct request *request)
             return;
 }
 
-static void describe_missing_group(const struct request *request,
+static void describe_missing_group(const struct request *request, struct slice message,
                                    struct describe_groups_response_group *answer)
 {
     answer->group_state = SLICE_LITERAL("Dead");
-    answer->error_message = SLICE_LITERAL("The group does not exist.");
+    answer->error_message =
+        !slice_is_null(message) ? message : SLICE_LITERAL("The group does not exist.");
     if (request->version < FIRST_DESCRIBE_VERSION_WITH_NOT_FOUND)
         answer->error_code = KAFKA_NONE;
 }
@@ -143,7 +144,30 @@ void serve_describe_groups(struct fiber *fiber, struct request *request)
         answer->group_id = *id;
         answer->error_code = call.error;
         if (call.error == KAFKA_GROUP_ID_NOT_FOUND)
-            describe_missing_group(request, answer);
+            describe_missing_group(request, call.error_message, answer);
+        if (body->include_authorized_operations && answer->error_code == KAFKA_NONE)
+            answer->authorized_operations = GROUP_OPERATIONS;
+        answer++;
+    }
+}
+
+void serve_consumer_group_describe(struct fiber *fiber, struct request *request)
+{
+    const struct consumer_group_describe_request *body = request->body;
+    struct consumer_group_describe_response *response = request->response;
+    if (!request_may_use(request, body->group_ids.count * sizeof *response->groups.items))
+        return;
+    struct consumer_group_describe_response_group *answer =
+        PROTOCOL_ARRAY(&request->arena, &response->groups, body->group_ids.count);
+    VECTOR_FOR_EACH (id, &body->group_ids) {
+        struct group_call call = {GROUP_CALL_CONSUMER_DESCRIBE, *id, .response = answer};
+        if (id->size == 0)
+            call.error = KAFKA_INVALID_GROUP_ID;
+        else if (!ask(fiber, request, &call) || !request_may_use(request, call.error_message.size))
+            return;
+        answer->group_id = *id;
+        answer->error_code = call.error;
+        answer->error_message = call.error_message;
         if (body->include_authorized_operations && answer->error_code == KAFKA_NONE)
             answer->authorized_operations = GROUP_OPERATIONS;
         answer++;

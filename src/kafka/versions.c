@@ -2,7 +2,8 @@
 #include "src/kafka/internal.h"
 
 enum {
-    TRANSACTION_VERSION = 2
+    GROUP_VERSION = 1,
+    TRANSACTION_VERSION = 2,
 };
 
 static void handle_api_versions(struct request *request);
@@ -32,18 +33,21 @@ static void list(struct api_versions_response *response, const struct handler *h
                                                       handler->max_version};
 }
 
-/* Clients choose KIP-890's transactions by this. */
+/* Clients choose KIP-890's transactions by this, and tools learn of KIP-848's groups. */
 static void list_features(struct request *request, struct api_versions_response *response)
 {
-    const struct slice name = SLICE_LITERAL("transaction.version");
-    struct api_versions_response_supported_feature *supported =
-        PROTOCOL_ARRAY(&request->arena, &response->supported_features, 1);
-    *supported = (struct api_versions_response_supported_feature){name, TRANSACTION_VERSION,
-                                                                  TRANSACTION_VERSION};
-    struct api_versions_response_finalized_feature *finalized =
-        PROTOCOL_ARRAY(&request->arena, &response->finalized_features, 1);
-    *finalized = (struct api_versions_response_finalized_feature){name, TRANSACTION_VERSION,
-                                                                  TRANSACTION_VERSION};
+    const struct api_versions_response_supported_feature features[] = {
+        {SLICE_LITERAL("group.version"), GROUP_VERSION, GROUP_VERSION},
+        {SLICE_LITERAL("transaction.version"), TRANSACTION_VERSION, TRANSACTION_VERSION},
+    };
+    PROTOCOL_ARRAY(&request->arena, &response->supported_features, ARRAY_COUNT(features));
+    PROTOCOL_ARRAY(&request->arena, &response->finalized_features, ARRAY_COUNT(features));
+    for (size_t index = 0; index < ARRAY_COUNT(features); index++) {
+        response->supported_features.items[index] = features[index];
+        response->finalized_features.items[index] =
+            (struct api_versions_response_finalized_feature){
+                features[index].name, features[index].max_version, features[index].max_version};
+    }
     response->finalized_features_epoch = 1;
 }
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-# Functions whose result depends on their arguments alone. The compression libraries appear only
+# Functions whose result depends on their arguments alone. Libraries appear only
 # with the entry points that take our allocator, or that keep no memory between calls.
 PURE = re.compile(
     r"""
@@ -24,6 +24,9 @@ PURE = re.compile(
   | ZSTD_(compressBound|compressCCtx|decompressStream|getErrorCode|getErrorName|isError)
   | (de|in)flate(Bound|End|Init2_|Reset)?
   | snappy_(compress|max_compressed_length|uncompress|uncompressed_length)
+  | pcre2_(general_context|compile_context|match_context|match_data)_(create|free)_8
+  | pcre2_(compile|code_free|dfa_match|get_error_message|get_ovector_pointer)_8
+  | pcre2_set_(callout|newline|parens_nest_limit)_8
   | llhttp_\w+
     # What the compiler itself refers to.
   | __stack_chk_(fail|guard) | __tls_get_addr | _GLOBAL_OFFSET_TABLE_ | __u?(div|mod)ti3

@@ -53,6 +53,7 @@ def system_libraries():
         ("isal", "libisal-dev", ["isa-l"], ["-lisal"]),
         ("jansson", "libjansson-dev", ["jansson.h", "jansson_config.h"], ["-ljansson"]),
         ("lz4", "liblz4-dev", ["lz4.h", "lz4frame.h"], ["-l:liblz4.a"]),
+        ("pcre2", "libpcre2-dev", ["pcre2.h"], ["-lpcre2-8"]),
         ("snappy", "libsnappy-dev", ["snappy-c.h"], ["-lsnappy"]),
         ("uring", "liburing-dev", ["liburing.h", "liburing"], ["-luring"]),
         ("xxhash", "libxxhash-dev", ["xxhash.h"], ["-lxxhash"]),
