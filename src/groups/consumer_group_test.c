@@ -8,6 +8,8 @@ enum {
     TOPIC_COUNT = 3
 };
 
+static const char LAST_NAME = 'z';
+
 struct client {
     int32_t epoch;
     struct partition_set owned;
@@ -249,7 +251,7 @@ static struct slice spell(struct scene *scene, const struct consumer_group *grou
     AUTO(writer_free) struct writer text = {0};
     write_format(&text, "%d %d %lld %zu %zu", group->epoch, group->assignment_epoch,
                  (long long)group->metadata_hash, group->held.count, group->members.count);
-    for (char name = 'a'; name <= 'z'; name++) {
+    for (char name = 'a'; name <= LAST_NAME; name++) {
         const struct consumer *member = map_get(&group->members_by_id, SLICE_OF(name));
         if (member == NULL)
             continue;
@@ -285,6 +287,7 @@ static void reload(struct scene *scene, struct random *random)
         assert_int_equal(consumer_group_replay(&loaded, &scene->shard, key, record->value, NULL),
                          STATUS_OK);
     }
+    CHECK(loaded != NULL);
     consumer_group_resume(loaded, scene->terms);
     assert_true(slice_equal(spell(scene, loaded), spell(scene, scene->group)));
     consumer_group_destroy(scene->group);
@@ -303,7 +306,7 @@ static void act(struct scene *scene, char name, struct wishes wishes)
     /* It takes new partitions at once, and may be slow to give old ones up. */
     partition_set_replace(&client->owned, partition_set_sum(&client->owned, &client->told));
     partition_set_drop_repeats(&client->owned);
-    for (char other = 'a'; other <= 'z'; other++)
+    for (char other = 'a'; other <= LAST_NAME; other++)
         if (other != name && map_get(&scene->group->members_by_id, SLICE_OF(other)) != NULL)
             assert_int_equal(
                 partition_set_count_of(&client->owned, &scene->clients[(int)other].owned), 0);

@@ -91,7 +91,7 @@ void offsets_expect(struct offsets *offsets, struct slice topic, int32_t partiti
         offsets->size += TOPIC_OVERHEAD;
     }
     struct offset_topic *held = &offsets->topics.items[place.topic];
-    if (!place.has_entry) {
+    if (!place.has_topic || !place.has_entry) {
         VECTOR_INSERT(&held->entries, place.entry, (struct offset_entry){partition});
         offsets->count++;
         offsets->size += offset_entry_size(topic);

@@ -335,6 +335,9 @@ public final class CompareCodec {
             Map<String, String> values) throws Exception {
         for (JsonNode field : structure.get("fields")) {
             String inner = path + "." + field.get("name").asText().toLowerCase(Locale.ROOT);
+            // The older release has another name for it.
+            if (name.equals("txn_offset_commit_request") && inner.equals(".generationid"))
+                inner = ".generationidormemberepoch";
             Object value = member(owner, field).get(owner);
             if (value instanceof Collection<?> collection) {
                 List<?> items = new ArrayList<>(collection);
