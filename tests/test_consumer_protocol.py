@@ -332,6 +332,7 @@ def test_kafkas_tools_read_a_groups_state(broker, client, team, tmp_path):
     records = dumped(client, tmp_path)
     values = {kind: value for kind, value in records if value}
     assert values[5]["subscribedTopicRegex"] == "t.*"
+    assert values[5]["classicMemberMetadata"] is None
     assert values[16]["topics"] == ["topic"]
     assert values[7]["topicPartitions"][0]["partitions"] == list(range(6))
     assert values[8]["memberEpoch"] == values[6]["assignmentEpoch"] == values[3]["epoch"] - 1

@@ -173,8 +173,7 @@ static bool update_profile(struct consumer_group_member_metadata_value *profile,
 {
     const struct consumer_group_heartbeat_request *request = call->request;
     bool has_news = profile->classic_member_metadata.presence >= 0;
-    profile->classic_member_metadata =
-        consumer_group_member_metadata_value_defaults.classic_member_metadata;
+    profile->classic_member_metadata = consumer_blank_profile().classic_member_metadata;
     has_news |= update_text(&profile->instance_id, request->instance_id);
     has_news |= update_text(&profile->rack_id, request->rack_id);
     has_news |= update_text(&profile->client_id, call->client_id);

@@ -152,6 +152,7 @@ struct consumer_group_member_metadata_value consumer_blank_profile(void)
     struct consumer_group_member_metadata_value profile =
         consumer_group_member_metadata_value_defaults;
     profile.instance_id = profile.rack_id = profile.server_assignor = SLICE_NULL;
+    profile.classic_member_metadata.presence = PROTOCOL_ABSENT;
     return profile;
 }
 

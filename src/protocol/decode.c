@@ -99,9 +99,11 @@ decode_item(struct decoder *decoder, const struct protocol_field *field, void *v
     case PROTOCOL_RECORDS:
         return decode_slice(decoder, field, &((struct protocol_records *)value)->bytes);
     case PROTOCOL_STRUCTURE:
-        if (!protocol_field_has_presence(field) || reader->left == 0 || (int8_t)*reader->next >= 0)
+        if (!protocol_field_has_presence(field) || reader->left == 0 ||
+            (int8_t)*reader->next >= (field->tag >= 0 ? PROTOCOL_PRESENT : 0))
             return decode_structure(decoder, field->structure, value);
-        *(uint8_t *)value = read_u8(reader);
+        (void)read_u8(reader);
+        *(int8_t *)value = PROTOCOL_ABSENT;
         break;
     }
     return check_not_cut(decoder);

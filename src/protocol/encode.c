@@ -131,7 +131,7 @@ encode_item(struct encoder *encoder, const struct protocol_field *field, const v
         break;
     case PROTOCOL_STRUCTURE:
         if (protocol_field_has_presence(field) && *(const int8_t *)value < 0)
-            *extend(encoder, 1) = (uint8_t)PROTOCOL_ABSENT;
+            *extend(encoder, 1) = field->tag >= 0 ? 0 : (uint8_t)PROTOCOL_ABSENT;
         else
             encode_structure(encoder, field->structure, value);
         break;

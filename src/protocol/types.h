@@ -41,7 +41,8 @@ struct protocol_records {
     const struct chain *chain;
 };
 
-/* The first field, an int8, of a structure that may be null. Nothing follows it in a null one. */
+/* The first field, an int8, of a structure that may be null. Nothing follows it in a null one.
+ * In a tagged field, null is written as 0. */
 enum protocol_presence {
     PROTOCOL_ABSENT = -1,
     PROTOCOL_PRESENT = 1,
