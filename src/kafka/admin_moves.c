@@ -106,8 +106,9 @@ void serve_list_partition_reassignments(struct fiber *fiber, struct request *req
 {
     struct list_partition_reassignments_request *body = request->body;
     struct list_partition_reassignments_response *response = request->response;
-    if (!EXPAND_NULL_TO_ALL(request, &body->topics) ||
-        !request_may_use(request, body->topics.count * sizeof *response->topics.items))
+    if (!EXPAND_NULL_TO_ALL(request, &body->topics))
+        return;
+    if (!request_may_use(request, body->topics.count * sizeof *response->topics.items))
         return;
     response->error_message = SLICE_NULL;
     PROTOCOL_ARRAY(&request->arena, &response->topics, body->topics.count);

@@ -18,7 +18,7 @@ enum {
 
 static size_t pending_size(const struct connection *connection)
 {
-    return connection->input_end - connection->input_start;
+    return connection->input != NULL ? connection->input_end - connection->input_start : 0;
 }
 
 /* With its prefix; 0 until that has arrived. */
@@ -113,7 +113,11 @@ static size_t wanted_capacity(const struct connection *connection)
 static bool make_room(struct connection *connection)
 {
     const struct buffer *input = connection->input;
-    const size_t room = input != NULL ? input->capacity - connection->input_end : 0;
+    if (input == NULL) {
+        replace_input(connection, wanted_capacity(connection));
+        return true;
+    }
+    const size_t room = input->capacity - connection->input_end;
     const size_t pending = pending_size(connection);
     const size_t claimed = claimed_size(connection);
     /* A whole request waits its turn. Receiving on is only to notice a client that has left. */

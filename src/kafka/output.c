@@ -9,7 +9,7 @@ static size_t held_size(const struct chain *chain)
     for (size_t number = 0; number < chain->pieces.count; number++) {
         const struct buffer *buffer = chain->pieces.items[number].buffer;
         /* Copied headers lie between the pieces of one shared buffer. */
-        if (buffer != previous)
+        if (previous == NULL || buffer != previous)
             size += buffer->capacity;
         if (buffer->capacity >= IO_BLOCK_SIZE)
             previous = buffer;
