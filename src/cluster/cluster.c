@@ -124,12 +124,17 @@ enum kafka_error cluster_submit(struct fiber *fiber, struct cluster *cluster,
 enum kafka_error cluster_new_producer_id(struct fiber *fiber, struct cluster *cluster, int64_t *id)
 {
     enum kafka_error outcome = KAFKA_NONE;
+    const uint64_t failures_before = cluster->failed_reservations;
     semaphore_acquire(fiber, &cluster->reserving);
-    if (cluster->next_producer_id == cluster->producer_id_end) {
+    /* Those that waited behind a failure would each take as long to fail. */
+    if (cluster->failed_reservations != failures_before) {
+        outcome = KAFKA_NOT_CONTROLLER;
+    } else if (cluster->next_producer_id == cluster->producer_id_end) {
         AUTO(arena_free) struct arena arena = {0};
         struct command command = {.kind = COMMAND_RESERVE_PRODUCER_IDS,
                                   .producer_id_count = PRODUCER_IDS_PER_RESERVATION};
         outcome = cluster_submit(fiber, cluster, &command, &arena, NULL);
+        cluster->failed_reservations += outcome != KAFKA_NONE;
         if (outcome == KAFKA_NONE) {
             cluster->next_producer_id = command.first_producer_id;
             cluster->producer_id_end = command.first_producer_id + command.producer_id_count;

@@ -67,6 +67,7 @@ struct cluster {
     int64_t next_producer_id;
     int64_t producer_id_end;
     struct semaphore reserving;
+    uint64_t failed_reservations;
     struct fiber_scope scope;
     struct fiber_scope background;
 };
