@@ -286,7 +286,7 @@ bool flip_journal_bit(struct vandal *vandal, struct simulated_node *node)
     struct random *random = random_of(node);
     const uint32_t store = pick_store(node);
     uint64_t *hit_round = &vandal->hit_rounds[node->number][store];
-    struct stored_round round;
+    struct stored_round round = {0};
     if (!node_is_ready(node) || !pick_sealed_round(node, store, *hit_round, &round))
         return false;
     /* The first copy of the contents is spare, but for its sequence, which this file reads. */

@@ -162,7 +162,7 @@ struct model {
 
 static inline bool has_node(uint32_t set, size_t node)
 {
-    return set >> node & 1;
+    return node < NODES_MAX && (set >> node & 1);
 }
 
 #define REQUIRE(model, condition, ...)                                                             \
