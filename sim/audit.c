@@ -54,6 +54,7 @@ static void read_entries(struct fiber *fiber, const struct reading *reading)
     struct log *log = reading->replica->log;
     struct error error;
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 64 * KIB);
+    reader.salvages = true;
     uint64_t next_index = log_start(log).index;
     enum status status = log_reader_seek_index(&reader, next_index, &error);
     for (; status != STATUS_NOT_FOUND && next_index <= reading->last_index;
@@ -61,6 +62,7 @@ static void read_entries(struct fiber *fiber, const struct reading *reading)
         AUTO(chain_free) struct chain payload = {0};
         if (status == STATUS_OK)
             status = log_reader_take(&reader, &payload, &error);
+        REQUIRE(reading->audit->nodes->model, status != STATUS_IO, "%s", error.message);
         next_index = reader.at.index;
         if (status == STATUS_OK) {
             compare(reading, reader.entry.index, print_of(&reader.entry, &payload));

@@ -132,6 +132,8 @@ static bool flip_in_group(struct vandal *vandal, struct simulated_node *node,
 {
     AUTO(target_free) struct target target = pick_target(vandal, node, group);
     const int64_t position = claim_position(vandal, &target);
+    if (position >= 0 && random_one_in(random_of(node), 4))
+        return sim_disk_spoil_block(node->machine, target.file.name.path, (uint64_t)position);
     return position >= 0 && sim_disk_flip_bit(node->machine, target.file.name.path,
                                               (uint64_t)position, random_below(random_of(node), 8));
 }

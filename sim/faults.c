@@ -24,7 +24,7 @@ const char *const fault_names[FAULT_COUNT] = {
     [FAULT_FULL_DISK] = "full disks",
     [FAULT_WRITE_ERRORS] = "failing writes",
     [FAULT_READ_ERRORS] = "failing reads",
-    [FAULT_BIT_FLIP] = "bit flips",
+    [FAULT_BIT_FLIP] = "bit flips and bad sectors",
     [FAULT_MISDIRECTED_WRITE] = "misdirected writes",
     [FAULT_LOST_SEGMENT] = "lost segments",
     [FAULT_SCATTERED_DAMAGE] = "flips on every replica",
@@ -101,6 +101,7 @@ static void harm_disk(struct faults *faults, struct simulated_node *node, enum f
     } else if (fault == FAULT_READ_ERRORS) {
         disk->read_error_odds = (uint32_t)PICK(random, 1, 3, 10);
         faults->workload->disk_was_unreadable = true;
+        faults->nodes->consensus.failed_readers |= 1U << node->number;
         sim_alarm(world, duration, mend_disk, node);
     } else {
         *(random_one_in(random, 2) ? &disk->write_error_odds : &disk->sync_error_odds) =

@@ -356,8 +356,9 @@ static void look_at(struct consensus *consensus, int32_t node, uint32_t shard,
     look.member->shard = shard;
     look.member->turn = consensus->turns[node][shard];
     RULE(look,
-         look.member->may_be_damaged || log_damaged_index(replica->log) == 0 ||
-             !look.group->exists || !has_node(look.group->nodes, node),
+         look.member->may_be_damaged || has_node(consensus->failed_readers, node) ||
+             log_damaged_index(replica->log) == 0 || !look.group->exists ||
+             !has_node(look.group->nodes, node),
          "cannot read entry %" PRIu64 ", which no fault has harmed",
          log_damaged_index(replica->log));
     if (is_unchanged(look))

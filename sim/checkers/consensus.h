@@ -88,6 +88,7 @@ struct consensus {
     void (*noticed)(void *context, int32_t node, enum moment moment);
     void *context;
 
+    uint32_t failed_readers; /* nodes whose disk has refused reads, which may pass for damage */
     VECTOR(struct group_state *) groups; /* by number, with no gaps */
     struct uuid cluster;                 /* zero until a controller has led */
     VECTOR(struct image_print) images;   /* by index */

@@ -62,6 +62,9 @@ static int64_t act_read(struct request *request)
     const uint64_t left = inode->visible.size - MIN(operation->position, inode->visible.size);
     size_t size = vectors_size(operation);
     size = MIN(size, left);
+    VECTOR_FOR_EACH (block, &inode->bad_blocks)
+        if (*block < operation->position + size && *block + IO_BLOCK_SIZE > operation->position)
+            return -EIO;
     if (chance(disk->world, disk->settings.short_odds))
         size = shorten(request, size);
     inode_read(inode, operation->position, &(struct cursor){operation->vectors}, size);

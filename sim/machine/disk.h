@@ -65,6 +65,8 @@ int64_t sim_disk_size(struct sim_machine *machine, const char *path);
 /* Also false past the end of the file. */
 bool sim_disk_flip_bit(struct sim_machine *machine, const char *path, uint64_t position,
                        unsigned bit);
+/* Reads of the block at `position` fail until it is written or cut off. */
+bool sim_disk_spoil_block(struct sim_machine *machine, const char *path, uint64_t position);
 /* Creates or grows the file as needed, even beyond the capacity. */
 bool sim_disk_overwrite(struct sim_machine *machine, const char *path, uint64_t position,
                         struct slice bytes);

@@ -103,6 +103,18 @@ bool sim_disk_flip_bit(struct sim_machine *machine, const char *path, uint64_t p
     return true;
 }
 
+bool sim_disk_spoil_block(struct sim_machine *machine, const char *path, uint64_t position)
+{
+    USE_HOST_MEMORY();
+    struct inode *inode = find(machine, path, false);
+    if (inode == NULL || position >= inode->visible.size)
+        return false;
+    sim_trace(machine->world, "%s: a bad sector in %s", sim_machine_name(machine), path);
+    record(machine, "has a bad sector", (int64_t)position);
+    VECTOR_PUSH(&inode->bad_blocks, align_down(position, IO_BLOCK_SIZE));
+    return true;
+}
+
 static bool create(struct sim_machine *machine, const char *path, bool is_directory)
 {
     struct location location;

@@ -51,6 +51,7 @@ struct inode {
     size_t users;
     uint64_t charged_bytes;
     const struct handle *lock_holder;
+    VECTOR(uint64_t) bad_blocks; /* their positions */
     struct image visible;
     struct image durable;
     struct list changes;

@@ -146,6 +146,7 @@ void inode_free(struct inode *inode)
         change_free(change);
     image_free(&inode->visible);
     image_free(&inode->durable);
+    VECTOR_FREE(&inode->bad_blocks);
     link_remove(&inode->member);
     memory_free(inode);
 }
@@ -196,8 +197,16 @@ static struct change *add_change(struct inode *inode, enum change_kind kind, uin
     return change;
 }
 
+static void mend_blocks(struct inode *inode, uint64_t start, uint64_t end)
+{
+    for (size_t number = inode->bad_blocks.count; number-- > 0;)
+        if (inode->bad_blocks.items[number] >= start && inode->bad_blocks.items[number] < end)
+            VECTOR_REMOVE(&inode->bad_blocks, number, 1);
+}
+
 void inode_write(struct inode *inode, uint64_t position, struct cursor *source, size_t size)
 {
+    mend_blocks(inode, position, position + size);
     for (const uint64_t end = position + size; position < end;) {
         const uint64_t next = part_end(position, end, PAGE_BYTES);
         cursor_take(source, image_edit(&inode->visible, position, next), next - position);
@@ -210,6 +219,8 @@ void inode_write(struct inode *inode, uint64_t position, struct cursor *source, 
 
 void inode_resize(struct inode *inode, enum change_kind kind, uint64_t size)
 {
+    if (kind == CHANGE_TRUNCATE)
+        mend_blocks(inode, size, UINT64_MAX);
     apply(&inode->visible, add_change(inode, kind, 0, size));
     recharge(inode);
 }
