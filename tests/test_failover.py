@@ -67,6 +67,7 @@ def test_a_frozen_leader_is_replaced_and_then_follows(cluster):
             await_recovery(cluster)
 
 
+@pytest.mark.threads
 def test_a_rolling_restart_loses_and_doubles_nothing(cluster):
     with checked_load(cluster) as load:
         for broker in cluster.brokers * ROUNDS:
@@ -127,6 +128,7 @@ def test_a_new_leader_recognises_a_retry(cluster):
     assert len({producer["producer_id"], *ids}) == 3
 
 
+@pytest.mark.threads
 def test_committed_offsets_survive_a_change_of_coordinator(cluster):
     cluster.create_topic("topic")
     for offset in range(1, 1 + 3 * ROUNDS):

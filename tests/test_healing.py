@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from support import KIB, MIB, wait_until
 from support.broker import settings
-from support.client import Error
-from support.records import values_in
+from support.client import Error, succeeded
+from support.records import batch, values_in
 
 # Five to a segment.
 VALUES = [random.Random(number).randbytes(200 * KIB) for number in range(24)]
@@ -144,3 +144,27 @@ def test_a_node_with_a_full_disk_hands_its_leaderships_over(new_cluster):
     )
     cluster.produce("topic", b"after")
     assert cluster.client(0).values("topic") == [b"before", b"during", b"after"]
+
+
+def test_a_leader_with_room_refuses_batches_for_full_followers_and_still_trims(new_cluster):
+    cluster = new_cluster(*settings(storage_min_free_bytes="32M", weir_journal_size="4M"))
+    disks = [SmallDisk(broker) for broker in cluster[1:]]
+    cluster.start().create_topic("topic")
+    cluster.make_leader(0, "topic")
+    client = cluster.client(0)
+    client.produce("topic", b"before")
+    for disk in disks:
+        disk.fill(left=16 * MIB)
+    wait_until(
+        lambda: (
+            client.try_produce("topic", batch(b"during")).error_code == Error.KAFKA_STORAGE_ERROR
+        ),
+        "batches are refused",
+    )
+    assert succeeded(client.try_delete_records("topic", 1)).low_watermark == 1
+    for disk in disks:
+        disk.filler.unlink()
+    wait_until(
+        lambda: client.try_produce("topic", batch(b"after")).error_code == Error.NONE,
+        "batches are taken again",
+    )

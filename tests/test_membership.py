@@ -57,6 +57,27 @@ def test_wiped_founders_never_found_a_second_cluster(cluster):
     assert survivor.values("topic") == [b"kept"]
 
 
+def test_a_wiped_sole_seed_returns_to_the_cluster_that_calls_it(new_cluster):
+    cluster = new_cluster(founders=1).start()
+    cluster.add()
+    cluster.add()
+    cluster.create_topic("topic", [[0, 1, 2]])
+    cluster.produce("topic", b"kept")
+    before = cluster_ids(cluster)
+    wait_until(lambda: "3 voters" in cluster[0].log(), "the controller has grown")
+    cluster[0].stop()
+    cluster[0].wipe()
+    assert cluster_ids(cluster.start()) == before
+    assert cluster.values_on(0, "topic") == [b"kept"]
+
+
+def test_a_replacement_must_keep_the_id_of_its_address(cluster):
+    cluster[2].stop()
+    cluster[2].wipe()
+    cluster[2].flags = [*cluster.flags, "--node-id", 7]
+    cluster[2].assert_refuses_to_start("is node 2's", "--node-id 2")
+
+
 def test_a_fourth_node_joins_and_keeps_the_id_that_it_was_given(cluster):
     cluster.create_topic("before")
     fourth = cluster.add()

@@ -41,6 +41,7 @@ def slow_move(new_cluster):
 
 
 @pytest.mark.timeout(1800 if LONG else 180)
+@pytest.mark.threads
 def test_moves_between_nodes_under_load_lose_and_double_nothing(cluster):
     load = Load(cluster.address, cluster)
     cluster.add()
@@ -63,6 +64,7 @@ def test_moves_between_nodes_under_load_lose_and_double_nothing(cluster):
 
 
 @pytest.mark.timeout(1800 if LONG else 180)
+@pytest.mark.threads
 def test_moves_between_shards_under_load_lose_and_double_nothing(cluster):
     load = Load(cluster.address, cluster)
     with Readers(cluster.address) as readers:

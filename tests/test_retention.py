@@ -32,9 +32,7 @@ def fill(client, topic, count, **options):
 
 
 def delete_records(client, offset):
-    topics = [{"name": "topic", "partitions": [{"partition_index": 0, "offset": offset}]}]
-    response = client.call("DeleteRecords", 2, topics=topics, timeout_ms=TIMEOUT_MS)
-    answer = response.topics[0].partitions[0]
+    answer = client.try_delete_records("topic", offset)
     return answer.error_code, answer.low_watermark
 
 

@@ -54,6 +54,7 @@ static enum status add_partitions(const struct command *command, struct image *i
         return FAIL(error, STATUS_CORRUPT, "a command places too few or too many replicas");
     topic_grow(topic, command->partition_count);
     const int32_t *node = command->replicas.items;
+    CHECK(node != NULL);
     for (int32_t index = first; index < topic->partition_count; index++) {
         struct assignment *assignment = assignment_create(factor, factor);
         assignment->group = image->next_group++;

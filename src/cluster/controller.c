@@ -33,6 +33,18 @@ static void on_leadership_changed(struct replica *replica)
     on_change(replica);
 }
 
+static void on_members_changed(struct replica *replica)
+{
+    struct controller *controller = controller_of(replica);
+    size_t count = 0;
+    VECTOR_FOR_EACH (member, &replica->configurations.items->members)
+        count += member->votes;
+    if (count > 1 && count != controller->reported_voter_count)
+        shard_log(replica->host->shard, LOG_INFO, "controller", "it has %zu voters", count);
+    controller->reported_voter_count = count;
+    on_change(replica);
+}
+
 static void save_state(struct replica *replica, struct writer *state)
 {
     write_varint(state, controller_of(replica)->applied_index);
@@ -114,6 +126,7 @@ static enum status apply_committed(struct fiber *fiber, const struct controller 
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, controller->replica.log, MIB);
+    reader.salvages = !raft_is_sole_voter(&controller->replica.core);
     TRY(log_reader_seek_index(&reader, application->index + 1, error));
     TRY(apply_entry(&reader, application, error));
     while (replica_is_committed(&controller->replica, application->index + 1)) {
@@ -216,8 +229,8 @@ enum status controller_start(struct fiber *fiber, struct controller *controller,
                              struct error *error)
 {
     static const struct replica_methods methods = {
-        save_state, restore, ignore_entry, on_truncated, on_committed, on_leadership_changed,
-        on_change};
+        save_state,        restore, ignore_entry, on_truncated, on_committed, on_leadership_changed,
+        on_members_changed};
     struct cluster *cluster = controller->cluster;
     struct log *log = store_find_log(cluster->store, CONTROLLER_GROUP);
     if (log == NULL)

@@ -13,6 +13,7 @@ struct controller {
     uint64_t applied_index;
     uint64_t published_index; /* every shard has acted on the entries up to it */
     uint64_t restore_count;
+    size_t reported_voter_count;
     struct condition changed;
     struct fiber_scope scope;
 
@@ -52,7 +53,7 @@ static inline bool controller_wait(struct fiber *fiber, struct controller *contr
 void members_follow(struct controller *controller);
 
 /* publishing.c */
-void publishing_keep_up(struct fiber *fiber, void *controller);
+void publishing_keep_up(struct fiber *fiber, void *argument);
 
 /* execution.c: as the leader. KAFKA_NOT_CONTROLLER leaves `command` as it was. */
 struct verdict controller_execute(struct fiber *fiber, struct controller *controller,
@@ -67,4 +68,4 @@ MUST_USE enum kafka_error controller_submit(struct fiber *fiber, struct controll
                                             struct error *error);
 
 /* growth.c */
-void growth_keep_internal_topics(struct fiber *fiber, void *controller);
+void growth_keep_internal_topics(struct fiber *fiber, void *argument);

@@ -1,6 +1,7 @@
 /* What the controller's leader does with a command. */
 #include "src/cluster/controller.h"
 #include "src/cluster/plan.h"
+#include "src/config/endpoint.h"
 #include "src/reactor/probe.h"
 
 static void report(const struct shard *shard, const struct command *command)
@@ -11,8 +12,8 @@ static void report(const struct shard *shard, const struct command *command)
     if (command->kind == COMMAND_DELETE_TOPIC)
         shard_log(shard, LOG_INFO, "controller", "deleted topic %.*s", SLICE_PRINT(command->name));
     if (command->kind == COMMAND_REGISTER_BROKER)
-        shard_log(shard, LOG_INFO, "controller", "registered node %d at %s:%u", command->broker.id,
-                  command->broker.rpc_address.host, command->broker.rpc_address.port);
+        shard_log(shard, LOG_INFO, "controller", "registered node %d at %s", command->broker.id,
+                  endpoint_address(&command->broker.rpc_address).text);
     if (command->kind == COMMAND_FINISH_MOVE)
         shard_log(shard, LOG_INFO, "controller", "moved %.*s/%d", SLICE_PRINT(command->name),
                   command->partition);

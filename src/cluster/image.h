@@ -72,7 +72,7 @@ struct image {
 
 const struct image *image_retain(const struct image *image);
 /* Accepts NULL. */
-void image_release(const struct image *image);
+void image_release(const struct image *published);
 
 /* Each gives NULL when there is none. */
 const struct topic *image_find_topic(const struct image *image, struct slice name);

@@ -27,7 +27,7 @@ MUST_USE enum status replicas_release(struct fiber *fiber, struct cluster *clust
 void replicas_follow(struct fiber *fiber, struct cluster *cluster, const struct image *old);
 /* Applies the image's properties that hold for the whole shard. */
 void replicas_configure_shard(struct cluster *cluster);
-void replicas_keep_tidy(struct fiber *fiber, void *cluster);
+void replicas_keep_tidy(struct fiber *fiber, void *argument);
 void replicas_close_all(struct fiber *fiber, struct cluster *cluster);
 
 /* routes.c */
@@ -52,7 +52,7 @@ void gossip_tell_peers(struct cluster *cluster, const struct route_batch *batch)
 /* moves.c */
 /* Call when a leader may have reached its target. */
 void moves_note(struct cluster *cluster, const struct partition *partition);
-void moves_keep_finishing(struct fiber *fiber, void *cluster);
+void moves_keep_finishing(struct fiber *fiber, void *argument);
 
 static inline bool directory_is_up(const struct cluster *cluster, struct uuid directory)
 {

@@ -102,6 +102,7 @@ static void place_partition(const struct plan *plan, struct candidates *candidat
 {
     struct candidate *chosen[REPLICATION_FACTOR_MAX] = {0};
     size_t leader = 0;
+    CHECK(factor > 0);
     for (size_t number = 0; number < factor; number++) {
         chosen[number] = choose(plan, candidates, nodes, number);
         nodes[number] = chosen[number]->broker->id;

@@ -74,18 +74,24 @@ static enum kafka_error plan_return(struct plan *plan, const struct broker *know
 static enum kafka_error plan_arrival(const struct plan *plan, struct broker *broker,
                                      struct error *error)
 {
-    const struct broker *holder = broker->id >= 0
-                                      ? image_find_broker(plan->image, broker->id)
-                                      : find_by_address(plan->image, &broker->rpc_address);
+    const struct broker *holder = find_by_address(plan->image, &broker->rpc_address);
+    const struct broker *namesake = image_find_broker(plan->image, broker->id);
+    if (namesake != NULL && endpoint_is_same_address(&namesake->rpc_address, &broker->rpc_address))
+        holder = namesake;
+    if (namesake != NULL && namesake != holder)
+        return FAIL(error, KAFKA_DUPLICATE_BROKER_REGISTRATION,
+                    "node id %d is taken by the node at %s; choose another with --node-id, or "
+                    "leave it out to be given one",
+                    namesake->id, endpoint_address(&namesake->rpc_address).text);
     if (holder == NULL) {
         broker->id = broker->id >= 0 ? broker->id : free_id(plan, broker->directory);
         return KAFKA_NONE;
     }
-    if (!endpoint_is_same_address(&holder->rpc_address, &broker->rpc_address))
+    if (broker->id >= 0 && broker->id != holder->id)
         return FAIL(error, KAFKA_DUPLICATE_BROKER_REGISTRATION,
-                    "node id %d is taken by the node at %s:%u; choose another with --node-id, or "
-                    "leave it out to be given one",
-                    holder->id, holder->rpc_address.host, holder->rpc_address.port);
+                    "the RPC address %s is node %d's; use --node-id %d to take its place, or "
+                    "another address",
+                    endpoint_address(&holder->rpc_address).text, holder->id, holder->id);
     if (directory_is_up(plan->cluster, holder->directory))
         return FAIL(error, KAFKA_BROKER_NOT_AVAILABLE,
                     "node %d has this RPC address, and is still up", holder->id);

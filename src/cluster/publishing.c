@@ -44,9 +44,10 @@ static enum status move_logs(struct fiber *fiber, const struct cluster *cluster)
 static bool publish(struct fiber *fiber, struct cluster *cluster, const struct image *image)
 {
     if (!uuid_equal(image->cluster, cluster->node->cluster)) {
-        cluster_fail(cluster, &(struct error){
-                                  "the data directory's identity names another cluster than the "
-                                  "journals beside it; restore the whole directory from one copy"});
+        cluster_fail(
+            cluster,
+            &(struct error){"the data directory's identity names another cluster than the "
+                            "journals beside it; never mix the files of two data directories"});
         return false;
     }
     struct publication publication = {cluster->node, image_retain(cluster->image), image};

@@ -31,7 +31,8 @@ static void reply(const struct rpc_message *request, struct verdict verdict,
                   const struct command *command, const struct error *error)
 {
     AUTO(writer_free) struct writer body = {0};
-    write_bytes(&body, slice_make(request->body.data, sizeof(uint64_t)));
+    struct reader reader = reader_make(request->body);
+    write_le64(&body, read_le64(&reader));
     write_zigzag(&body, verdict.outcome);
     write_varint(&body, verdict.index);
     if (verdict.outcome == KAFKA_NONE)

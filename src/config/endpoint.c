@@ -1,5 +1,7 @@
 #include "src/config/endpoint.h"
 
+#include <stdio.h>
+
 #include "src/config/text.h"
 
 enum {
@@ -77,14 +79,20 @@ enum status endpoints_parse(const struct property *property, struct slice text,
     return STATUS_OK;
 }
 
+struct endpoint_text endpoint_address(const struct endpoint *endpoint)
+{
+    struct endpoint_text address;
+    const bool is_version_6 = strchr(endpoint->host, ':') != NULL;
+    (void)snprintf(address.text, sizeof address.text, is_version_6 ? "[%s]:%u" : "%s:%u",
+                   endpoint->host, endpoint->port);
+    return address;
+}
+
 void endpoint_format(const struct endpoint *endpoint, struct writer *text)
 {
     if (endpoint->name[0] != '\0')
         write_format(text, "%s://", endpoint->name);
-    if (strchr(endpoint->host, ':') != NULL)
-        write_format(text, "[%s]:%u", endpoint->host, endpoint->port);
-    else
-        write_format(text, "%s:%u", endpoint->host, endpoint->port);
+    write_format(text, "%s", endpoint_address(endpoint).text);
 }
 
 bool endpoint_is_wildcard(const struct endpoint *endpoint)

@@ -17,6 +17,13 @@ struct endpoint_vector {
 MUST_USE enum status endpoints_parse(const struct property *property, struct slice text,
                                      struct endpoint_vector *endpoints, struct error *error);
 void endpoint_format(const struct endpoint *endpoint, struct writer *text);
+
+struct endpoint_text {
+    char text[sizeof((struct endpoint){0}.host) + sizeof "[]:65535"];
+};
+
+/* Without the name. */
+struct endpoint_text endpoint_address(const struct endpoint *endpoint);
 /* True for 0.0.0.0 and ::, which can be listened on but not connected to. */
 bool endpoint_is_wildcard(const struct endpoint *endpoint);
 

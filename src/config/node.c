@@ -31,14 +31,28 @@ static enum status check_advertised(const struct config *config, const struct en
                 SLICE_PRINT(writer_slice(&text)));
 }
 
+static enum status check_reachable(const struct endpoint *address, const char *flag,
+                                   struct error *error)
+{
+    if (endpoint_is_wildcard(address))
+        return FAIL(error, STATUS_INVALID,
+                    "%s names %s, which no node can connect to; give a host that they can reach",
+                    flag, endpoint_address(address).text);
+    return STATUS_OK;
+}
+
 static enum status check_seeds(struct endpoints seeds, struct error *error)
 {
-    VECTOR_FOR_EACH (seed, &seeds)
+    const char *flag = "--seeds (seed_servers)";
+    VECTOR_FOR_EACH (seed, &seeds) {
+        TRY(check_reachable(seed, flag, error));
+        if (seed->port == 0)
+            return FAIL(error, STATUS_INVALID, "%s names port 0; give that node's RPC port", flag);
         for (const struct endpoint *earlier = seeds.items; earlier < seed; earlier++)
             if (endpoint_is_same_address(earlier, seed))
-                return FAIL(error, STATUS_INVALID,
-                            "--seeds (seed_servers) names %s:%u twice; name each founder once",
-                            seed->host, seed->port);
+                return FAIL(error, STATUS_INVALID, "%s names %s twice; name each founder once",
+                            flag, endpoint_address(seed).text);
+    }
     return STATUS_OK;
 }
 
@@ -48,6 +62,9 @@ enum status config_check_node(const struct config *config, struct error *error)
     VECTOR_FOR_EACH (address, &advertised)
         TRY(check_advertised(config, address, error));
     TRY(check_seeds(config_endpoints(config, PROPERTY_SEED_SERVERS), error));
+    if (config_is_set(config, PROPERTY_ADVERTISED_RPC_API))
+        TRY(check_reachable(config_endpoints(config, PROPERTY_ADVERTISED_RPC_API).items,
+                            "--advertise-rpc-addr (advertised_rpc_api)", error));
     if (config_integer(config, PROPERTY_ELECTION_TIMEOUT_MS) <
         3 * config_integer(config, PROPERTY_RAFT_HEARTBEAT_INTERVAL_MS))
         return FAIL(error, STATUS_INVALID,

@@ -46,7 +46,9 @@ static inline struct io_operation *operation_of(struct link *link)
 }
 
 enum {
-    WORKER_COUNT = 4
+    WORKER_COUNT = 6,
+    /* A resolver that does not answer must leave workers for the disk. */
+    LOOKUP_WORKERS_MAX = 2,
 };
 
 /* Threads for the operations that would block a shard, shared by all shards. */
@@ -54,6 +56,8 @@ struct workers {
     pthread_mutex_t lock;
     pthread_cond_t work_arrived;
     struct list queue;
+    struct list lookups;
+    size_t lookup_count; /* running */
     bool stopping;
     size_t count;
     pthread_t threads[WORKER_COUNT];

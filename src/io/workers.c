@@ -1,12 +1,20 @@
 #include "src/io/internal.h"
 
+static struct io_operation *next_work(struct workers *workers)
+{
+    if (list_is_empty(&workers->lookups) || workers->lookup_count == LOOKUP_WORKERS_MAX)
+        return operation_of(list_pop(&workers->queue));
+    workers->lookup_count++;
+    return operation_of(list_pop(&workers->lookups));
+}
+
 /* NULL once the workers are stopping. */
 static struct io_operation *take_work(struct workers *workers)
 {
     pthread_mutex_lock(&workers->lock);
-    while (list_is_empty(&workers->queue) && !workers->stopping)
+    struct io_operation *operation = NULL;
+    while ((operation = next_work(workers)) == NULL && !workers->stopping)
         pthread_cond_wait(&workers->work_arrived, &workers->lock);
-    struct io_operation *operation = operation_of(list_pop(&workers->queue));
     pthread_mutex_unlock(&workers->lock);
     return operation;
 }
@@ -16,6 +24,7 @@ static void hand_back(struct io_operation *operation)
     struct request *request = request_of(operation);
     struct ring *ring = request->ring;
     pthread_mutex_lock(&ring->workers->lock);
+    ring->workers->lookup_count -= operation->kind == IO_RESOLVE;
     list_push(&ring->worked, &request->link);
     const bool was_told = atomic_exchange(&ring->has_worked, true);
     pthread_mutex_unlock(&ring->workers->lock);
@@ -61,7 +70,8 @@ void workers_submit(struct ring *ring, struct io_operation *operation)
     struct request *request = request_of(operation);
     request->ring = ring;
     pthread_mutex_lock(&ring->workers->lock);
-    list_push(&ring->workers->queue, &request->link);
+    list_push(operation->kind == IO_RESOLVE ? &ring->workers->lookups : &ring->workers->queue,
+              &request->link);
     pthread_mutex_unlock(&ring->workers->lock);
     pthread_cond_signal(&ring->workers->work_arrived);
 }

@@ -11,12 +11,16 @@
 #define INQUIRY_TIMEOUT SECOND
 #define ROUND_PAUSE (50 * MILLISECOND)
 #define IDLE_PAUSE SECOND
-#define REPORT_DELAY SECOND
+/* Outlasts the longest pause between a peer's attempts to connect. */
+#define CALLER_WAIT (1500 * MILLISECOND)
+#define REPORT_DELAY (2 * SECOND)
 #define REPORT_INTERVAL (10 * SECOND)
 
 enum {
     /* With so many others running, a node's replicas of three can be made anew. */
-    HEALING_PEER_COUNT = 2
+    HEALING_PEER_COUNT = 2,
+    /* Fewer seeds than this may all be wiped while their cluster lives on. */
+    SAFE_SEED_COUNT = 3,
 };
 
 static struct endpoints seeds_of(const struct node *node)
@@ -47,7 +51,7 @@ static enum status inquire(struct fiber *fiber, const struct node *node,
     if (status == STATUS_OK && answer->kind != ANSWER_WELCOME)
         status = FAIL(error, STATUS_WOULD_WAIT, "it is starting");
     if (status != STATUS_OK)
-        error_prefix(error, "the seed %s:%u", address->host, address->port);
+        error_prefix(error, "the seed %s", endpoint_address(address).text);
     return status;
 }
 
@@ -109,20 +113,32 @@ static enum status check_is_empty(const struct node *node, const struct endpoint
                                   struct error *error)
 {
     const char *obstacle = NULL;
-    VECTOR_FOR_EACH (founder, &founding->founders)
-        if (uuid_equal(*founder, answer->sender.directory))
+    VECTOR_FOR_EACH (other, &founding->others) {
+        if (uuid_equal(other->directory, answer->sender.directory))
             obstacle = "is the same node as another seed";
+        else if (endpoint_is_same_address(&other->address, &answer->sender.address))
+            obstacle = "has the same --advertise-rpc-addr as another seed";
+    }
     if (answer->seeds_checksum != discovery_greeting(node, GREETING_INQUIRY).seeds_checksum)
         obstacle = "was given other --seeds than this node";
     if (!uuid_is_zero(answer->cluster))
         obstacle = "is in a cluster that has yet to elect a leader";
     return obstacle == NULL ? STATUS_OK
-                            : FAIL(error, STATUS_WOULD_WAIT, "the seed %s:%u %s", seed->host,
-                                   seed->port, obstacle);
+                            : FAIL(error, STATUS_WOULD_WAIT, "the seed %s %s",
+                                   endpoint_address(seed).text, obstacle);
+}
+
+/* A member that calls at this address knows of a cluster that all the seeds have forgotten. */
+static bool caller_remembers(struct fiber *fiber, const struct node *node, struct greeting *answer)
+{
+    return node->caller.port != 0 &&
+           inquire(fiber, node, &node->caller, GREETING_INQUIRY, answer, NULL) == STATUS_OK &&
+           answer->others.count > 0;
 }
 
 /* Asks every seed once. STATUS_WOULD_WAIT comes with what it waits for. */
-static enum status try_seeds(struct fiber *fiber, struct node *node, struct error *error)
+static enum status try_seeds(struct fiber *fiber, struct node *node, bool has_waited,
+                             struct error *error)
 {
     const struct endpoints seeds = seeds_of(node);
     AUTO(greeting_free) struct greeting first = {0};
@@ -130,8 +146,8 @@ static enum status try_seeds(struct fiber *fiber, struct node *node, struct erro
         inquire(fiber, node, first_seed(seeds), GREETING_INQUIRY, &first, NULL) == STATUS_OK &&
         is_own(node, &first);
     AUTO(greeting_free) struct greeting founding = {0};
-    error_set(error, "every seed is empty, and %s:%u has yet to found the cluster",
-              first_seed(seeds)->host, first_seed(seeds)->port);
+    error_set(error, "every seed is empty, and %s has yet to found the cluster",
+              endpoint_address(first_seed(seeds)).text);
     VECTOR_FOR_EACH (seed, &seeds) {
         const uint64_t founding_inquiries = node->founding_inquiries;
         AUTO(greeting_free) struct greeting answer = {0};
@@ -146,14 +162,20 @@ static enum status try_seeds(struct fiber *fiber, struct node *node, struct erro
         }
         if (status == STATUS_OK)
             status = check_is_empty(node, seed, &answer, &founding, &cause);
-        if (status == STATUS_OK)
-            VECTOR_PUSH(&founding.founders, answer.sender.directory);
-        else
+        if (status != STATUS_OK) {
             *error = cause;
+            continue;
+        }
+        VECTOR_PUSH(&founding.founders, answer.sender.directory);
+        VECTOR_PUSH(&founding.others, answer.sender);
     }
-    return may_found && founding.founders.count == seeds.count
-               ? found(fiber, node, &founding, error)
-               : STATUS_WOULD_WAIT;
+    if (!may_found || founding.founders.count < seeds.count)
+        return STATUS_WOULD_WAIT;
+    AUTO(greeting_free) struct greeting answer = {0};
+    if (seeds.count < SAFE_SEED_COUNT && caller_remembers(fiber, node, &answer))
+        return adopt(fiber, node, &answer, error);
+    return has_waited || seeds.count >= SAFE_SEED_COUNT ? found(fiber, node, &founding, error)
+                                                        : STATUS_WOULD_WAIT;
 }
 
 static enum status find_or_found(struct fiber *fiber, struct node *node, struct error *error)
@@ -164,8 +186,9 @@ static enum status find_or_found(struct fiber *fiber, struct node *node, struct 
         return found(fiber, node, &founding, error);
     }
     int64_t next_report = node->shard->now + REPORT_DELAY;
+    const int64_t wait_end = node->shard->now + CALLER_WAIT;
     do {
-        const enum status status = try_seeds(fiber, node, error);
+        const enum status status = try_seeds(fiber, node, node->shard->now >= wait_end, error);
         if (status != STATUS_WOULD_WAIT)
             return status;
         if (node->shard->now >= next_report && !fiber_is_cancelled(fiber)) {
@@ -190,9 +213,10 @@ static enum status check_seeds(struct fiber *fiber, const struct node *node, str
         if (is_from_fellow(node, &answer))
             return STATUS_OK;
         status = FAIL(error, STATUS_INVALID,
-                      "the seed %s:%u is in another cluster (%s) than the data directory %s (%s); "
-                      "correct --seeds, or join with an empty directory",
-                      seed->host, seed->port, uuid_format(answer.cluster).text,
+                      "the seed %s is in another cluster (%s) than the data directory %s (%s); "
+                      "correct --seeds. If that seed was wiped, empty it again and seed it from "
+                      "this node",
+                      endpoint_address(seed).text, uuid_format(answer.cluster).text,
                       node->directory.path, uuid_format(node->directory.identity.cluster).text);
     }
     return status;

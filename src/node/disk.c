@@ -71,8 +71,10 @@ enum status disk_open(struct fiber *fiber, struct node *node, struct error *erro
     if (status != STATUS_OK) {
         const struct error cause = *error;
         error_set(error, "%s; %s", cause.message,
-                  status == STATUS_NO_SPACE ? "make room, then start weir again"
-                                            : "mend the disk or restore the data directory");
+                  status == STATUS_NO_SPACE
+                      ? "make room, then start weir again"
+                      : "mend the disk, or let a member of a cluster rejoin with an empty data "
+                        "directory; restore a copy only of a node that is alone");
     }
     return status;
 }

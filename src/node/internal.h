@@ -45,6 +45,7 @@ struct node {
     bool is_adopting;  /* the identity names a cluster, and is not yet saved */
     bool is_connected; /* the services run */
     uint64_t founding_inquiries;
+    struct endpoint caller; /* a node that took this one for a member; no port until then */
     int64_t next_visitor_warning;
 
     struct distress *distresses;
@@ -74,7 +75,7 @@ struct greeting discovery_greeting(const struct node *node, enum greeting_kind k
 MUST_USE enum status discovery_find_cluster(struct fiber *fiber, struct node *node,
                                             struct error *error);
 /* Learns the other nodes' addresses from the seeds, whenever the controller has no leader. */
-void discovery_keep_meeting(struct fiber *fiber, void *node);
+void discovery_keep_meeting(struct fiber *fiber, void *argument);
 /* Whether enough other nodes of its cluster are running. */
 bool discovery_peers_can_heal(struct fiber *fiber, const struct node *node);
 

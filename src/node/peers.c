@@ -77,6 +77,8 @@ static void greet(struct fiber *fiber, void *argument)
             warn(node, &visitor.address, "it belongs to another cluster");
         rpc_admit(fiber, node->rpcs[0], visitor.handle, &greeting);
         return;
+    } else {
+        node->caller = greeting.sender.address;
     }
     socket_hang_up(fiber, visitor.handle);
 }

@@ -42,6 +42,7 @@ static enum status read_batches(struct fiber *fiber, struct partition *partition
         return STATUS_OK;
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, partition->replica.log, read->max_size);
+    reader.salvages = !raft_is_sole_voter(&partition->replica.core);
     TRY(log_reader_seek_offset(&reader, read->offset, error));
     if (read->offset < partition->start_offset)
         return STATUS_NOT_FOUND;
@@ -89,6 +90,7 @@ static enum status load_batch_at_time(struct fiber *fiber, struct partition *par
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, partition->replica.log, 0);
+    reader.salvages = !raft_is_sole_voter(&partition->replica.core);
     /* No record with a time of its own lies below 0, and no internal entry reaches it. */
     timestamp = MAX(timestamp, 0);
     /* A batch that is trimmed while it is read gives way to the next. */

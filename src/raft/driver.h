@@ -19,6 +19,8 @@ void replica_adopt_configuration(struct replica *replica);
 
 /* state.c */
 void replica_save_state(struct replica *replica, struct writer *state);
+/* Whether a peer's start offset and state may replace the log. */
+bool snapshot_is_readable(struct reader snapshot);
 /* Rebuilds the machine from the saved state and the entries after it. Where damage stops that, the
  * replica is left behind, and heals. It is busy meanwhile. */
 MUST_USE enum status replica_rebuild(struct fiber *fiber, struct replica *replica,
@@ -42,9 +44,11 @@ void replica_receive(struct replica *replica, const struct raft_message *message
 /* healing.c */
 void healing_receive(struct replica *replica, const struct raft_message *message,
                      struct reader rest, struct buffer *buffer);
+/* Heals what is known to be damaged, and rebuilds a replica that is behind, until both are done. */
+void healing_begin(struct replica *replica);
 /* Whether damage lies where entries are not known to be committed. */
 bool healing_bars_leading(const struct replica *replica);
 void healing_free(struct replica *replica);
 
 /* scrub.c */
-void scrub_keep_reading(struct fiber *fiber, void *host);
+void scrub_keep_reading(struct fiber *fiber, void *argument);

@@ -164,7 +164,7 @@ static bool adopt_snapshot(struct fiber *fiber, struct replica *replica, struct 
 {
     struct healing *healing = replica->healing;
     const uint64_t index = healing->reply.index;
-    if (!take_log(fiber, replica))
+    if (!snapshot_is_readable(healing->rest) || !take_log(fiber, replica))
         return false;
     if (log_durable_index(replica->log) < index || index < log_start(replica->log).index ||
         !holds(replica, index, healing->reply.index_term)) {
@@ -253,7 +253,7 @@ static void keep_healing(struct fiber *fiber, void *argument)
     struct replica *replica = argument;
     struct healing *healing = replica->healing;
     for (int64_t delay = RETRY_MIN_DELAY;
-         healing->damaged_indexes.count > 0 && fiber_sleep(fiber, delay);) {
+         (healing->damaged_indexes.count > 0 || replica->is_behind) && fiber_sleep(fiber, delay);) {
         const size_t count_before = healing->damaged_indexes.count;
         for (size_t number = count_before; number-- > 0;) {
             uint64_t index = healing->damaged_indexes.items[number];
@@ -267,8 +267,9 @@ static void keep_healing(struct fiber *fiber, void *argument)
         if (healing_bars_leading(replica))
             replica_step(replica, &(struct raft_event){RAFT_RESIGN}, NULL);
         if ((has_healed || healing->damaged_indexes.count == 0) && take_log(fiber, replica)) {
-            shard_log(replica->host->shard, LOG_INFO, "raft", "group %" PRIu64 " has healed damage",
-                      replica->group);
+            if (has_healed)
+                shard_log(replica->host->shard, LOG_INFO, "raft",
+                          "group %" PRIu64 " has healed damage", replica->group);
             if (replica->is_behind)
                 rebuild(fiber, replica);
             replica_set_busy(replica, false);
@@ -277,11 +278,23 @@ static void keep_healing(struct fiber *fiber, void *argument)
     healing->is_running = false;
 }
 
-void replica_note_damage(struct replica *replica, const struct error *damage)
+static struct healing *healing_of(struct replica *replica)
 {
     if (replica->healing == NULL)
         replica->healing = NEW(struct healing);
-    struct healing *healing = replica->healing;
+    return replica->healing;
+}
+
+void healing_begin(struct replica *replica)
+{
+    if (!healing_of(replica)->is_running)
+        fiber_spawn(&replica->scope, keep_healing, replica);
+    replica->healing->is_running = true;
+}
+
+void replica_note_damage(struct replica *replica, const struct error *damage)
+{
+    struct healing *healing = healing_of(replica);
     const struct shard *shard = replica->host->shard;
     const uint64_t index = log_damaged_index(replica->log);
     if (shard->now >= healing->next_report) {
@@ -296,7 +309,5 @@ void replica_note_damage(struct replica *replica, const struct error *damage)
         (replica->core.members.count == 1 && raft_is_sole_voter(&replica->core)))
         return;
     VECTOR_PUSH(&healing->damaged_indexes, index);
-    if (!healing->is_running)
-        fiber_spawn(&replica->scope, keep_healing, replica);
-    healing->is_running = true;
+    healing_begin(replica);
 }

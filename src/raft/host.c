@@ -60,6 +60,15 @@ static void unblock(struct task *task)
         replica_queue(LIST_POP(&host->blocked, struct replica, queued));
 }
 
+static void share_reads(struct task *task)
+{
+    struct raft_host *host = CONTAINER_OF(task, struct raft_host, share_reads);
+    for (size_t count = host->awaiting_read.count;
+         count > 0 && host->disk_reads.available > 0 && !list_is_empty(&host->awaiting_read);
+         count--)
+        replica_speak(LIST_POP(&host->awaiting_read, struct replica, awaits_read));
+}
+
 static void unblock_later(struct timer *timer)
 {
     unblock(&CONTAINER_OF(timer, struct raft_host, unblock_later)->unblock);
@@ -81,6 +90,7 @@ void raft_host_start(struct raft_host *host)
 {
     host->send.run = send_pending;
     host->unblock.run = unblock;
+    host->share_reads.run = share_reads;
     host->unblock_later.fire = unblock_later;
     host->receiver.receive = receive;
     host->observer.peer_changed = on_peer_changed;
@@ -102,11 +112,26 @@ void raft_host_free(struct raft_host *host)
     CHECK(list_is_empty(&host->replicas));
     task_cancel(&host->send);
     task_cancel(&host->unblock);
+    task_cancel(&host->share_reads);
     timer_cancel(host->shard, &host->unblock_later);
     link_remove(&host->observer.link);
     map_free(&host->replicas_by_group);
     VECTOR_FREE(&host->output.messages);
     writer_free(&host->scratch);
+}
+
+bool replica_lacks_room(const struct replica *replica)
+{
+    const struct rpc *rpc = replica->host->rpc;
+    if (!rpc_knows_full_peer(rpc))
+        return false;
+    int lead = 0;
+    VECTOR_FOR_EACH (progress, &replica->core.members) {
+        const struct peer *peer = rpc_find_peer(rpc, progress->member.id.directory);
+        if (progress->member.votes)
+            lead += peer != NULL && peer->full ? -1 : 1;
+    }
+    return lead <= 0;
 }
 
 static void hand_over_to_room(struct replica *replica)

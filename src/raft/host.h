@@ -22,8 +22,10 @@ struct raft_host {
     struct map replicas_by_group;
     struct list replicas;
     struct list pending; /* replicas with something to send */
-    struct list blocked; /* those that wait for a peer's window, the learners' rate or the disk */
+    struct list blocked; /* those that wait for a peer's window, the learners' rate or the store */
+    struct list awaiting_read;
     struct task send;
+    struct task share_reads;
     struct task unblock;
     struct timer unblock_later;
     struct rpc_receiver receiver;

@@ -90,6 +90,8 @@ static void install_snapshot(struct fiber *fiber, void *argument)
                                      read_bytes(&job->rest, job->rest.left), &error);
     if (status == STATUS_OK)
         status = replica_rebuild(fiber, replica, &error);
+    if (replica->is_behind)
+        healing_begin(replica);
     finish_job(fiber, job, status, &error);
 }
 
@@ -125,6 +127,9 @@ void replica_receive(struct replica *replica, const struct raft_message *message
         healing_receive(replica, message, rest, buffer);
         return;
     }
+    if (message->kind == RAFT_SNAPSHOT &&
+        (message->index_term > message->term || !snapshot_is_readable(rest)))
+        return;
     struct raft_event event = {RAFT_RECEIVED, *message};
     struct arrivals arrivals = {0};
     if (message->kind == RAFT_APPEND) {

@@ -293,6 +293,7 @@ void replica_resign(struct replica *replica)
     replica->has_resigned = true;
     timer_cancel(replica->host->shard, &replica->timer);
     link_remove(&replica->queued);
+    link_remove(&replica->awaits_read);
     link_remove(&replica->link);
     map_remove(&replica->host->replicas_by_group, SLICE_OF(replica->group));
     condition_broadcast(&replica->changed);

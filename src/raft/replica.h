@@ -63,6 +63,7 @@ struct replica {
     uint64_t group;
     struct link link;
     struct link queued;
+    struct link awaits_read;
     struct log_owner owner;
     struct timer timer;
     struct fiber_scope scope;
@@ -150,6 +151,9 @@ void replica_share_commit(struct replica *replica);
 
 /* For a leader: the member votes by a committed configuration, and keeps up. */
 bool replica_is_in_sync(const struct replica *replica, struct raft_id id);
+/* For a leader: so many voters are out of disk space that a batch might never commit, and would
+ * then hold back the entries that free space. */
+bool replica_lacks_room(const struct replica *replica);
 /* For a leader. False when the voter in that directory is not fit to take over. */
 bool replica_hand_over(struct replica *replica, struct uuid directory);
 /* Call after a reader of the log has met damage. It is healed in the background. */

@@ -19,7 +19,7 @@ static enum status read_step(struct fiber *fiber, struct scrub *scrub, struct er
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, scrub->replica->log, STEP_SIZE);
-    reader.checks_disk = true;
+    reader.checks_disk = reader.salvages = true;
     enum status status = log_reader_seek_index(&reader, scrub->index, error);
     while (status == STATUS_OK) {
         AUTO(chain_free) struct chain payload = {0};
@@ -38,8 +38,11 @@ static void run_step(struct fiber *fiber, void *argument)
 {
     struct scrub *scrub = argument;
     struct error error;
-    if (read_step(fiber, scrub, &error) == STATUS_CORRUPT)
+    const enum status status = read_step(fiber, scrub, &error);
+    if (status == STATUS_CORRUPT)
         replica_note_damage(scrub->replica, &error);
+    else if (status == STATUS_IO)
+        shard_log(fiber_shard(fiber), LOG_WARN, "raft", "the scrub skips a log: %s", error.message);
     scrub->is_done = true;
     condition_broadcast(&scrub->done);
 }

@@ -5,6 +5,7 @@
 #define APPEND_MAX_SIZE (512 * KIB)
 #define WINDOW_MAX_SIZE (32 * MIB)
 #define LEARNER_BURST (100 * MILLISECOND)
+#define RESEND_DELAY (500 * MILLISECOND)
 #define READ_RETRY_DELAY (200 * MILLISECOND)
 
 struct sent {
@@ -20,6 +21,7 @@ struct flow {
     uint64_t epoch;
     VECTOR(struct sent) unacknowledged;
     size_t size;
+    int64_t last_send;
     bool is_reading;
 };
 
@@ -41,6 +43,10 @@ void replica_send(struct replica *replica, const struct raft_message *message, s
 
 void replica_send_snapshot(struct replica *replica, const struct raft_message *message)
 {
+    /* Snapshots are outside the window. One that is left out is asked for again. */
+    struct peer *peer = rpc_find_peer(replica->host->rpc, message->peer.directory);
+    if (peer == NULL || rpc_is_congested(peer))
+        return;
     AUTO(writer_free) struct writer snapshot = {0};
     write_zigzag(&snapshot, log_start(replica->log).offset);
     replica_save_state(replica, &snapshot);
@@ -128,6 +134,7 @@ static void send_parcel(struct flow *flow, struct raft_progress *follower,
     const size_t size = parcel->headers.size + parcel->payloads.size;
     replica_send(replica, &append, writer_slice(&parcel->headers), &parcel->payloads);
     flow->epoch = follower->epoch;
+    flow->last_send = view.now;
     flow->size += size;
     flow->peer->unacknowledged_size += size;
     VECTOR_PUSH(&flow->unacknowledged, (struct sent){append.index + append.count, size});
@@ -185,20 +192,31 @@ static void catch_up_from_disk(struct fiber *fiber, void *argument)
     PROBE(host->shard, true, "follower served from disk");
     const enum status status = read_and_send(fiber, flow);
     semaphore_release(&host->disk_reads);
-    task_schedule(host->shard, &host->unblock, PRIORITY_FOREGROUND);
+    task_schedule(host->shard, &host->share_reads, PRIORITY_FOREGROUND);
     if (status != STATUS_OK)
         fiber_sleep(fiber, READ_RETRY_DELAY);
     flow->is_reading = false;
     replica_queue(flow->replica);
 }
 
+static bool must_wait(struct raft_host *host, int64_t time)
+{
+    if (time <= host->shard->now)
+        return false;
+    if (!timer_is_set(&host->unblock_later) || time < host->unblock_later.deadline)
+        timer_set(host->shard, &host->unblock_later, time);
+    return true;
+}
+
 static bool may_send(const struct flow *flow, const struct raft_progress *follower)
 {
     struct raft_host *host = flow->replica->host;
-    if (!follower->member.votes && host->learners_paid_until > host->shard->now) {
-        timer_set(host->shard, &host->unblock_later, host->learners_paid_until);
+    if (!follower->member.votes && must_wait(host, host->learners_paid_until))
         return false;
-    }
+    /* A follower that drops entries for want of space would get them again at wire speed. */
+    if (flow->peer->full && flow->epoch != follower->epoch &&
+        must_wait(host, flow->last_send + RESEND_DELAY))
+        return false;
     /* Those that catch up leave half the window to those that commits wait for. */
     const size_t window = window_size(host) / (follower->in_sync ? 1 : 2);
     return flow->size < window / 2 && flow->peer->unacknowledged_size < window;
@@ -210,11 +228,15 @@ static void feed(struct replica *replica, struct raft_progress *follower,
     struct raft_host *host = replica->host;
     struct flow *flow = flow_to(replica, follower->member.id);
     while (!flow->is_reading && raft_wants_entries(&replica->core, view, follower)) {
-        const bool has_room = may_send(flow, follower);
-        if (has_room && read_and_send(NULL, flow) == STATUS_OK)
-            continue;
-        if (!has_room || host->disk_reads.available == 0) {
+        if (!may_send(flow, follower)) {
             block(replica);
+            return;
+        }
+        if (read_and_send(NULL, flow) == STATUS_OK)
+            continue;
+        if (host->disk_reads.available == 0) {
+            if (!link_is_linked(&replica->awaits_read))
+                list_push(&host->awaiting_read, &replica->awaits_read);
             return;
         }
         host->disk_reads.available--;

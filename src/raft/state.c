@@ -17,6 +17,18 @@ void replica_save_state(struct replica *replica, struct writer *state)
     replica->methods->save_state(replica, state);
 }
 
+bool snapshot_is_readable(struct reader snapshot)
+{
+    if (read_zigzag(&snapshot) < 0 || read_u8(&snapshot) != STATE_VERSION)
+        return false;
+    (void)read_varint(&snapshot);
+    for (size_t count = read_count(&snapshot); count > 0 && !snapshot.failed; count--) {
+        struct raft_configuration configuration = configuration_decode(&snapshot);
+        configuration_free(&configuration);
+    }
+    return !snapshot.failed;
+}
+
 static void note_committed(struct replica *replica, uint64_t index)
 {
     replica->core.commit_index = MAX(replica->core.commit_index, index);
@@ -67,6 +79,7 @@ static enum status replay(struct fiber *fiber, struct replica *replica, uint64_t
                           struct error *error)
 {
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, replica->log, MIB);
+    reader.salvages = !raft_is_sole_voter(&replica->core);
     enum status status = log_reader_seek_index(&reader, index, error);
     for (; status != STATUS_NOT_FOUND; status = log_reader_next(&reader, error)) {
         if (status == STATUS_OK)

@@ -56,6 +56,7 @@ enum status parcel_fill(struct fiber *fiber, struct log *log, uint64_t index, ui
                         size_t max_size, struct parcel *parcel, struct error *error)
 {
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, max_size);
+    reader.salvages = true;
     TRY(log_reader_seek_index(&reader, index, error));
     if (reader.entry.index != index)
         return FAIL(error, STATUS_NOT_FOUND, "the entry was trimmed");

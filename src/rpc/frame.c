@@ -1,5 +1,7 @@
 #include "src/rpc/frame.h"
 
+#include <errno.h>
+
 #include "src/base/crc32c.h"
 
 enum {
@@ -54,9 +56,8 @@ int64_t socket_connect(struct fiber *fiber, const struct endpoint *endpoint)
     struct io_address address = {0};
     const struct io_operation resolve = {
         .kind = IO_RESOLVE, .path = endpoint->host, .address = &address};
-    const int64_t resolved = fiber_io(fiber, resolve);
-    if (resolved < 0)
-        return resolved;
+    if (fiber_io(fiber, resolve) < 0)
+        return -ENXIO;
     address.port = endpoint->port;
     return fiber_io(fiber, (struct io_operation){.kind = IO_CONNECT, .address = &address});
 }

@@ -21,7 +21,8 @@ void frame_append(struct chain *output, struct chain *payload);
 /* False when the connection has ended, or the fiber was cancelled. */
 MUST_USE bool socket_send_all(struct fiber *fiber, int handle, const struct chain *bytes);
 void socket_hang_up(struct fiber *fiber, int handle);
-/* Resolves the host anew. Gives a handle, or a negated errno value. */
+/* Resolves the host anew. Gives a handle, or a negated errno value: -ENXIO for a host that
+ * cannot be resolved. */
 int64_t socket_connect(struct fiber *fiber, const struct endpoint *endpoint);
 
 struct frame_reader {

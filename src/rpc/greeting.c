@@ -1,5 +1,7 @@
 #include "src/rpc/greeting.h"
 
+#include <errno.h>
+
 #include "src/rpc/frame.h"
 
 #define GREETING_MAX_SIZE (256 * KIB)
@@ -93,9 +95,10 @@ static void connect_and_greet(struct fiber *fiber, void *argument)
 {
     struct exchange *exchange = argument;
     const int64_t handle = socket_connect(fiber, exchange->address);
-    exchange->status =
-        FAIL(exchange->error, STATUS_IO, "%s",
-             handle < 0 && !fiber_is_cancelled(fiber) ? errno_text(handle) : "it does not answer");
+    const char *cause = handle == -ENXIO                           ? "its name cannot be resolved"
+                        : handle < 0 && !fiber_is_cancelled(fiber) ? errno_text(handle)
+                                                                   : "it does not answer";
+    exchange->status = FAIL(exchange->error, STATUS_IO, "%s", cause);
     if (handle < 0)
         return;
     exchange->handle = (int)handle;

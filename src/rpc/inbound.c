@@ -3,7 +3,7 @@
 #include "src/rpc/internal.h"
 
 /* Room for the largest batch or snapshot, after a frame's usual size of other messages. */
-#define FRAME_MAX_SIZE (512 * MIB)
+#define FRAME_MAX_SIZE (GIB + 16 * MIB)
 
 struct inbound {
     struct message arrival;
@@ -64,6 +64,7 @@ static void keep_reading(struct fiber *fiber, void *argument)
 {
     struct inbound *inbound = argument;
     struct frame_reader reader = {inbound->handle, FRAME_MAX_SIZE, .reads_ahead = true};
+    int64_t last_echo = fiber_shard(fiber)->now;
     for (bool open = true; open; fiber_yield_if_due(fiber)) {
         struct buffer *buffer = NULL;
         struct slice payload;
@@ -75,9 +76,13 @@ static void keep_reading(struct fiber *fiber, void *argument)
         if (status != STATUS_OK)
             return;
         inbound->last_frame = fiber_shard(fiber)->now;
-        open = payload.size == 0 ? echo(fiber, inbound->handle)
-                                 : deliver_frame(inbound, buffer, payload);
+        open = payload.size == 0 || deliver_frame(inbound, buffer, payload);
         buffer_release(buffer);
+        /* On a saturated link, a ping may wait for seconds behind other frames. */
+        if (open && (payload.size == 0 || inbound->last_frame > last_echo + 2 * PING_INTERVAL)) {
+            last_echo = inbound->last_frame;
+            open = echo(fiber, inbound->handle);
+        }
     }
 }
 

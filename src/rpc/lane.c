@@ -1,9 +1,12 @@
 /* The sending end of a connection to a peer. */
+#include "src/config/endpoint.h"
 #include "src/rpc/internal.h"
 
 #define GREETING_TIMEOUT (2 * SECOND)
 #define RETRY_MIN_DELAY (50 * MILLISECOND)
 #define RETRY_MAX_DELAY SECOND
+#define REPORT_DELAY (5 * SECOND)
+#define REPORT_INTERVAL (60 * SECOND)
 #define FRAME_USUAL_MAX_SIZE MIB
 
 static struct shard *shard_of(const struct lane *lane)
@@ -17,12 +20,23 @@ static void lane_break(struct lane *lane)
     condition_broadcast(&lane->changed);
 }
 
+static size_t backlog_limit(const struct lane *lane)
+{
+    return shard_memory_budget(shard_of(lane)) / 4;
+}
+
+bool rpc_is_congested(struct peer *peer)
+{
+    const struct lane *lane = &contact_of(peer)->messages;
+    return lane->output.size > backlog_limit(lane) / 4;
+}
+
 void lane_send(struct lane *lane, enum rpc_kind kind, struct slice head, const struct chain *tail)
 {
     if (!lane->connected || lane->broken)
         return;
     /* Raft keeps far below this, so the peer has stopped reading. */
-    if (lane->output.size > shard_memory_budget(shard_of(lane)) / 8) {
+    if (lane->output.size > backlog_limit(lane)) {
         lane_break(lane);
         return;
     }
@@ -102,8 +116,20 @@ static void carry(struct fiber *fiber, struct lane *lane)
     chain_free(&lane->output);
 }
 
+static const char *refusal_text(enum greeting_kind answer)
+{
+    switch (answer) {
+    case ANSWER_OTHER_CLUSTER:
+        return "a node of another cluster listens there";
+    case ANSWER_OTHER_NODE:
+        return "another data directory is served there";
+    default:
+        return "it refuses this node";
+    }
+}
+
 /* False when the peer did not take the connection. */
-static bool connect_and_carry(struct fiber *fiber, struct lane *lane)
+static bool connect_and_carry(struct fiber *fiber, struct lane *lane, struct error *error)
 {
     const struct rpc_node *node = lane->contact->rpc->node;
     const struct peer *peer = &lane->contact->peer;
@@ -114,8 +140,9 @@ static bool connect_and_carry(struct fiber *fiber, struct lane *lane)
                                       shard_of(lane)->index};
     AUTO(greeting_free) struct greeting answer = {0};
     if (greeting_exchange(fiber, &peer->address, &greeting, GREETING_TIMEOUT, &lane->handle,
-                          &answer, NULL) != STATUS_OK)
+                          &answer, error) != STATUS_OK)
         return false;
+    error_set(error, "%s", refusal_text(answer.kind));
     if (answer.kind == ANSWER_WELCOME)
         carry(fiber, lane);
     if (answer.kind == ANSWER_RETIRED && lane->purpose == GREETING_BEATS)
@@ -128,9 +155,19 @@ static void keep_connected(struct fiber *fiber, void *argument)
 {
     struct lane *lane = argument;
     int64_t delay = RETRY_MIN_DELAY;
+    int64_t next_report = shard_of(lane)->now + REPORT_DELAY;
     while (is_wanted(fiber, lane)) {
         lane->retries_at_once = false;
-        delay = connect_and_carry(fiber, lane) ? RETRY_MIN_DELAY : MIN(2 * delay, RETRY_MAX_DELAY);
+        struct error error;
+        const bool has_carried = connect_and_carry(fiber, lane, &error);
+        delay = has_carried ? RETRY_MIN_DELAY : MIN(2 * delay, RETRY_MAX_DELAY);
+        if (has_carried) {
+            next_report = shard_of(lane)->now + REPORT_DELAY;
+        } else if (lane->purpose == GREETING_BEATS && shard_of(lane)->now >= next_report) {
+            next_report = shard_of(lane)->now + REPORT_INTERVAL;
+            shard_log(shard_of(lane), LOG_WARN, "rpc", "cannot reach the node at %s: %s",
+                      endpoint_address(&lane->contact->peer.address).text, error.message);
+        }
         const int64_t deadline = shard_of(lane)->now + delay;
         fiber_sleep(fiber, RETRY_MIN_DELAY / 5);
         while (is_wanted(fiber, lane) && !lane->retries_at_once && shard_of(lane)->now < deadline)

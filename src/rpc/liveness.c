@@ -3,6 +3,7 @@
  * session changes when the sender restarts, when one of its connections to the receiver does, and
  * when it takes the receiver for down. */
 #include "src/base/reader.h"
+#include "src/config/endpoint.h"
 #include "src/reactor/probe.h"
 #include "src/rpc/internal.h"
 
@@ -90,8 +91,8 @@ void liveness_publish(struct contact *contact, bool always)
     if (!always && news.session == contact->peer.session && news.full == contact->peer.full)
         return;
     if (news.up != contact->peer.up)
-        shard_log(rpc->shard, LOG_INFO, "rpc", "the node at %s:%u is %s", news.address.host,
-                  news.address.port, news.up ? "up" : "down");
+        shard_log(rpc->shard, LOG_INFO, "rpc", "the node at %s is %s",
+                  endpoint_address(&news.address).text, news.up ? "up" : "down");
     lane_start(&contact->beats);
     lane_poke(&contact->beats);
     for (uint32_t index = 1; index < rpc->shard->count; index++) {

@@ -134,3 +134,11 @@ void rpc_forward(struct rpc *rpc, uint32_t shard, const struct rpc_message *mess
     buffer_retain(message->buffer);
     shard_send(rpc->shard, shard, &forwarded->envelope);
 }
+
+bool rpc_knows_full_peer(const struct rpc *rpc)
+{
+    VECTOR_FOR_EACH (contact, &rpc->contacts)
+        if ((*contact)->peer.full && !(*contact)->peer.retired)
+            return true;
+    return false;
+}

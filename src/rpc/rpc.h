@@ -88,12 +88,15 @@ void rpc_observe(struct rpc *rpc, struct rpc_observer *observer);
 
 /* Gives NULL for a directory that this shard has not heard of. */
 struct peer *rpc_find_peer(const struct rpc *rpc, struct uuid directory);
+bool rpc_knows_full_peer(const struct rpc *rpc);
 size_t rpc_peer_count(const struct rpc *rpc);
 struct peer *rpc_peer(const struct rpc *rpc, size_t number);
 
 /* The message is `head`, which is copied, and then `tail`, which is shared and may be NULL. It
  * leaves at the end of the turn, in one frame with the others. */
 void rpc_send(struct peer *peer, enum rpc_kind kind, struct slice head, const struct chain *tail);
+/* So much waits to be sent that what can be left out should be. */
+bool rpc_is_congested(struct peer *peer);
 /* Has another shard of this node receive the message. */
 void rpc_forward(struct rpc *rpc, uint32_t shard, const struct rpc_message *message);
 

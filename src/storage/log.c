@@ -317,6 +317,7 @@ enum status log_truncate(struct fiber *fiber, struct log *log, uint64_t index, s
         condition_wait(fiber, &log->store->progress);
     }
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
+    reader.salvages = true;
     const enum status found = log_reader_seek_index(&reader, index, error);
     /* Damage is no obstacle where it begins with the first entry to go. */
     if (found != STATUS_OK && !(found == STATUS_CORRUPT && reader.before.index == index))

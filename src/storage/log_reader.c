@@ -70,10 +70,21 @@ static enum status load_past_cache(struct log_reader *reader, uint64_t position,
     buffer_release(reader->window.buffer);
     memset(&reader->window, 0, sizeof reader->window);
     reader->window.buffer = buffer_create_aligned(size, IO_BLOCK_SIZE);
-    TRY(segment_read(reader->fiber, segment, start, reader->window.buffer, error));
+    enum status status = segment_read(reader->fiber, segment, start, reader->window.buffer, error);
+    if (status != STATUS_OK && reader->salvages) {
+        reader->has_salvaged = true;
+        status = segment_salvage(reader->fiber, segment, start, reader->window.buffer, error);
+    }
+    TRY(status);
+    reader->read_disk_bytes = true;
     reader->window.position = start;
     reader->window.size = size;
     return check_present(reader, position, error);
+}
+
+static bool is_in_file(const struct segment *segment, uint64_t position)
+{
+    return position < MIN(segment->flushed, segment_writable_end(segment));
 }
 
 static enum status move_window(struct log_reader *reader, uint64_t position, struct error *error)
@@ -83,7 +94,7 @@ static enum status move_window(struct log_reader *reader, uint64_t position, str
     for (;;) {
         TRY(check_present(reader, position, error));
         chunk = chunks_find(segment, position);
-        if (reader->checks_disk && position < MIN(segment->flushed, segment_writable_end(segment)))
+        if (reader->checks_disk && is_in_file(segment, position))
             return load_past_cache(reader, position, error);
         if (chunk != NULL && chunk->buffer != NULL)
             break;
@@ -103,8 +114,11 @@ static enum status move_window(struct log_reader *reader, uint64_t position, str
         reader->window.size = MIN(chunk->size, segment->end.position - chunk->position);
         reader->window.trusted = chunk->trusted;
     } else {
-        TRY(chunks_load(reader->fiber, segment, position, reader->expected_size,
-                        &reader->window.buffer, error));
+        const enum status status = chunks_load(
+            reader->fiber, segment, position, reader->expected_size, &reader->window.buffer, error);
+        if (status == STATUS_IO && reader->salvages && is_in_file(segment, position))
+            return load_past_cache(reader, position, error);
+        TRY(status);
         PROBE(segment->store->shard, segment->log == NULL, "segment removed during a read");
         reader->window.position = align_down(position, IO_BLOCK_SIZE);
         reader->window.size = reader->window.buffer->capacity;

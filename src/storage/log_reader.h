@@ -15,6 +15,9 @@ struct log_reader {
     struct log_entry entry;
     /* Set it first, with a fiber, to read from the file even what the cache has. */
     bool checks_disk;
+    /* Set it first to have a bad sector give STATUS_CORRUPT, where that only leads to healing. */
+    bool salvages;
+    bool has_salvaged;
 
     /* The rest is the reader's own. */
     struct fiber *fiber;

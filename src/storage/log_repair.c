@@ -15,13 +15,13 @@ enum status log_inspect(struct fiber *fiber, struct log *log, uint64_t index, st
 {
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
     AUTO(chain_free) struct chain payload = {0};
-    reader.checks_disk = true;
+    reader.checks_disk = reader.salvages = true;
     enum status status = log_reader_seek_index(&reader, index, error);
     if (status == STATUS_OK)
         status = log_reader_take(&reader, &payload, error);
     if (status != STATUS_CORRUPT)
         return status;
-    *gap = (struct log_gap){reader.segment->id, reader.before, reader.at};
+    *gap = (struct log_gap){reader.segment->id, reader.before, reader.at, reader.has_salvaged};
     /* Entries before the log's start stay damaged. One header's room tells a reader so. */
     if (gap->start.index < log->start.index) {
         gap->start.index = MIN(log->start.index, gap->end.index);
@@ -86,6 +86,8 @@ static enum status patch(struct fiber *fiber, struct segment *segment, const str
     struct buffer *blocks =
         buffer_create_aligned(align_up(end, IO_BLOCK_SIZE) - start, IO_BLOCK_SIZE);
     enum status status = segment_read(fiber, segment, start, blocks, error);
+    if (status != STATUS_OK && gap->may_have_bad_sector)
+        status = segment_salvage(fiber, segment, start, blocks, error);
     if (status == STATUS_OK)
         status = check_gap(segment, gap, error);
     if (status == STATUS_OK) {

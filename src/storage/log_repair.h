@@ -9,6 +9,7 @@ struct log_gap {
     uint64_t segment_id;
     struct boundary start;
     struct boundary end;
+    bool may_have_bad_sector;
 };
 
 /* The first entry of the damage that a reader of this log met last. */

@@ -197,9 +197,11 @@ static void append_item(struct produce_part *part, struct produce_item *item, bo
     if (partition == NULL)
         return;
     item->start_offset = partition_start_offset(partition);
-    if (is_full) {
+    if (is_full || replica_lacks_room(&partition->replica)) {
         refuse(item, KAFKA_KAFKA_STORAGE_ERROR,
-               SLICE_LITERAL("The broker's disk is full. Free space, or lower retention."));
+               is_full ? SLICE_LITERAL("The broker's disk is full. Free space, or lower retention.")
+                       : SLICE_LITERAL("Too many of the partition's replicas are on full disks. "
+                                       "Free space, or lower retention."));
         return;
     }
     struct appended_batch appended;

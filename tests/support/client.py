@@ -123,6 +123,11 @@ class Client(Connection):
         names = [{"name": topic} for topic in topics]
         return self.call("Metadata", 12, topics=names, allow_auto_topic_creation=create)
 
+    def try_delete_records(self, topic, offset):
+        topics = [{"name": topic, "partitions": [{"partition_index": 0, "offset": offset}]}]
+        response = self.call("DeleteRecords", 2, topics=topics, timeout_ms=TIMEOUT_MS)
+        return response.topics[0].partitions[0]
+
     def try_produce(self, topic, records, partition=0, acks=-1, version=9):
         request = produce_request(topic, records, partition, acks)
         return produce_outcome(self.call("Produce", version, **request))

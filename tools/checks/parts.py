@@ -3,7 +3,7 @@
 import json
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -70,14 +70,41 @@ def bazel_test(context: Context, config: str, everything: str) -> None:
         context.record(f"bazel test ({config})", False)
 
 
+def run_pytest(
+    context: Context, choice: Sequence[str | Path], environment: dict[str, str], suffix: str = ""
+) -> None:
+    environment = environment | {"PYTHONDONTWRITEBYTECODE": "1"}
+    failures_before = len(context.failures)
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "report.xml")
+        flags = ["-p", "no:cacheprovider", f"--junit-xml={report}"]
+        succeeded = run(VENV / "pytest", *flags, *choice, environment=environment)
+        for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+            outcomes = {child.tag for child in case}
+            if "skipped" not in outcomes:
+                name = f"{case.get('classname')}.{case.get('name')}{suffix}"
+                context.record(name, not outcomes & {"failure", "error"})
+    if not succeeded and len(context.failures) == failures_before:
+        context.record(f"pytest{suffix}", False)
+
+
 def check_units(context: Context) -> None:
     """unit tests under ASan and UBSan"""
     bazel_test(context, "asan", "//...")
 
 
 def check_threads(context: Context) -> None:
-    """the tests that cross threads, under TSan"""
+    """the tests that cross threads, and a cluster under load, under TSan"""
     bazel_test(context, "tsan", "//...")
+    if context.paths:
+        return
+    setup("python")
+    build = [*BAZEL, "build", "--config=tsan", "--show_result=0", "//:weir"]
+    subprocess.run(build, cwd=ROOT, check=True)
+    ask = [*BAZEL, "info", "--config=tsan", "--ui_event_filters=-info", "bazel-bin"]
+    built = subprocess.check_output(ask, cwd=ROOT, text=True).strip()
+    environment = {"WEIR_BINARY": f"{built}/src/cli/weir", "TSAN_OPTIONS": "halt_on_error=1"}
+    run_pytest(context, ["-m", "threads", "tests"], environment, " (tsan)")
 
 
 def check_seam(context: Context) -> None:
@@ -106,22 +133,10 @@ def check_clients(context: Context) -> None:
     """real clients against the optimised broker"""
     setup("python", "kafka", "go")
     subprocess.run([ROOT / "tools/build", "weir", "weir-bench"], check=True)
-    environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir"), "PYTHONDONTWRITEBYTECODE": "1"}
+    environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir")}
     if context.long:
         environment["WEIR_LONG"] = "1"
-    failures_before = len(context.failures)
-    with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "report.xml")
-        flags = ["-p", "no:cacheprovider", f"--junit-xml={report}"]
-        paths = context.paths or [Path("tests")]
-        succeeded = run(VENV / "pytest", *flags, *paths, environment=environment)
-        for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
-            outcomes = {child.tag for child in case}
-            if "skipped" not in outcomes:
-                name = f"{case.get('classname')}.{case.get('name')}"
-                context.record(name, not outcomes & {"failure", "error"})
-    if not succeeded and len(context.failures) == failures_before:
-        context.record("pytest", False)
+    run_pytest(context, context.paths or [Path("tests")], environment)
 
 
 PARTS: dict[str, Callable[[Context], None]] = {
