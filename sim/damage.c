@@ -132,6 +132,8 @@ static bool flip_in_group(struct vandal *vandal, struct simulated_node *node,
 {
     AUTO(target_free) struct target target = pick_target(vandal, node, group);
     const int64_t position = claim_position(vandal, &target);
+    if (position >= 0 && random_one_in(random_of(node), 4))
+        return sim_disk_spoil_block(node->machine, target.file.name.path, (uint64_t)position);
     return position >= 0 && sim_disk_flip_bit(node->machine, target.file.name.path,
                                               (uint64_t)position, random_below(random_of(node), 8));
 }
@@ -286,7 +288,7 @@ bool flip_journal_bit(struct vandal *vandal, struct simulated_node *node)
     struct random *random = random_of(node);
     const uint32_t store = pick_store(node);
     uint64_t *hit_round = &vandal->hit_rounds[node->number][store];
-    struct stored_round round;
+    struct stored_round round = {0};
     if (!node_is_ready(node) || !pick_sealed_round(node, store, *hit_round, &round))
         return false;
     /* The first copy of the contents is spare, but for its sequence, which this file reads. */

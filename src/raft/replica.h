@@ -66,6 +66,7 @@ struct replica {
     uint64_t group;
     struct link link;
     struct link queued;
+    struct link awaits_read;
     struct log_owner owner;
     struct timer timer;
     struct fiber_scope scope;
@@ -158,6 +159,9 @@ bool replica_is_in_sync(const struct replica *replica, struct raft_id id);
 void replica_set_mark(struct replica *replica, uint64_t mark);
 /* For a leader: the lowest mark of all members, where one not yet heard counts as 0. */
 uint64_t replica_lowest_mark(const struct replica *replica);
+/* For a leader: so many voters are out of disk space that a batch might never commit, and would
+ * then hold back the entries that free space. */
+bool replica_lacks_room(const struct replica *replica);
 /* For a leader. False when the voter in that directory is not fit to take over. */
 bool replica_hand_over(struct replica *replica, struct uuid directory);
 /* Call after a reader of the log has met damage. It is healed in the background. */

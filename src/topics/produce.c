@@ -265,6 +265,10 @@ static void append_item(struct produce_part *part, struct produce_item *item, bo
     if (is_full)
         refuse(item, KAFKA_KAFKA_STORAGE_ERROR,
                SLICE_LITERAL("The broker's disk is full. Free space, or lower retention."));
+    else if (replica_lacks_room(&partition->replica))
+        refuse(item, KAFKA_KAFKA_STORAGE_ERROR,
+               SLICE_LITERAL("Too many of the partition's replicas are on full disks. "
+                             "Free space, or lower retention."));
     else if (part->produce->transactional_id.size > 0 &&
              enlistment_hold(part->topics, part->produce, partition, item))
         part->uncommitted_count++;
