@@ -2,11 +2,15 @@
 
 #include <inttypes.h>
 
+#include "sim/contents.h"
 #include "src/base/crc32c.h"
 #include "src/storage/log_reader.h"
 
 struct audited_group {
     VECTOR(uint64_t) prints; /* by index; 0 until one was read */
+    /* For a compacted log: the print of its contents up to that index. */
+    uint64_t contents_index;
+    uint64_t contents_print;
 };
 
 struct reading {
@@ -15,6 +19,7 @@ struct reading {
     struct replica *replica;
     const struct group_state *group;
     uint64_t last_index;
+    bool is_compacted;
 };
 
 static uint64_t print_of(const struct log_entry *entry, const struct chain *payload)
@@ -40,6 +45,28 @@ static void compare(const struct reading *reading, uint64_t index, uint64_t prin
     group->prints.items[index] = print;
 }
 
+static void compare_contents(const struct reading *reading, uint64_t print)
+{
+    struct audited_group *group = &reading->audit->groups.items[reading->group->number];
+    REQUIRE(reading->audit->nodes->model,
+            group->contents_index != reading->last_index || group->contents_print == print,
+            "%s on node%d has other keys or values than its peers", reading->group->name,
+            reading->node);
+    group->contents_index = reading->last_index;
+    group->contents_print = print;
+}
+
+static void take_entry(const struct reading *reading, const struct log_entry *entry,
+                       struct chain *payload, struct contents *contents)
+{
+    if (!reading->is_compacted)
+        compare(reading, entry->index, print_of(entry, payload));
+    else if (entry->kind == ENTRY_BATCH && entry->index <= reading->last_index)
+        REQUIRE(reading->audit->nodes->model, contents_add(contents, chain_flatten(payload)),
+                "%s on node%d has a broken batch in entry %" PRIu64, reading->group->name,
+                reading->node, entry->index);
+}
+
 /* What some member has trimmed need not be healed. */
 static bool is_needed(const struct reading *reading, uint64_t index)
 {
@@ -52,6 +79,9 @@ static bool is_needed(const struct reading *reading, uint64_t index)
 static void read_entries(struct fiber *fiber, const struct reading *reading)
 {
     struct log *log = reading->replica->log;
+    const int64_t begun = sim_now(reading->audit->nodes->model->world);
+    bool is_whole = true;
+    AUTO(contents_free) struct contents contents = {0};
     struct error error;
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 64 * KIB);
     reader.salvages = true;
@@ -64,8 +94,9 @@ static void read_entries(struct fiber *fiber, const struct reading *reading)
             status = log_reader_take(&reader, &payload, &error);
         REQUIRE(reading->audit->nodes->model, status != STATUS_IO, "%s", error.message);
         next_index = reader.at.index;
+        is_whole &= status == STATUS_OK;
         if (status == STATUS_OK) {
-            compare(reading, reader.entry.index, print_of(&reader.entry, &payload));
+            take_entry(reading, &reader.entry, &payload, &contents);
         } else if (status != STATUS_NOT_FOUND && is_needed(reading, next_index - 1)) {
             reading->audit->met_damage = true;
             (void)FAIL(&reading->audit->damage, status, "%s on node%d: %s", reading->group->name,
@@ -76,6 +107,10 @@ static void read_entries(struct fiber *fiber, const struct reading *reading)
             next_index > reading->last_index || next_index < log_start(log).index,
             "%s on node%d ends before entry %" PRIu64, reading->group->name, reading->node,
             next_index);
+    /* A slow reader may pass a value and then miss its tombstone. */
+    const int64_t duration = sim_now(reading->audit->nodes->model->world) - begun;
+    if (reading->is_compacted && is_whole && duration < TOMBSTONE_MIN_RETENTION)
+        compare_contents(reading, contents.print);
 }
 
 static void read_replica(struct fiber *fiber, void *argument)
@@ -87,7 +122,7 @@ static void read_replica(struct fiber *fiber, void *argument)
 }
 
 static void begin_reading(struct audit *audit, const struct simulated_node *node,
-                          const struct replica *seen)
+                          const struct replica *seen, bool is_compacted)
 {
     /* In the replica's scope, so that the replica outlives the reader. */
     struct replica *replica = (struct replica *)seen;
@@ -95,7 +130,7 @@ static void begin_reading(struct audit *audit, const struct simulated_node *node
     struct reading *reading = NEW(struct reading);
     *reading = (struct reading){audit, node->number, replica,
                                 audit->nodes->consensus.groups.items[replica->group],
-                                replica->core.commit_index};
+                                replica->core.commit_index, is_compacted};
     audit->reader_count++;
     fiber_spawn(&replica->scope, read_replica, reading);
 }
@@ -106,12 +141,12 @@ void audit_begin(struct audit *audit)
     while (audit->groups.count < audit->nodes->consensus.groups.count)
         VECTOR_PUSH(&audit->groups, (struct audited_group){0});
     VECTOR_FOR_EACH (node, audit->nodes) {
-        begin_reading(audit, node, cluster_controller_replica(node_view(node, 0)));
+        begin_reading(audit, node, cluster_controller_replica(node_view(node, 0)), false);
         for (uint32_t shard = 0; node_view(node, shard) != NULL; shard++) {
             const struct cluster *cluster = node_view(node, shard);
             for (const struct partition *partition = cluster_next_partition(cluster, NULL);
                  partition != NULL; partition = cluster_next_partition(cluster, partition))
-                begin_reading(audit, node, &partition->replica);
+                begin_reading(audit, node, &partition->replica, partition->settings.compacts);
         }
         sim_process_wake(node->machine);
     }

@@ -175,7 +175,7 @@ static void work_with_quorum(struct run *run)
     await(run, "working after the faults", clients_have_ended);
     await(run, "replacing outcast leaders", outcasts_lead_nothing);
     const size_t cost = run->nodes.count * run->nodes.count;
-    if (random_one_in(sim_random(run->world), (run->workload.kind->has_groups ? 4 : 40) * cost))
+    if (random_one_in(sim_random(run->world), (workload_has_coordinators(&run->workload) ? 4 : 40) * cost))
         run_for(run, QUIET_TIME);
 }
 
@@ -245,6 +245,7 @@ void run_seed(struct run_options options, struct run_result *result)
     report(&run, result);
     sim_world_destroy(run.world);
     audit_free(&run.audit);
+    table_free(&run.workload.table);
     faults_free(&run.faults);
     nodes_free(&run.nodes);
     model_destroy(run.nodes.model);

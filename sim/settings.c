@@ -29,6 +29,7 @@ static void draw_log_settings(struct config *config, struct random *random)
     set_number(config, PROPERTY_LOG_SEGMENT_MS_MIN, 0);
     set_number(config, PROPERTY_LOG_SEGMENT_MS, PICK(random, 4000, -1, -1));
     set_number(config, PROPERTY_LOG_COMPACTION_INTERVAL_MS, PICK(random, 200, 1000, 1000));
+    set_number(config, PROPERTY_TOMBSTONE_RETENTION_MS, PICK(random, TOMBSTONE_MIN_RETENTION / MILLISECOND, 86400000));
     set_number(config, PROPERTY_STORAGE_MIN_FREE_BYTES, PICK(random, 0, 1, 256) << 20);
     set_number(config, PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND, PICK(random, 2, 16, 64) << 20);
 }
@@ -41,6 +42,13 @@ static void draw_client_settings(struct config *config, struct random *random)
     set_number(config, PROPERTY_GROUP_TOPIC_PARTITIONS, PICK(random, 1, 3));
     set_number(config, PROPERTY_GROUP_INITIAL_REBALANCE_DELAY, PICK(random, 0, 100));
     set_number(config, PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS, 100);
+    set_number(config, PROPERTY_GROUP_CONSUMER_SESSION_TIMEOUT_MS, CONSUMER_SESSION_TIMEOUT_MS);
+    set_number(config, PROPERTY_GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS, 200);
+    set_number(config, PROPERTY_GROUP_OFFSET_RETENTION_CHECK_MS, PICK(random, 5000, 600000));
+    set_number(config, PROPERTY_TRANSACTION_COORDINATOR_PARTITIONS, PICK(random, 1, 3));
+    set_number(config, PROPERTY_MAX_TRANSACTIONS_PER_COORDINATOR, PICK(random, 6, 10000));
+    /* Longer than any producer waits to try again. */
+    set_number(config, PROPERTY_TRANSACTIONAL_ID_EXPIRATION_MS, 500000);
 }
 
 static void draw_raft_settings(struct config *config, struct random *random, size_t node_count)

@@ -125,7 +125,7 @@ bool survives_loss(const struct survival *survival, uint32_t nodes)
     const uint32_t lost = nodes | nodes_in_replacement(survival);
     const int lost_count = __builtin_popcount(lost);
     if (2 * lost_count >= workload->min_replication_factor ||
-        (workload->kind->has_groups && 2 * lost_count >= OFFSETS_REPLICATION_FACTOR))
+        (workload_has_coordinators(workload) && 2 * lost_count >= OFFSETS_REPLICATION_FACTOR))
         return false;
     if (consensus->groups.count == 0 ||
         consensus->groups.items[0]->configuration.members.count == 0)

@@ -149,6 +149,20 @@ void check_assignment(struct model *model, struct model_group *group, int32_t ge
                 (struct model_generation){generation, assignment, sim_now(model->world)});
 }
 
+void check_claim(const struct model *model, struct model_group *group,
+                 const struct model_partition *partition, struct model_claim claim)
+{
+    struct model_claim *held = &group->claims[partition->topic->number][partition->index];
+    const int64_t now = sim_now(model->world);
+    if (claim.until <= now)
+        return;
+    /* A topic that may be gone is taken from its owners without a wait. */
+    REQUIRE(model, held->owner == claim.owner || held->until <= now || partition->topic->usable_count == 0,
+            "%s gave %s to %s while %s owns it", group->name, partition->name, claim.owner,
+            held->owner);
+    *held = claim;
+}
+
 void check_commit_generation(const struct model *model, const struct model_group *group,
                              int32_t generation, int64_t asked)
 {

@@ -17,7 +17,8 @@ enum {
     SHARDS_MAX = 4,
     TOPICS_MAX = 12,
     PARTITIONS_MAX = 6, /* of one topic */
-    GROUPS_MAX = 3,
+    GROUPS_MAX = 4,
+    SUBSCRIBERS_GROUP = 3, /* its members use either protocol */
     ANY_TARGET = 0,
 };
 
@@ -116,6 +117,7 @@ struct model_topic {
     size_t number;
     char name[12];
     struct uuid id;
+    bool is_keyed; /* sim/checkers/table.h has the rules for its records */
     bool has_append_time;
     bool may_cache_writes;
     int32_t replication_factor; /* as it was created */
@@ -132,10 +134,17 @@ struct model_generation {
     int64_t first_seen;
 };
 
+/* A member uses a partition, and until that time cannot have been removed from its group. */
+struct model_claim {
+    const char *owner;
+    int64_t until;
+};
+
 struct model_group {
     char name[12];
     VECTOR(struct model_generation) generations;
     struct history offsets[TOPICS_MAX][PARTITIONS_MAX];
+    struct model_claim claims[TOPICS_MAX][PARTITIONS_MAX];
 };
 
 struct model {
@@ -147,7 +156,7 @@ struct model {
     struct map batches;
     size_t stream_count;
     struct map producer_ids;
-    struct leadership coordinators; /* the depositions of all partitions of the offsets topic */
+    struct leadership coordinators; /* the depositions of all partitions of the internal topics */
     int32_t node_ids[NODES_MAX];    /* -1 until known */
 
     /* Whoever runs the nodes keeps the rest current. */
@@ -188,6 +197,8 @@ void check_target(const struct model *model, const struct model_partition *parti
 void check_producer_id(struct model *model, int64_t id);
 void check_assignment(struct model *model, struct model_group *group, int32_t generation,
                       uint64_t assignment);
+void check_claim(const struct model *model, struct model_group *group,
+                 const struct model_partition *partition, struct model_claim claim);
 /* A commit that a member of `generation` sent at `asked` was accepted. */
 void check_commit_generation(const struct model *model, const struct model_group *group,
                              int32_t generation, int64_t asked);

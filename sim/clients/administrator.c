@@ -64,6 +64,18 @@ static void add_caching_configs(struct client *client, const struct model_topic 
         add_config(wanted, "flush.bytes", number_text(client, PICK(random, 0, 2000, 10000000)));
 }
 
+static void add_table_configs(struct client *client, struct create_topics_request_topic *wanted)
+{
+    const struct table *table = &client->workload->table;
+    struct random *random = &client->random;
+    add_config(wanted, "cleanup.policy", slice_from_string(table->compacts ? "compact" : "delete"));
+    add_config(wanted, "delete.retention.ms", number_text(client, table->tombstone_retention / MILLISECOND));
+    add_config(wanted, "segment.bytes", number_text(client, PICK(random, 16, 16, 60) << 10));
+    add_config(wanted, "min.cleanable.dirty.ratio", slice_from_string(random_one_in(random, 2) ? "0.5" : "0.05"));
+    if (random_one_in(random, 3))
+        add_config(wanted, "max.compaction.lag.ms", number_text(client, 3000));
+}
+
 static int32_t draw_replication_factor(struct client *client)
 {
     const int64_t wanted = PICK(&client->random, 1, 2, 3, 3, 3, 3, 4, 5);
@@ -81,7 +93,7 @@ static int try_create(struct client *client, const struct model_topic *topic, in
     wanted->num_partitions = count;
     wanted->replication_factor = (int16_t)topic->replication_factor;
     struct create_topics_request_config *configs =
-        PROTOCOL_ARRAY(&client->arena, &wanted->configs, SETTING_COUNT + 4);
+        PROTOCOL_ARRAY(&client->arena, &wanted->configs, SETTING_COUNT + 9);
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
         configs[setting] = (struct create_topics_request_config){
             slice_from_string(setting_names[setting]),
@@ -90,6 +102,8 @@ static int try_create(struct client *client, const struct model_topic *topic, in
     if (topic->has_append_time)
         add_config(wanted, "message.timestamp.type", SLICE_LITERAL("LogAppendTime"));
     add_caching_configs(client, topic, wanted);
+    if (topic->is_keyed)
+        add_table_configs(client, wanted);
     struct create_topics_response response;
     if (!client_call(client, node, API_CREATE_TOPICS, 0, &request, &response))
         return NO_ANSWER;
@@ -107,7 +121,7 @@ static bool refresh_with_ids(struct client *client)
     return refreshed;
 }
 
-static void create_topic(struct client *client)
+static struct model_topic *create_topic(struct client *client, bool is_keyed)
 {
     struct model_topic *topic = model_add_topic(client->model);
     struct history *history = &topic->partition_count;
@@ -115,11 +129,12 @@ static void create_topic(struct client *client)
     while (client_controller(client) == NO_NODE)
         client_rest(client, 0);
     topic->replication_factor = draw_replication_factor(client);
-    topic->may_cache_writes =
+    topic->is_keyed = is_keyed;
+    topic->may_cache_writes = !is_keyed &&
         client->workload->uses_write_caching && !random_one_in(&client->random, 3);
     topic->has_append_time = random_one_in(&client->random, 5);
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
-        history_init(&topic->settings[setting], draw_setting(client, setting));
+        history_init(&topic->settings[setting], is_keyed ? KEEP_FOR_GOOD : draw_setting(client, setting));
     while (client->model->joined_count < (size_t)topic->replication_factor)
         fiber_sleep(client->fiber, 50 * MILLISECOND);
     for (int error = NO_ANSWER; error != KAFKA_NONE; client_rest(client, 0)) {
@@ -136,6 +151,7 @@ static void create_topic(struct client *client)
     while (!refresh_with_ids(client) || uuid_is_zero(topic->id))
         client_rest(client, 10 * MILLISECOND);
     topic->usable_count = count;
+    return topic;
 }
 
 static bool grow_topic(struct client *client, struct model_topic *topic, int32_t node)
@@ -289,7 +305,7 @@ static bool change_something(struct client *client)
     struct model_topic *topic = partition->topic;
     const uint64_t action = random_below(&client->random, 12);
     if (action < 2 && client->model->topic_count < TOPICS_MAX) {
-        create_topic(client);
+        create_topic(client, false);
         return true;
     }
     if (action < 4 && topic->number > 0 && !topic->may_be_created_again)
@@ -304,7 +320,9 @@ static bool change_something(struct client *client)
 void run_administrator(struct client *client)
 {
     for (int64_t count = PICK(&client->random, 1, 1, 2, 3); count > 0; count--)
-        create_topic(client);
+        create_topic(client, false);
+    if (workload_has_table(client->workload))
+        client->workload->table.topic = create_topic(client, true);
     client->workload->has_topics = true;
     const int64_t pace = client_pace(client, PICK(&client->random, 20, 100));
     for (bool has_recovered = !client->workload->kind->has_retention; !has_recovered;) {

@@ -3,6 +3,7 @@
 
 #include "sim/clients/workload.h"
 #include "src/protocol/protocol.h"
+#include "src/record/compression.h"
 
 struct client_connection {
     struct io_address address; /* no port until the node is known */
@@ -15,6 +16,13 @@ struct client_connection {
 struct client_route {
     int32_t leader;
     int32_t epoch;
+};
+
+/* As FindCoordinator numbers them. */
+enum coordinator_kind {
+    COORDINATOR_OF_GROUP,
+    COORDINATOR_OF_TRANSACTION,
+    COORDINATOR_KIND_COUNT,
 };
 
 struct client {
@@ -42,7 +50,7 @@ struct client {
     uint32_t live_nodes; /* as the metadata listed them */
     bool has_metadata;
     int32_t controller;
-    int32_t coordinator;
+    int32_t coordinators[COORDINATOR_KIND_COUNT];
     struct client_route routes[TOPICS_MAX][PARTITIONS_MAX];
 };
 
@@ -85,7 +93,10 @@ int32_t client_any_node(struct client *client);
 int32_t client_leader(struct client *client, const struct model_partition *partition);
 /* For admin requests: the controller, or for some clients any node that is up. */
 int32_t client_controller(struct client *client);
+/* A client remembers one of each kind, whatever the key. */
+int32_t client_find_coordinator(struct client *client, enum coordinator_kind kind, const char *key);
 int32_t client_coordinator(struct client *client, const struct model_group *group);
+void client_forget_coordinators(struct client *client);
 /* What to send as the current leader epoch: some clients send none. */
 int32_t client_epoch(const struct client *client, const struct model_partition *partition);
 
@@ -100,6 +111,8 @@ void client_count(struct client *client, enum operation operation);
 void client_count_durable(struct client *client, enum operation operation);
 /* The first topic is never deleted, so there is always one. */
 struct model_partition *client_pick_partition(struct client *client);
+/* The keyed topic's as well. */
+struct model_partition *client_pick_any_partition(struct client *client);
 /* The pause that spreads `step_count` steps over the run. */
 int64_t client_pace(const struct client *client, int64_t step_count);
 
@@ -126,10 +139,21 @@ void run_visitor(struct client *client);
 void run_tuner(struct client *client);
 void run_mover(struct client *client);
 void run_surveyor(struct client *client);
-/* For these three, the variant is the group's number. */
+void run_table_reader(struct client *client);
+/* For these three, the variant is the writer's number. */
+void run_table_writer(struct client *client);
+void run_transactor(struct client *client);
+void run_drifter(struct client *client);
+/* For these four, the variant is the group's number. */
+void run_subscriber(struct client *client);
 void run_member(struct client *client);
 void run_lone_committer(struct client *client);
 void run_offset_read_back(struct client *client);
+
+/* producer.c */
+enum compression client_draw_compression(struct client *client, size_t size);
+/* -1 when it got none. */
+int64_t client_new_producer_id(struct client *client);
 
 /* inspector.c: asks the newest leader for the start, and gives it to the model. */
 bool client_learn_start(struct client *client, struct model_partition *partition);
@@ -148,6 +172,8 @@ struct membership {
 
 /* Commits to a few partitions, and gives the error; -1 when no answer came. */
 int client_commit(struct client *client, struct membership membership);
+/* A group with neither members nor offsets may be forgotten, and count generations anew. */
+void client_make_group_last(struct client *client);
 bool client_fetch_offsets(struct client *client, const struct model_topic *topic);
 
 /* member.c: gives the error; -1 when no answer came. */

@@ -80,6 +80,33 @@ static bool join(struct member *member, struct join_group_response *response)
     return response->error_code == KAFKA_NONE;
 }
 
+/* Where the coordinator may take over the assigning, it must be able to read the assignments. */
+static struct slice deal_partitions(struct client *client, size_t place, size_t member_count)
+{
+    const struct model_topic *topic = &client->model->topics[0];
+    struct consumer_protocol_assignment assignment = consumer_protocol_assignment_defaults;
+    __auto_type dealt = PROTOCOL_ARRAY(&client->arena, &assignment.assigned_partitions, 1);
+    dealt->topic = slice_from_string(topic->name);
+    PROTOCOL_ARRAY(&client->arena, &dealt->partitions, PARTITIONS_MAX);
+    dealt->partitions.count = 0;
+    for (size_t index = place; index < (size_t)topic->usable_count; index += member_count)
+        dealt->partitions.items[dealt->partitions.count++] = (int32_t)index;
+    AUTO(chain_free) struct chain bytes = {0};
+    PROTOCOL_ENCODE_VERSIONED(&assignment, 0, &bytes);
+    return arena_copy(&client->arena, chain_flatten(&bytes));
+}
+
+static void take_share(struct member *member, int32_t generation, struct slice assignment)
+{
+    struct client *client = member->client;
+    struct share share = {0};
+    if (assignment.size == sizeof share)
+        memcpy(&share, assignment.data, sizeof share);
+    EXPECT(client, share.recipient == crc32c(subscription_of(client)),
+           "%s got an assignment that is not its own", client->name);
+    check_assignment(client->model, member->group, generation, share.assignment);
+}
+
 static void assign(struct client *client, const struct join_group_response *joined,
                    struct sync_group_request *request)
 {
@@ -89,7 +116,9 @@ static void assign(struct client *client, const struct join_group_response *join
     VECTOR_FOR_EACH (other, &joined->members) {
         const struct share share = {assignment, crc32c(other->metadata)};
         *next++ = (struct sync_group_request_assignment){
-            other->member_id, arena_copy(&client->arena, SLICE_OF(share))};
+            other->member_id, client->variant == SUBSCRIBERS_GROUP
+                ? deal_partitions(client, (size_t)(other - joined->members.items), joined->members.count)
+                : arena_copy(&client->arena, SLICE_OF(share))};
     }
 }
 
@@ -126,15 +155,11 @@ static void join_and_sync(struct member *member)
     if (slice_equal(joined.leader, joined.member_id) && !joined.skip_assignment)
         assign(client, &joined, &request);
     struct sync_group_response response;
-    if (!client_call(client, client->coordinator, API_SYNC_GROUP, 0, &request, &response) ||
+    if (!client_call(client, client->coordinators[COORDINATOR_OF_GROUP], API_SYNC_GROUP, 0, &request, &response) ||
         !accepts(member, "SyncGroup", response.error_code))
         return;
-    struct share share = {0};
-    if (response.assignment.size == sizeof share)
-        memcpy(&share, response.assignment.data, sizeof share);
-    EXPECT(client, share.recipient == crc32c(subscription_of(client)),
-           "%s got an assignment that is not its own", client->name);
-    check_assignment(client->model, member->group, joined.generation_id, share.assignment);
+    if (client->variant != SUBSCRIBERS_GROUP)
+        take_share(member, joined.generation_id, response.assignment);
     client_count_durable(client, OPERATION_ASSIGNMENT);
     member->is_assigned = true;
 }
@@ -213,24 +238,6 @@ static void act(struct member *member)
     }
 }
 
-static bool has_offsets(const struct model_group *group)
-{
-    for (size_t index = 0; index < PARTITIONS_MAX; index++)
-        if (history_latest(&group->offsets[0][index]) >= 0)
-            return true;
-    return false;
-}
-
-/* A group with neither members nor offsets may be forgotten, and count generations anew. */
-static void make_group_last(struct member *member)
-{
-    for (; !has_offsets(member->group); client_rest(member->client, 0)) {
-        const int error = client_commit(member->client, (struct membership){.generation = -1});
-        if (error != -1)
-            accepts(member, "OffsetCommit", error);
-    }
-}
-
 void run_member(struct client *client)
 {
     struct member member = {client, &client->model->groups[client->variant]};
@@ -238,7 +245,7 @@ void run_member(struct client *client)
     set_id(&member, SLICE_LITERAL(""));
     if (client->uses_newest_versions && random_one_in(&client->random, 2))
         member.membership.instance = slice_from_string(client->name);
-    make_group_last(&member);
+    client_make_group_last(client);
     while (!member.has_recovered) {
         if (member.is_assigned)
             act(&member);

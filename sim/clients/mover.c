@@ -155,7 +155,7 @@ static bool act(struct client *client)
 {
     if (client_controller(client) == NO_NODE)
         return false;
-    struct model_partition *partition = client_pick_partition(client);
+    struct model_partition *partition = client_pick_any_partition(client);
     const uint64_t action = random_below(&client->random, 10);
     if (action == 0 && partition->topic->may_cache_writes)
         return switch_caching(client, partition);

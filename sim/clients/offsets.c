@@ -72,6 +72,23 @@ int client_commit(struct client *client, struct membership membership)
     return error;
 }
 
+static bool has_offsets(const struct model_group *group)
+{
+    for (size_t index = 0; index < PARTITIONS_MAX; index++)
+        if (history_latest(&group->offsets[0][index]) >= 0)
+            return true;
+    return false;
+}
+
+void client_make_group_last(struct client *client)
+{
+    for (; !has_offsets(group_of(client)); client_rest(client, 0)) {
+        const int error = client_commit(client, (struct membership){.generation = -1});
+        if (error != -1 && error != KAFKA_UNKNOWN_MEMBER_ID)
+            client_accepts(client, "OffsetCommit", error);
+    }
+}
+
 struct fetched_offsets {
     int64_t offsets[PARTITIONS_MAX];
     int error;

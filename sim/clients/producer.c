@@ -84,7 +84,7 @@ static size_t draw_size(struct producer *producer)
     return (size_t)size;
 }
 
-static enum compression draw_compression(struct client *client, size_t size)
+enum compression client_draw_compression(struct client *client, size_t size)
 {
     const enum compression compression = random_below(&client->random, COMPRESSION_COUNT);
     /* Compressing would otherwise take most of a run's time. */
@@ -108,7 +108,7 @@ static void add_batch(struct producer *producer, struct lane *lane)
     if (size + largest_request(producer, lane) > REQUEST_RECORDS_MAX_SIZE)
         return;
     const int32_t count = (int32_t)PICK(&client->random, 1, 1, 1, 1, 2, 2, 5, RECORDS_MAX);
-    struct batch_builder builder = batch_builder_make(draw_compression(client, size));
+    struct batch_builder builder = batch_builder_make(client_draw_compression(client, size));
     if (producer->is_idempotent) {
         builder.header.producer_id = producer->id;
         builder.header.producer_epoch = 0;
@@ -309,19 +309,27 @@ static void send_pending(struct producer *producer)
         exchange(producer, node);
 }
 
-static void take_new_id(struct producer *producer)
+int64_t client_new_producer_id(struct client *client)
 {
-    struct client *client = producer->client;
     struct init_producer_id_request request = init_producer_id_request_defaults;
     request.transactional_id = SLICE_NULL;
     struct init_producer_id_response response;
     if (!client_call(client, client_controller(client), API_INIT_PRODUCER_ID, 0, &request,
                      &response) ||
         !client_accepts(client, "InitProducerId", response.error_code))
-        return;
+        return -1;
     check_producer_id(client->model, response.producer_id);
     client_count_durable(client, OPERATION_PRODUCER_ID);
-    producer->id = response.producer_id;
+    return response.producer_id;
+}
+
+static void take_new_id(struct producer *producer)
+{
+    struct client *client = producer->client;
+    const int64_t id = client_new_producer_id(client);
+    if (id < 0)
+        return;
+    producer->id = id;
     producer->stream = ++client->model->stream_count;
     const int32_t sequence = random_one_in(&client->random, 3)
                                  ? INT32_MAX - (int32_t)random_below(&client->random, 300)

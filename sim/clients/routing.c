@@ -7,7 +7,7 @@ void client_note_trouble(struct client *client, const char *what, const char *ca
                    what, cause);
     sim_trace(client->model->world, "%s", client->last_trouble);
     client->has_metadata = false;
-    client->coordinator = NO_NODE;
+    client_forget_coordinators(client);
 }
 
 void client_rest(struct client *client, int64_t longest)
@@ -143,15 +143,27 @@ int32_t client_epoch(const struct client *client, const struct model_partition *
                : client->routes[partition->topic->number][partition->index].epoch;
 }
 
+void client_forget_coordinators(struct client *client)
+{
+    for (size_t kind = 0; kind < COORDINATOR_KIND_COUNT; kind++)
+        client->coordinators[kind] = NO_NODE;
+}
+
 int32_t client_coordinator(struct client *client, const struct model_group *group)
 {
-    if (client->coordinator != NO_NODE || (!client->has_metadata && !client_refresh(client)))
-        return client->coordinator;
+    return client_find_coordinator(client, COORDINATOR_OF_GROUP, group->name);
+}
+
+int32_t client_find_coordinator(struct client *client, enum coordinator_kind kind, const char *key)
+{
+    if (client->coordinators[kind] != NO_NODE || (!client->has_metadata && !client_refresh(client)))
+        return client->coordinators[kind];
     struct find_coordinator_request request = find_coordinator_request_defaults;
-    request.key = slice_from_string(group->name);
+    request.key = slice_from_string(key);
+    request.key_type = (int8_t)kind;
     *PROTOCOL_ARRAY(&client->arena, &request.coordinator_keys, 1) = request.key;
     struct find_coordinator_response response;
-    if (!client_call(client, client_any_node(client), API_FIND_COORDINATOR, 0, &request, &response))
+    if (!client_call(client, client_any_node(client), API_FIND_COORDINATOR, kind != COORDINATOR_OF_GROUP, &request, &response))
         return NO_NODE;
     struct find_coordinator_response_coordinator found = {.node_id = response.node_id,
                                                           .host = response.host,
@@ -160,6 +172,6 @@ int32_t client_coordinator(struct client *client, const struct model_group *grou
     if (response.coordinators.count > 0)
         found = response.coordinators.items[0];
     if (client_accepts(client, "FindCoordinator", found.error_code))
-        client->coordinator = learn_node(client, found.node_id, found.host, found.port);
-    return client->coordinator;
+        client->coordinators[kind] = learn_node(client, found.node_id, found.host, found.port);
+    return client->coordinators[kind];
 }

@@ -1,5 +1,5 @@
-/* Passes through groups of its own, alone and with bulky metadata, and commits nothing. It takes
- * the memory and the disk time that other groups need, and leaves empty groups behind. */
+/* Passes through groups of its own, alone and with bulky metadata, or with an offset that soon expires.
+ * It takes the memory and the disk time that other groups need, and leaves empty groups behind. */
 #include "sim/clients/client.h"
 
 enum {
@@ -31,8 +31,23 @@ static struct slice enter(struct client *client, const struct model_group *group
     *PROTOCOL_ARRAY(&client->arena, &sync.assignments, 1) =
         (struct sync_group_request_assignment){joined.member_id, SLICE_LITERAL("all")};
     struct sync_group_response synced;
-    client_call(client, client->coordinator, API_SYNC_GROUP, 0, &sync, &synced);
+    client_call(client, client->coordinators[COORDINATOR_OF_GROUP], API_SYNC_GROUP, 0, &sync, &synced);
     return joined.member_id;
+}
+
+static void leave_offset(struct client *client, const struct model_group *group)
+{
+    const int32_t node = client_coordinator(client, group);
+    /* Only the versions up to 4 carry a retention. */
+    client->versions[API_OFFSET_COMMIT].max = 4;
+    struct offset_commit_request request = offset_commit_request_defaults;
+    request.group_id = slice_from_string(group->name);
+    request.retention_time_ms = 1000;
+    struct offset_commit_request_topic *topic = PROTOCOL_ARRAY(&client->arena, &request.topics, 1);
+    topic->name = slice_from_string(client->model->topics[0].name);
+    PROTOCOL_ARRAY(&client->arena, &topic->partitions, 1);
+    struct offset_commit_response response;
+    client_call(client, node, API_OFFSET_COMMIT, 2, &request, &response);
 }
 
 void run_visitor(struct client *client)
@@ -43,7 +58,9 @@ void run_visitor(struct client *client)
         struct model_group group = {0};
         (void)snprintf(group.name, sizeof group.name, "visited%d",
                        (int)random_below(&client->random, VISITED_GROUP_COUNT));
-        client->coordinator = NO_NODE;
+        client_forget_coordinators(client);
+        if (random_one_in(&client->random, 4))
+            leave_offset(client, &group);
         const struct membership membership = {enter(client, &group, size)};
         if (!slice_is_null(membership.member) && random_one_in(&client->random, 3))
             client_leave(client, &group, membership);

@@ -6,7 +6,9 @@ const struct workload_kind workload_kinds[] = {
     {"retention", "the same, while records expire and topics change", true, true},
     {"groups", "members that join, leave and commit offsets", false, false, true},
     {"moves", "producers and consumers, while replicas and leaders move", true, false, false, true},
-    {"mixed", "all of the above at once", true, true, true, true},
+    {"transactions", "transactions with offsets, and readers of what they commit", .has_transactions = true},
+    {"compaction", "keys that are rewritten and deleted, while replicas move", .has_moves = true, .has_compaction = true},
+    {"mixed", "all of the above at once", true, true, true, true, true, true},
     {0},
 };
 
@@ -24,6 +26,8 @@ const char *const operation_names[OPERATION_COUNT] = {
     [OPERATION_CANCELLED_MOVE] = "cancelled moves",
     [OPERATION_SHARD_MOVE] = "moves between shards",
     [OPERATION_ELECTION] = "elections",
+    [OPERATION_TRANSACTION] = "committed transactions",
+    [OPERATION_ABORT] = "aborted transactions",
 };
 
 void client_count(struct client *client, enum operation operation)
@@ -37,7 +41,7 @@ void client_count_durable(struct client *client, enum operation operation)
     client->workload->promised(client->workload->context);
 }
 
-struct model_partition *client_pick_partition(struct client *client)
+struct model_partition *client_pick_any_partition(struct client *client)
 {
     struct model *model = client->model;
     for (;;) {
@@ -45,6 +49,15 @@ struct model_partition *client_pick_partition(struct client *client)
             &model->topics[random_below(&client->random, model->topic_count)];
         if (topic->usable_count > 0)
             return &topic->partitions[random_below(&client->random, topic->usable_count)];
+    }
+}
+
+struct model_partition *client_pick_partition(struct client *client)
+{
+    for (;;) {
+        struct model_partition *partition = client_pick_any_partition(client);
+        if (!partition->topic->is_keyed)
+            return partition;
     }
 }
 
@@ -77,11 +90,11 @@ static void add_client(struct workload *workload, const char *role,
     struct client *client = NEW(struct client);
     *client = (struct client){.workload = workload, .model = workload->model, .work = work};
     client->variant = variant;
-    client->is_writer = work == run_producer || work == run_administrator;
+    client->is_writer = work == run_producer || work == run_administrator || work == run_table_writer || work == run_transactor || work == run_drifter;
     client->random.state = random_next(random);
     client->version_seed = random_next(random);
     client->uses_newest_versions = random_one_in(random, 4);
-    client->coordinator = NO_NODE;
+    client_forget_coordinators(client);
     (void)snprintf(client->name, sizeof client->name, "%s%zu", role, number);
     (void)snprintf(client->last_trouble, sizeof client->last_trouble, "%s", client->name);
     for (int32_t node = 0; node < NODES_MAX; node++)
@@ -112,9 +125,31 @@ static void add_group_clients(struct workload *workload, struct random *random)
         add_client(workload, "committer", run_lone_committer, 0);
     if (random_one_in(random, 3))
         add_client(workload, "visitor", run_visitor, 0);
-    for (size_t group = 1; group < GROUPS_MAX; group++)
+    for (size_t group = 1; group < SUBSCRIBERS_GROUP; group++)
         for (int64_t count = PICK(random, 1, 2, 4) - (int64_t)group + 1; count > 0; count--)
             add_client(workload, "member", run_member, group);
+    for (int64_t count = PICK(random, 0, 1, 2, 4); count > 0; count--)
+        add_client(workload, "subscriber", run_subscriber, SUBSCRIBERS_GROUP);
+    for (int64_t count = PICK(random, 0, 0, 1, 2); count > 0; count--)
+        add_client(workload, "member", run_member, SUBSCRIBERS_GROUP);
+}
+
+/* A writer's variant is its number, which gives it its keys. */
+static void add_table_clients(struct workload *workload, struct random *random)
+{
+    const bool has_transactions = workload->kind->has_transactions;
+    workload->table.model = workload->model;
+    workload->table.compacts = workload->kind->has_compaction || random_one_in(random, 2);
+    workload->table.tombstone_retention = PICK(random, 1, 3) * TOMBSTONE_MIN_RETENTION;
+    for (size_t number = 0; number < TABLE_WRITERS_MAX; number++) {
+        if (!has_transactions || (number == 1 && random_one_in(random, 2)))
+            add_client(workload, "writer", run_table_writer, number);
+        else if (number == 2 && random_one_in(random, 2))
+            add_client(workload, "drifter", run_drifter, number);
+        else
+            add_client(workload, "transactor", run_transactor, number);
+    }
+    add_client(workload, "table-reader", run_table_reader, 0);
 }
 
 void workload_start(struct workload *workload)
@@ -137,6 +172,8 @@ void workload_start(struct workload *workload)
         add_record_clients(workload, random);
     if (workload->kind->has_groups)
         add_group_clients(workload, random);
+    if (workload_has_table(workload))
+        add_table_clients(workload, random);
 }
 
 void workload_read_back(struct workload *workload)
@@ -144,6 +181,8 @@ void workload_read_back(struct workload *workload)
     add_client(workload, "record-reader", run_consumer, CONSUMER_READ_BACK);
     for (size_t group = 0; workload->kind->has_groups && group < GROUPS_MAX; group++)
         add_client(workload, "offset-reader", run_offset_read_back, group);
+    if (workload_has_table(workload))
+        add_client(workload, "table-reader", run_table_reader, 0);
 }
 
 void workload_tune(struct workload *workload)
@@ -155,6 +194,8 @@ void workload_survey(struct workload *workload)
 {
     add_client(workload, "topic-reader", run_topic_read_back, 0);
     add_client(workload, "surveyor", run_surveyor, 0);
+    if (workload_has_table(workload))
+        add_client(workload, "table-reader", run_table_reader, 0);
 }
 
 const char *workload_unfinished(const struct workload *workload)

@@ -1,14 +1,16 @@
 /* The clients of a run. Each is a fiber on a client machine, which is never crashed. */
 #pragma once
 
-#include "sim/checkers/model.h"
+#include "sim/checkers/table.h"
 #include "sim/machine/machine.h"
 
 enum {
     CLIENT_MACHINE_COUNT = 2,
     KAFKA_PORT = 9092,
+    CONSUMER_SESSION_TIMEOUT_MS = 1500,
 };
 
+#define TOMBSTONE_MIN_RETENTION SECOND
 #define DATA_DIRECTORY "/var/weir"
 
 /* One of the values, each as likely as the next. */
@@ -25,6 +27,8 @@ struct workload_kind {
     bool has_retention;
     bool has_groups;
     bool has_moves;
+    bool has_transactions;
+    bool has_compaction;
 };
 
 /* Ends with one that has no name. */
@@ -44,6 +48,8 @@ enum operation {
     OPERATION_CANCELLED_MOVE,
     OPERATION_SHARD_MOVE,
     OPERATION_ELECTION,
+    OPERATION_TRANSACTION,
+    OPERATION_ABORT,
     OPERATION_COUNT,
 };
 
@@ -71,6 +77,7 @@ struct workload {
     struct sim_machine *machines[CLIENT_MACHINE_COUNT];
     uint64_t operations[OPERATION_COUNT]; /* that were acknowledged */
     struct list clients;
+    struct table table; /* it has no topic without transactions or compaction */
     size_t client_count; /* ever started */
     size_t writer_count; /* of those running, the ones that consumers must outlast */
     bool has_topics;
@@ -80,6 +87,16 @@ struct workload {
     int64_t large_bytes_left;
     int64_t next_unique;
 };
+
+static inline bool workload_has_table(const struct workload *workload)
+{
+    return workload->kind->has_transactions || workload->kind->has_compaction;
+}
+
+static inline bool workload_has_coordinators(const struct workload *workload)
+{
+    return workload->kind->has_groups || workload->kind->has_transactions;
+}
 
 void workload_start(struct workload *workload);
 /* Starts fresh clients, which read back all that the model knows of. */

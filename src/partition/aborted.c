@@ -19,6 +19,7 @@ static enum status read_page(struct fiber *fiber, struct partition *partition, u
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, partition->replica.log, 0);
+    reader.salvages = !raft_is_sole_voter(&partition->replica.core);
     AUTO(chain_free) struct chain payload = {0};
     TRY(log_reader_seek_index(&reader, index, error));
     if (reader.entry.index != index || reader.entry.kind != ENTRY_ABORTED)

@@ -62,9 +62,11 @@ static bool is_due(const struct partition *partition, struct extent extent)
                                       partition->settings.min_dirty_ratio * (double)extent.size));
 }
 
+/* A replay that has passed a value or a transaction must still find its tombstone or its marker. */
 static bool may_compact(const struct partition *partition)
 {
-    return partition->settings.compacts && !partition->is_closing && !partition->replica.is_behind;
+    return partition->settings.compacts && !partition->is_closing && !partition->replica.is_behind &&
+           partition->replay_count == 0;
 }
 
 bool partition_wants_compaction(const struct partition *partition)
@@ -85,6 +87,7 @@ static enum status map_keys(struct pass *pass, int64_t start_offset, struct erro
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(pass->fiber, pass->log, READ_SIZE);
+    reader.salvages = true;
     if (start_offset >= pass->end_offset)
         return STATUS_OK;
     TRY(log_reader_seek_offset(&reader, start_offset, error));
@@ -147,6 +150,7 @@ static enum status rewrite_entries(struct pass *pass, struct merger *merger, str
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(pass->fiber, pass->log, READ_SIZE);
+    reader.salvages = true;
     uint64_t index = MAX(merger->start.index, log_start(pass->log).index);
     if (index >= merger->end.index)
         return STATUS_OK;

@@ -80,6 +80,7 @@ struct partition {
     int64_t removable_offset; /* for long enough that tombstones and markers below it may go */
     VECTOR(struct horizon) horizons; /* between those two */
     int64_t durable_clean_offset;
+    unsigned replay_count;
     bool is_closing;
     struct list watchers;
     unsigned pins;

@@ -125,8 +125,7 @@ enum status partition_read(struct fiber *fiber, struct partition *partition,
     return reported(partition, status, &error);
 }
 
-enum status
-partition_replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
+static enum status replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
                  enum status (*apply)(void *context, struct slice batch, struct error *error),
                  void *context, struct error *error)
 {
@@ -155,6 +154,16 @@ partition_replay(struct fiber *fiber, struct partition *partition, const bool *i
         offset = read.offset;
     }
     return *is_wanted ? STATUS_OK : STATUS_NOT_LEADER;
+}
+
+enum status partition_replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
+                 enum status (*apply)(void *context, struct slice batch, struct error *error),
+                 void *context, struct error *error)
+{
+    partition->replay_count++;
+    const enum status status = replay(fiber, partition, is_wanted, apply, context, error);
+    partition->replay_count--;
+    return status;
 }
 
 static bool yield_between_records(void *fiber)

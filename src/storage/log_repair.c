@@ -93,6 +93,7 @@ static enum status copy_with_room(struct fiber *fiber, struct log *log, struct l
                                   uint64_t room, struct error *error)
 {
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, MIB);
+    reader.salvages = true;
     reader.checks_disk = true;
     for (enum status status = log_reader_seek_index(&reader, segment.start.index, error);;
          status = log_reader_next(&reader, error)) {

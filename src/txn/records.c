@@ -21,7 +21,7 @@ static void list_members(const struct transaction_state *state, struct arena *ar
 {
     int32_t *indexes = ARENA_ARRAY(arena, int32_t, state->members.count);
     struct transaction_log_value_topic *topics =
-        PROTOCOL_ARRAY(arena, &value->partitions, state->members.count);
+        PROTOCOL_ARRAY(arena, &value->transaction_partitions, state->members.count);
     size_t count = 0;
     VECTOR_FOR_EACH (member, &state->members) {
         if (count == 0 || !slice_equal(topics[count - 1].topic, member->topic))
@@ -29,8 +29,8 @@ static void list_members(const struct transaction_state *state, struct arena *ar
         *indexes++ = member->index;
         topics[count - 1].partition_ids.count++;
     }
-    value->partitions.count = count;
-    value->partitions.is_null = state->status == TRANSACTION_EMPTY;
+    value->transaction_partitions.count = count;
+    value->transaction_partitions.is_null = state->status == TRANSACTION_EMPTY;
 }
 
 void txn_record_add(struct batch_builder *builder, int64_t now_ms, struct slice id,
@@ -50,8 +50,8 @@ void txn_record_add(struct batch_builder *builder, int64_t now_ms, struct slice 
     value.producer_epoch = state->epoch;
     value.transaction_timeout_ms = state->timeout_ms;
     value.transaction_status = (int8_t)state->status;
-    value.last_update_timestamp_ms = state->update_ms;
-    value.start_timestamp_ms = state->start_ms;
+    value.transaction_last_update_timestamp_ms = state->update_ms;
+    value.transaction_start_timestamp_ms = state->start_ms;
     value.client_transaction_version = state->raises_epoch ? EPOCH_RAISING_VERSION : 0;
     list_members(state, &arena, &value);
     AUTO(chain_free) struct chain bytes = {0};
@@ -92,10 +92,10 @@ static enum status restore(struct transaction *transaction,
         .timeout_ms = value->transaction_timeout_ms,
         .status = (enum transaction_status)value->transaction_status,
         .raises_epoch = value->client_transaction_version >= EPOCH_RAISING_VERSION,
-        .start_ms = value->start_timestamp_ms,
-        .update_ms = value->last_update_timestamp_ms,
+        .start_ms = value->transaction_start_timestamp_ms,
+        .update_ms = value->transaction_last_update_timestamp_ms,
     };
-    VECTOR_FOR_EACH (topic, &value->partitions)
+    VECTOR_FOR_EACH (topic, &value->transaction_partitions)
         VECTOR_FOR_EACH (index, &topic->partition_ids)
             transaction_add_member(transaction, (struct transaction_member){topic->topic, *index,
                                                                             read_varint(&extra)});

@@ -48,7 +48,8 @@ public final class CompareCodec {
         this.name = name;
         this.definition = definition;
         if (title.endsWith("Key") || title.endsWith("Value")) {
-            type = Class.forName("org.apache.kafka.coordinator.group.generated." + title);
+            String owner = title.startsWith("TransactionLog") ? "transaction" : "group";
+            type = Class.forName("org.apache.kafka.coordinator." + owner + ".generated." + title);
         } else {
             String suffix = title.startsWith("ConsumerProtocol") ? "" : "Data";
             type = Class.forName("org.apache.kafka.common.message." + title + suffix);

@@ -45,6 +45,9 @@ static void fill_item(const struct filler *filler, const struct protocol_field *
         if (protocol_field_has_presence(field))
             *(int8_t *)value = picks_null(filler, field) ? PROTOCOL_ABSENT : PROTOCOL_PRESENT;
         break;
+    case PROTOCOL_FLOAT64:
+        *(double *)value = (int32_t)random_next(filler->random) / 4.0;
+        break;
     default:
         for (size_t i = 0; i < protocol_item_size(field); i++)
             ((uint8_t *)value)[i] = (uint8_t)random_next(filler->random);
