@@ -74,7 +74,7 @@ static bool is_still_led(const struct outcasts *outcasts, const struct group_sta
         /* The controller's few entries fit in the space that is held back. */
         const bool is_excused =
             group->number == CONTROLLER_GROUP && outcasts->fates[member->node] == FATE_FULL_DISK;
-        if ((member == group->server.member || member->serves) && !is_excused &&
+        if ((member == group->server.member || member->role == RAFT_LEADER) && !is_excused &&
             must_give_up(outcasts, member->node))
             return true;
     }

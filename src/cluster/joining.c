@@ -1,5 +1,6 @@
 /* A node's start, from its controller's replica until it is fit to serve. All on shard 0. */
 #include "src/cluster/controller.h"
+#include "src/reactor/probe.h"
 
 #define RETRY_DELAY (100 * MILLISECOND)
 #define REPORT_INTERVAL (10 * SECOND)
@@ -27,6 +28,8 @@ static enum kafka_error found(struct fiber *fiber, struct cluster *cluster, stru
         if (config_is_set(config, id))
             settings[command.settings.count++] = (struct setting){
                 slice_from_string(property_get(id)->name), format_property(&arena, config, id)};
+    if (FAULT_SITE(cluster->shard, "founding command comes late"))
+        fiber_sleep(fiber, SECOND);
     return controller_submit(fiber, cluster->controller, &command, &arena, error);
 }
 

@@ -1,5 +1,6 @@
 /* Brings the applied image to every shard. */
 #include "src/cluster/controller.h"
+#include "src/reactor/probe.h"
 
 struct publication {
     const struct cluster_node *node;
@@ -87,6 +88,8 @@ void publishing_keep_up(struct fiber *fiber, void *argument)
         /* With an older image after a crash, the node could create anew a replica that it had
          * deleted, which would vote again without its promises. */
         replica_save_commit(fiber, &controller->replica, image->index);
+        PROBE(cluster->shard, image != cluster->image && uuid_is_zero(image->cluster),
+              "restart before the founding command");
         const bool is_published = !cluster->stopping && (image->index == cluster->image->index ||
                                                          publish(fiber, cluster, image));
         image_release(image);

@@ -255,6 +255,8 @@ void discovery_keep_meeting(struct fiber *fiber, void *argument)
         VECTOR_FOR_EACH (seed, &seeds)
             if (!knows_controller(node))
                 meet_through(fiber, node, seed);
+        if (node->caller.port != 0 && !knows_controller(node))
+            meet_through(fiber, node, &node->caller);
         pause = MIN(2 * pause, IDLE_PAUSE);
     } while (seeds.count > 0 && fiber_sleep(fiber, pause));
 }

@@ -66,6 +66,8 @@ static void greet(struct fiber *fiber, void *argument)
     struct error error;
     const enum status status =
         greeting_receive(fiber, visitor.handle, GREETING_TIMEOUT, &greeting, &error);
+    if (status == STATUS_OK && greeting.kind == GREETING_BEATS)
+        node->caller = greeting.sender.address;
     if (status != STATUS_OK) {
         if (status != STATUS_IO)
             warn(node, &visitor.address, error.message);
@@ -77,8 +79,6 @@ static void greet(struct fiber *fiber, void *argument)
             warn(node, &visitor.address, "it belongs to another cluster");
         rpc_admit(fiber, node->rpcs[0], visitor.handle, &greeting);
         return;
-    } else {
-        node->caller = greeting.sender.address;
     }
     socket_hang_up(fiber, visitor.handle);
 }

@@ -65,7 +65,8 @@ static bool count_grant(struct raft_core *core, struct raft_id voter)
     }
     /* Without its own vote on disk, it could lead the same term again after a crash. */
     const struct raft_progress *self = raft_find(core, core->self);
-    return is_majority(core, count) && self != NULL && self->granted;
+    /* Only a change of links ends a leadership, so one must not begin with too few of them. */
+    return is_majority(core, count) && self != NULL && self->granted && reaches_majority(core);
 }
 
 void election_campaign(struct step step)

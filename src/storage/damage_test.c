@@ -1,5 +1,6 @@
 /* Bad bytes and missing files: what is dropped, what is reported, and what refuses the start. */
 #include "src/base/testing.h"
+#include "src/storage/log_repair.h"
 #include "src/storage/test_rig.h"
 
 #define STORE "/var/data/journals/0"
@@ -225,6 +226,72 @@ TEST(either_checkpoint_copy_may_be_damaged_or_missing)
     }
 }
 
+/* Otherwise later damage to the newer copy would bring back a log that has moved away. */
+TEST(a_start_replaces_a_checkpoint_copy_that_is_behind)
+{
+    struct rig *rig = stopped_with_segments();
+    AUTO(writer_free) struct writer older = {0};
+    AUTO(writer_free) struct writer copy = {0};
+    assert_true(sim_disk_read(rig->machine, STORE "/checkpoint.2", &older));
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    assert_true(rig_fill(rig, 1, 3, 700));
+    rig_checkpoint(rig);
+    rig_stop(rig);
+    assert_true(sim_disk_remove(rig->machine, STORE "/checkpoint.2"));
+    assert_true(sim_disk_overwrite(rig->machine, STORE "/checkpoint.2", 0, writer_slice(&older)));
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    rig_crash(rig, true);
+    assert_true(sim_disk_read(rig->machine, STORE "/checkpoint.2", &copy));
+    assert_false(slice_equal(writer_slice(&copy), writer_slice(&older)));
+    flip(rig, (struct place){STORE "/checkpoint.1", 40}, 0);
+    assert_starts_with_damage(rig, 0);
+}
+
+static void heal_after_superseding(struct fiber *fiber, void *argument)
+{
+    struct rig *rig = argument;
+    struct model_log *model = &rig->logs[0];
+    const struct log_point start = {60, model->entries.items[59].header.base_offset};
+    log_attach_behind(model->log, &model->owner);
+    REQUIRE(rig, log_supersede(fiber, model->log, start, SLICE_LITERAL("state"), &rig->error) ==
+                     STATUS_OK);
+    model->start_index = start.index;
+    struct log_gap gap;
+    REQUIRE(rig, log_inspect(fiber, model->log, 41, &gap, NULL) == STATUS_CORRUPT);
+    REQUIRE(rig, gap.start.index == 60 && gap.end.index == 81);
+    REQUIRE(rig, model_heal(fiber, model) == 21);
+}
+
+TEST(a_snapshot_that_covers_part_of_a_gap_leaves_only_the_rest_to_heal)
+{
+    struct rig *rig = stopped_with_segments();
+    assert_true(sim_disk_remove(rig->machine, find_payload(rig, SEGMENTS, 50).path));
+    rig->expects_damage = true;
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    sim_call(rig->machine, heal_after_superseding, rig);
+    rig_crash(rig, true);
+    rig_destroy(rig);
+}
+
+static void inspect_past_the_cache(struct fiber *fiber, void *argument)
+{
+    struct rig *rig = argument;
+    REQUIRE(rig, model_heal(fiber, &rig->logs[0]) > 0);
+    REQUIRE(rig, model_heal(fiber, &rig->logs[0]) == 0);
+    read_at_random(fiber, rig);
+}
+
+TEST(a_bad_sector_under_the_cache_is_found_and_healed)
+{
+    struct rig *rig = stopped_with_segments();
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    const struct place place = find_payload(rig, SEGMENTS, 20);
+    assert_true(sim_disk_spoil_block(rig->machine, place.path, place.position + 5000));
+    sim_call(rig->machine, inspect_past_the_cache, rig);
+    rig_crash(rig, true);
+    assert_starts_with_damage(rig, 0);
+}
+
 TEST(two_damaged_checkpoint_copies_refuse_the_start)
 {
     struct rig *rig = stopped_with_segments();
@@ -260,5 +327,8 @@ RUN_TESTS(cmocka_unit_test(a_torn_last_round_is_dropped),
           cmocka_unit_test(a_flipped_bit_in_a_segment_costs_one_entry),
           cmocka_unit_test(a_missing_segment_costs_its_entries_alone),
           cmocka_unit_test(either_checkpoint_copy_may_be_damaged_or_missing),
+          cmocka_unit_test(a_start_replaces_a_checkpoint_copy_that_is_behind),
+          cmocka_unit_test(a_snapshot_that_covers_part_of_a_gap_leaves_only_the_rest_to_heal),
+          cmocka_unit_test(a_bad_sector_under_the_cache_is_found_and_healed),
           cmocka_unit_test(two_damaged_checkpoint_copies_refuse_the_start),
           cmocka_unit_test(an_index_may_be_damaged_missing_or_of_another_segment))
