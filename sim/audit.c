@@ -128,9 +128,12 @@ static void begin_reading(struct audit *audit, const struct simulated_node *node
     struct replica *replica = (struct replica *)seen;
     USE_ALLOCATOR(sim_shard_allocator(node->machine, replica->host->shard->index));
     struct reading *reading = NEW(struct reading);
-    *reading = (struct reading){audit, node->number, replica,
+    *reading = (struct reading){audit,
+                                node->number,
+                                replica,
                                 audit->nodes->consensus.groups.items[replica->group],
-                                replica->core.commit_index, is_compacted};
+                                replica->core.commit_index,
+                                is_compacted};
     audit->reader_count++;
     fiber_spawn(&replica->scope, read_replica, reading);
 }

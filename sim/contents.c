@@ -54,8 +54,8 @@ bool contents_add(struct contents *contents, struct slice batch)
     AUTO(record_iterator_close) struct record_iterator iterator;
     record_iterator_open(&iterator, batch, NULL, NULL);
     for (struct record record; record_iterator_next(&iterator, &record);) {
-        const struct written written = {arena_copy(&contents->arena, record.key), header.producer_id,
-                                        record.offset, print_of(&record)};
+        const struct written written = {arena_copy(&contents->arena, record.key),
+                                        header.producer_id, record.offset, print_of(&record)};
         if (header.attributes & BATCH_CONTROL)
             decide(contents, header.producer_id,
                    record.key.size == MARKER_KEY_SIZE && record.key.data[3] == MARKER_COMMIT);

@@ -175,7 +175,8 @@ static void work_with_quorum(struct run *run)
     await(run, "working after the faults", clients_have_ended);
     await(run, "replacing outcast leaders", outcasts_lead_nothing);
     const size_t cost = run->nodes.count * run->nodes.count;
-    if (random_one_in(sim_random(run->world), (workload_has_coordinators(&run->workload) ? 4 : 40) * cost))
+    if (random_one_in(sim_random(run->world),
+                      (workload_has_coordinators(&run->workload) ? 4 : 40) * cost))
         run_for(run, QUIET_TIME);
 }
 

@@ -29,7 +29,8 @@ static void draw_log_settings(struct config *config, struct random *random)
     set_number(config, PROPERTY_LOG_SEGMENT_MS_MIN, 0);
     set_number(config, PROPERTY_LOG_SEGMENT_MS, PICK(random, 4000, -1, -1));
     set_number(config, PROPERTY_LOG_COMPACTION_INTERVAL_MS, PICK(random, 200, 1000, 1000));
-    set_number(config, PROPERTY_TOMBSTONE_RETENTION_MS, PICK(random, TOMBSTONE_MIN_RETENTION / MILLISECOND, 86400000));
+    set_number(config, PROPERTY_TOMBSTONE_RETENTION_MS,
+               PICK(random, TOMBSTONE_MIN_RETENTION / MILLISECOND, 86400000));
     set_number(config, PROPERTY_STORAGE_MIN_FREE_BYTES, PICK(random, 0, 1, 256) << 20);
     set_number(config, PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND, PICK(random, 2, 16, 64) << 20);
 }

@@ -7,7 +7,7 @@ import re
 import pytest
 from support import KIB, LONG, MIB, assert_stays, wait_until
 from support.broker import settings
-from support.client import BROKER_RESOURCE, TOPIC_RESOURCE, UNCLEAN, Error, succeeded
+from support.client import BROKER_RESOURCE, UNCLEAN, Error, succeeded
 from support.load import PARTITIONS, SIZES, Load, Readers
 from support.tools import kafka_tool
 

@@ -20,7 +20,9 @@ def try_set(client, entity, **rates):
 
 
 def described(client, *filters, strict=False):
-    components = [dict(zip(("entity_type", "match_type", "match"), f, strict=True)) for f in filters]
+    components = [
+        dict(zip(("entity_type", "match_type", "match"), f, strict=True)) for f in filters
+    ]
     response = client.call("DescribeClientQuotas", 1, components=components, strict=strict)
     return {
         tuple(part.entity_name for part in entry.entity): {v.key: v.value for v in entry.values}

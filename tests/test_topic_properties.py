@@ -10,7 +10,9 @@ from support.tools import JAVA, run
 
 
 def described(client, topic):
-    resources = [{"resource_type": TOPIC_RESOURCE, "resource_name": topic, "configuration_keys": None}]
+    resources = [
+        {"resource_type": TOPIC_RESOURCE, "resource_name": topic, "configuration_keys": None}
+    ]
     (result,) = client.call("DescribeConfigs", 4, resources=resources).results
     return {config.name: config.value for config in succeeded(result).configs}
 
@@ -28,7 +30,9 @@ def test_every_one_of_kafkas_exists_and_can_be_written_back(client):
 
 @pytest.mark.parametrize("codec", CODECS)
 def test_compression_type_sets_the_stored_codec(broker, client, codec):
-    client.create_topic("topic", configs={"compression.type": codec.replace("none", "uncompressed")})
+    client.create_topic(
+        "topic", configs={"compression.type": codec.replace("none", "uncompressed")}
+    )
     for sent in CODECS:
         client.produce("topic", Record(b"value", b"key", 1234, ((b"a", b"b"),)), codec=sent)
     assert [each.codec for each in client.batches("topic")] == [codec] * len(CODECS)

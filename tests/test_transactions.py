@@ -13,7 +13,9 @@ both_flows = pytest.mark.parametrize("raises_epoch", [False, True], ids=["older"
 
 
 def await_committed(client, topic, expected, partition=0):
-    wait_until(lambda: committed_values(client, topic, partition) == expected, f"{expected} is read")
+    wait_until(
+        lambda: committed_values(client, topic, partition) == expected, f"{expected} is read"
+    )
 
 
 def await_state(producer, state):

@@ -157,7 +157,8 @@ void check_claim(const struct model *model, struct model_group *group,
     if (claim.until <= now)
         return;
     /* A topic that may be gone is taken from its owners without a wait. */
-    REQUIRE(model, held->owner == claim.owner || held->until <= now || partition->topic->usable_count == 0,
+    REQUIRE(model,
+            held->owner == claim.owner || held->until <= now || partition->topic->usable_count == 0,
             "%s gave %s to %s while %s owns it", group->name, partition->name, claim.owner,
             held->owner);
     *held = claim;

@@ -101,8 +101,8 @@ static void check_key(const struct table *table, uint32_t key, size_t seen, int6
                 "%s has lost offset %" PRId64 ", the last committed write of key %u", name,
                 write->offset, key);
         REQUIRE(table->model, !has_value || !is_prompt,
-                "%s has a value for key %u, which offset %" PRId64 " replaced or deleted", name, key,
-                write->offset);
+                "%s has a value for key %u, which offset %" PRId64 " replaced or deleted", name,
+                key, write->offset);
         return;
     }
 }

@@ -69,9 +69,11 @@ static void add_table_configs(struct client *client, struct create_topics_reques
     const struct table *table = &client->workload->table;
     struct random *random = &client->random;
     add_config(wanted, "cleanup.policy", slice_from_string(table->compacts ? "compact" : "delete"));
-    add_config(wanted, "delete.retention.ms", number_text(client, table->tombstone_retention / MILLISECOND));
+    add_config(wanted, "delete.retention.ms",
+               number_text(client, table->tombstone_retention / MILLISECOND));
     add_config(wanted, "segment.bytes", number_text(client, PICK(random, 16, 16, 60) << 10));
-    add_config(wanted, "min.cleanable.dirty.ratio", slice_from_string(random_one_in(random, 2) ? "0.5" : "0.05"));
+    add_config(wanted, "min.cleanable.dirty.ratio",
+               slice_from_string(random_one_in(random, 2) ? "0.5" : "0.05"));
     if (random_one_in(random, 3))
         add_config(wanted, "max.compaction.lag.ms", number_text(client, 3000));
 }
@@ -130,11 +132,12 @@ static struct model_topic *create_topic(struct client *client, bool is_keyed)
         client_rest(client, 0);
     topic->replication_factor = draw_replication_factor(client);
     topic->is_keyed = is_keyed;
-    topic->may_cache_writes = !is_keyed &&
-        client->workload->uses_write_caching && !random_one_in(&client->random, 3);
+    topic->may_cache_writes =
+        !is_keyed && client->workload->uses_write_caching && !random_one_in(&client->random, 3);
     topic->has_append_time = random_one_in(&client->random, 5);
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
-        history_init(&topic->settings[setting], is_keyed ? KEEP_FOR_GOOD : draw_setting(client, setting));
+        history_init(&topic->settings[setting],
+                     is_keyed ? KEEP_FOR_GOOD : draw_setting(client, setting));
     while (client->model->joined_count < (size_t)topic->replication_factor)
         fiber_sleep(client->fiber, 50 * MILLISECOND);
     for (int error = NO_ANSWER; error != KAFKA_NONE; client_rest(client, 0)) {

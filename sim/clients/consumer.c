@@ -252,7 +252,8 @@ static bool step(struct consumer *consumer)
     bool has_work = false;
     POSITION_FOR_EACH(position, consumer)
     {
-        if (position->partition->topic == NULL || position->partition->topic->is_keyed || !partition_is_usable(position->partition))
+        if (position->partition->topic == NULL || position->partition->topic->is_keyed ||
+            !partition_is_usable(position->partition))
             continue;
         prepare(consumer, position);
         has_work |= !position->has_seen_end;

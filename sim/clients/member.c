@@ -117,8 +117,9 @@ static void assign(struct client *client, const struct join_group_response *join
         const struct share share = {assignment, crc32c(other->metadata)};
         *next++ = (struct sync_group_request_assignment){
             other->member_id, client->variant == SUBSCRIBERS_GROUP
-                ? deal_partitions(client, (size_t)(other - joined->members.items), joined->members.count)
-                : arena_copy(&client->arena, SLICE_OF(share))};
+                                  ? deal_partitions(client, (size_t)(other - joined->members.items),
+                                                    joined->members.count)
+                                  : arena_copy(&client->arena, SLICE_OF(share))};
     }
 }
 
@@ -155,7 +156,8 @@ static void join_and_sync(struct member *member)
     if (slice_equal(joined.leader, joined.member_id) && !joined.skip_assignment)
         assign(client, &joined, &request);
     struct sync_group_response response;
-    if (!client_call(client, client->coordinators[COORDINATOR_OF_GROUP], API_SYNC_GROUP, 0, &request, &response) ||
+    if (!client_call(client, client->coordinators[COORDINATOR_OF_GROUP], API_SYNC_GROUP, 0,
+                     &request, &response) ||
         !accepts(member, "SyncGroup", response.error_code))
         return;
     if (client->variant != SUBSCRIBERS_GROUP)

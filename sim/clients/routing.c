@@ -163,7 +163,8 @@ int32_t client_find_coordinator(struct client *client, enum coordinator_kind kin
     request.key_type = (int8_t)kind;
     *PROTOCOL_ARRAY(&client->arena, &request.coordinator_keys, 1) = request.key;
     struct find_coordinator_response response;
-    if (!client_call(client, client_any_node(client), API_FIND_COORDINATOR, kind != COORDINATOR_OF_GROUP, &request, &response))
+    if (!client_call(client, client_any_node(client), API_FIND_COORDINATOR,
+                     kind != COORDINATOR_OF_GROUP, &request, &response))
         return NO_NODE;
     struct find_coordinator_response_coordinator found = {.node_id = response.node_id,
                                                           .host = response.host,

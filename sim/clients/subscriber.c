@@ -61,8 +61,8 @@ static void tell_subscription(struct subscriber *subscriber,
     const size_t count = 1 + random_below(&client->random, client->model->topic_count);
     const bool uses_pattern = random_one_in(&client->random, 4);
     request->rebalance_timeout_ms = subscriber->rebalance_timeout_ms;
-    request->subscribed_topic_regex =
-        slice_from_string(uses_pattern ? random_one_in(&client->random, 2) ? "topic.*" : ".*[02]" : "");
+    request->subscribed_topic_regex = slice_from_string(
+        uses_pattern ? random_one_in(&client->random, 2) ? "topic.*" : ".*[02]" : "");
     PROTOCOL_ARRAY(&client->arena, &request->subscribed_topic_names, count);
     request->subscribed_topic_names.is_null = false;
     request->subscribed_topic_names.count = uses_pattern ? 0 : count;
@@ -99,7 +99,8 @@ static struct holdings holdings_in(struct client *client,
     struct holdings holdings = {0};
     VECTOR_FOR_EACH (listed, &response->assignment.topic_partitions) {
         /* A topic's id may not be known yet. */
-        const struct model_topic *topic = model_find_topic(client->model, SLICE_NULL, listed->topic_id);
+        const struct model_topic *topic =
+            model_find_topic(client->model, SLICE_NULL, listed->topic_id);
         VECTOR_FOR_EACH (index, &listed->partitions) {
             EXPECT(client, (size_t)*index < PARTITIONS_MAX, "partition %d was assigned", *index);
             if (topic != NULL)
@@ -126,10 +127,11 @@ static void claim(struct subscriber *subscriber, int64_t asked)
 
 static bool accepts(struct subscriber *subscriber, const char *what, int error)
 {
-    const bool is_forgotten = error == KAFKA_UNKNOWN_MEMBER_ID || error == KAFKA_FENCED_MEMBER_EPOCH ||
-                              error == KAFKA_GROUP_ID_NOT_FOUND ||
-                              (!slice_is_null(subscriber->instance) &&
-                               (error == KAFKA_UNRELEASED_INSTANCE_ID || error == KAFKA_FENCED_INSTANCE_ID));
+    const bool is_forgotten =
+        error == KAFKA_UNKNOWN_MEMBER_ID || error == KAFKA_FENCED_MEMBER_EPOCH ||
+        error == KAFKA_GROUP_ID_NOT_FOUND ||
+        (!slice_is_null(subscriber->instance) &&
+         (error == KAFKA_UNRELEASED_INSTANCE_ID || error == KAFKA_FENCED_INSTANCE_ID));
     if (!is_forgotten && error != KAFKA_STALE_MEMBER_EPOCH)
         return client_accepts(subscriber->client, what, error);
     client_note_trouble(subscriber->client, what, kafka_error_name(error));
@@ -174,7 +176,8 @@ static void beat(struct subscriber *subscriber, int32_t epoch)
     }
     for (size_t topic = 0; topic < TOPICS_MAX; topic++)
         subscriber->owned.topics[topic] |= subscriber->assigned.topics[topic];
-    if (subscriber->is_trusted && find_deposition(&client->model->coordinators, node, asked) == NULL)
+    if (subscriber->is_trusted &&
+        find_deposition(&client->model->coordinators, node, asked) == NULL)
         claim(subscriber, asked);
 }
 
@@ -183,10 +186,11 @@ static void commit(struct subscriber *subscriber)
     struct client *client = subscriber->client;
     const bool was_healed = client->workload->is_healed;
     const int32_t lag = subscriber->epoch > 1 && random_one_in(&client->random, 5);
-    const int error = client_commit(client, (struct membership){slice_from_string(subscriber->id),
-                                                                subscriber->instance,
-                                                                subscriber->epoch - lag});
-    subscriber->has_recovered = error != -1 && accepts(subscriber, "OffsetCommit", error) && was_healed;
+    const int error =
+        client_commit(client, (struct membership){slice_from_string(subscriber->id),
+                                                  subscriber->instance, subscriber->epoch - lag});
+    subscriber->has_recovered =
+        error != -1 && accepts(subscriber, "OffsetCommit", error) && was_healed;
 }
 
 static void leave(struct subscriber *subscriber)
@@ -200,7 +204,8 @@ static void leave(struct subscriber *subscriber)
 static void act(struct subscriber *subscriber, uint64_t revocation_odds)
 {
     struct client *client = subscriber->client;
-    const uint64_t action = subscriber->epoch == EPOCH_JOIN ? UINT64_MAX : random_below(&client->random, 80);
+    const uint64_t action =
+        subscriber->epoch == EPOCH_JOIN ? UINT64_MAX : random_below(&client->random, 80);
     if (random_one_in(&client->random, revocation_odds))
         give_up(subscriber, subscriber->assigned);
     if (action < 2) {
@@ -224,7 +229,8 @@ void run_subscriber(struct client *client)
     struct subscriber subscriber = {client, &client->model->groups[client->variant]};
     client->uses_newest_versions = true;
     subscriber.rebalance_timeout_ms = (int32_t)PICK(&client->random, 600, 5000);
-    subscriber.instance = random_one_in(&client->random, 3) ? slice_from_string(client->name) : SLICE_NULL;
+    subscriber.instance =
+        random_one_in(&client->random, 3) ? slice_from_string(client->name) : SLICE_NULL;
     const uint64_t revocation_odds = (uint64_t)PICK(&client->random, 1, 2, 6);
     client_make_group_last(client);
     start_over(&subscriber, false);

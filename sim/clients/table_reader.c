@@ -43,10 +43,11 @@ static void take_records(struct pass *pass, struct slice batch)
         struct table_record read = {.offset = record.offset,
                                     .is_tombstone = slice_is_null(record.value)};
         struct record_header header = {0};
-        EXPECT(client,
-               record.key.size == sizeof read.key && record_headers_next(&record.headers, &header) &&
-                   header.value.size == sizeof read.change,
-               "%s has changed the record at offset %" PRId64, pass->partition->name, record.offset);
+        EXPECT(
+            client,
+            record.key.size == sizeof read.key && record_headers_next(&record.headers, &header) &&
+                header.value.size == sizeof read.change,
+            "%s has changed the record at offset %" PRId64, pass->partition->name, record.offset);
         memcpy(&read.key, record.key.data, sizeof read.key);
         memcpy(&read.change, header.value.data, sizeof read.change);
         if (record.offset >= pass->position)
@@ -57,7 +58,8 @@ static void take_records(struct pass *pass, struct slice batch)
 }
 
 /* As Kafka's consumers do it: a listed producer's batches are skipped until its next marker. */
-static void take_batch(struct pass *pass, struct fetch_response_partition *answer, struct slice batch)
+static void take_batch(struct pass *pass, struct fetch_response_partition *answer,
+                       struct slice batch)
 {
     const struct batch_header header = batch_header_load(batch.data);
     EXPECT(pass->client,
@@ -138,7 +140,8 @@ static bool read_to_end(struct pass *pass)
     const bool is_prompt =
         pass->is_undisturbed && client_now(client) - pass->begun < table->tombstone_retention / 2;
     check_table_view(table, &pass->view, pass->partition, pass->position, is_prompt);
-    return writers_ended && pass->position >= MAX(pass->high_watermark, pass->partition->bounds.end);
+    return writers_ended &&
+           pass->position >= MAX(pass->high_watermark, pass->partition->bounds.end);
 }
 
 void run_table_reader(struct client *client)

@@ -64,7 +64,8 @@ int writer_send(struct table_writer *writer, const struct keyed_batch *batch)
                      &response))
         return NO_ANSWER;
     EXPECT(client,
-           response.responses.count == 1 && response.responses.items->partition_responses.count == 1,
+           response.responses.count == 1 &&
+               response.responses.items->partition_responses.count == 1,
            "Produce answered another question");
     const struct produce_response_partition *answer =
         response.responses.items->partition_responses.items;

@@ -89,11 +89,10 @@ int transactor_add_partition(struct transactor *transactor, const struct model_p
 static int add_group(struct transactor *transactor)
 {
     const struct table_writer *writer = &transactor->writer;
-    const struct add_offsets_to_txn_request request = {
-        .transactional_id = writer->transactional_id,
-        .producer_id = writer->producer_id,
-        .producer_epoch = writer->epoch,
-        .group_id = writer->transactional_id};
+    const struct add_offsets_to_txn_request request = {.transactional_id = writer->transactional_id,
+                                                       .producer_id = writer->producer_id,
+                                                       .producer_epoch = writer->epoch,
+                                                       .group_id = writer->transactional_id};
     struct add_offsets_to_txn_response response;
     return call(transactor, COORDINATOR_OF_TRANSACTION, API_ADD_OFFSETS_TO_TXN, 0, &request,
                 &response)
@@ -119,7 +118,8 @@ int transactor_send_offset(struct transactor *transactor, int64_t offset)
     struct txn_offset_commit_response response;
     if (!call(transactor, COORDINATOR_OF_GROUP, API_TXN_OFFSET_COMMIT, 0, &request, &response))
         return NO_ANSWER;
-    EXPECT(writer->client, response.topics.count == 1 && response.topics.items->partitions.count == 1,
+    EXPECT(writer->client,
+           response.topics.count == 1 && response.topics.items->partitions.count == 1,
            "TxnOffsetCommit answered another question");
     return response.topics.items->partitions.items->error_code;
 }

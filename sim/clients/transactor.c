@@ -63,7 +63,8 @@ static void compare_offset(struct application *application)
 static void initialise(struct transactor *transactor)
 {
     bool keeps_identity = random_one_in(&transactor->writer.client->random, 2);
-    for (; !accepts(transactor, "InitProducerId", transactor_initialise(transactor, keeps_identity));
+    for (;
+         !accepts(transactor, "InitProducerId", transactor_initialise(transactor, keeps_identity));
          keeps_identity = false)
         writer_back_off(&transactor->writer);
 }
@@ -129,7 +130,8 @@ static bool transact(struct application *application)
     struct transactor *transactor = &application->transactor;
     struct client *client = transactor->writer.client;
     struct random *random = &client->random;
-    struct table_change *change = application->change = table_begin_change(transactor->writer.table);
+    struct table_change *change = application->change =
+        table_begin_change(transactor->writer.table);
     const bool offset_is_first = random_one_in(random, 4);
     if (offset_is_first && !send_offset(transactor, change->number))
         return false;

@@ -1,5 +1,6 @@
-/* Passes through groups of its own, alone and with bulky metadata, or with an offset that soon expires.
- * It takes the memory and the disk time that other groups need, and leaves empty groups behind. */
+/* Passes through groups of its own, alone and with bulky metadata, or with an offset that soon
+ * expires. It takes the memory and the disk time that other groups need, and leaves empty groups
+ * behind. */
 #include "sim/clients/client.h"
 
 enum {
@@ -31,7 +32,8 @@ static struct slice enter(struct client *client, const struct model_group *group
     *PROTOCOL_ARRAY(&client->arena, &sync.assignments, 1) =
         (struct sync_group_request_assignment){joined.member_id, SLICE_LITERAL("all")};
     struct sync_group_response synced;
-    client_call(client, client->coordinators[COORDINATOR_OF_GROUP], API_SYNC_GROUP, 0, &sync, &synced);
+    client_call(client, client->coordinators[COORDINATOR_OF_GROUP], API_SYNC_GROUP, 0, &sync,
+                &synced);
     return joined.member_id;
 }
 

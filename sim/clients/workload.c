@@ -6,8 +6,10 @@ const struct workload_kind workload_kinds[] = {
     {"retention", "the same, while records expire and topics change", true, true},
     {"groups", "members that join, leave and commit offsets", false, false, true},
     {"moves", "producers and consumers, while replicas and leaders move", true, false, false, true},
-    {"transactions", "transactions with offsets, and readers of what they commit", .has_transactions = true},
-    {"compaction", "keys that are rewritten and deleted, while replicas move", .has_moves = true, .has_compaction = true},
+    {"transactions", "transactions with offsets, and readers of what they commit",
+     .has_transactions = true},
+    {"compaction", "keys that are rewritten and deleted, while replicas move", .has_moves = true,
+     .has_compaction = true},
     {"mixed", "all of the above at once", true, true, true, true, true, true},
     {0},
 };
@@ -90,7 +92,8 @@ static void add_client(struct workload *workload, const char *role,
     struct client *client = NEW(struct client);
     *client = (struct client){.workload = workload, .model = workload->model, .work = work};
     client->variant = variant;
-    client->is_writer = work == run_producer || work == run_administrator || work == run_table_writer || work == run_transactor || work == run_drifter;
+    client->is_writer = work == run_producer || work == run_administrator ||
+                        work == run_table_writer || work == run_transactor || work == run_drifter;
     client->random.state = random_next(random);
     client->version_seed = random_next(random);
     client->uses_newest_versions = random_one_in(random, 4);

@@ -77,7 +77,7 @@ struct workload {
     struct sim_machine *machines[CLIENT_MACHINE_COUNT];
     uint64_t operations[OPERATION_COUNT]; /* that were acknowledged */
     struct list clients;
-    struct table table; /* it has no topic without transactions or compaction */
+    struct table table;  /* it has no topic without transactions or compaction */
     size_t client_count; /* ever started */
     size_t writer_count; /* of those running, the ones that consumers must outlast */
     bool has_topics;

@@ -65,8 +65,8 @@ static bool is_due(const struct partition *partition, struct extent extent)
 /* A replay that has passed a value or a transaction must still find its tombstone or its marker. */
 static bool may_compact(const struct partition *partition)
 {
-    return partition->settings.compacts && !partition->is_closing && !partition->replica.is_behind &&
-           partition->replay_count == 0;
+    return partition->settings.compacts && !partition->is_closing &&
+           !partition->replica.is_behind && partition->replay_count == 0;
 }
 
 bool partition_wants_compaction(const struct partition *partition)

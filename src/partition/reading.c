@@ -126,8 +126,9 @@ enum status partition_read(struct fiber *fiber, struct partition *partition,
 }
 
 static enum status replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
-                 enum status (*apply)(void *context, struct slice batch, struct error *error),
-                 void *context, struct error *error)
+                          enum status (*apply)(void *context, struct slice batch,
+                                               struct error *error),
+                          void *context, struct error *error)
 {
     for (int64_t offset = partition_start_offset(partition);
          *is_wanted && offset < partition_high_watermark(partition);) {
@@ -156,7 +157,8 @@ static enum status replay(struct fiber *fiber, struct partition *partition, cons
     return *is_wanted ? STATUS_OK : STATUS_NOT_LEADER;
 }
 
-enum status partition_replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
+enum status
+partition_replay(struct fiber *fiber, struct partition *partition, const bool *is_wanted,
                  enum status (*apply)(void *context, struct slice batch, struct error *error),
                  void *context, struct error *error)
 {

@@ -29,7 +29,9 @@ class Producer:
         fields = self.identity | {"transactional_id": self.name}
         fields["topics"] = [{"name": topic, "partitions": [partition]}]
         request = {f"v3_and_below_{name}": value for name, value in fields.items()}
-        (answer,) = self.client.call("AddPartitionsToTxn", 3, **request).results_by_topic_v3_and_below
+        (answer,) = self.client.call(
+            "AddPartitionsToTxn", 3, **request
+        ).results_by_topic_v3_and_below
         return answer.results_by_partition[0].partition_error_code
 
     def try_produce(self, topic, *records, partition=0, leader=None):

@@ -131,7 +131,7 @@ def check_simulation(context: Context) -> None:
 
 def check_clients(context: Context) -> None:
     """real clients against the optimised broker"""
-    setup("python", "kafka", "go")
+    setup("python", "kafka", "streams", "go")
     subprocess.run([ROOT / "tools/build", "weir", "weir-bench"], check=True)
     environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir")}
     if context.long:
