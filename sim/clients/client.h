@@ -39,6 +39,7 @@ struct client {
     /* Holds requests and responses until client_rest. */
     struct arena arena;
 
+    bool skips_answers; /* client_call then only sends, and gives false */
     bool uses_newest_versions;
     uint64_t version_seed;
     struct {

@@ -160,6 +160,6 @@ bool client_call(struct client *client, int32_t node, enum api_key key, int mini
     if (node == NO_NODE || !client_connect(client, node))
         return false;
     const int version = client_version(client, key, minimum_version);
-    return client_send(client, node, key, version, request) &&
+    return client_send(client, node, key, version, request) && !client->skips_answers &&
            client_receive(client, node, key, version, response);
 }

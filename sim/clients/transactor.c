@@ -110,18 +110,58 @@ static bool end(struct transactor *transactor, bool commits)
     }
 }
 
-/* A batch from a transaction that is over. False when it may still be on its way. */
-static bool haunt(struct table_writer ghost)
+/* A batch from an epoch that is over. */
+static void haunt(struct table_writer ghost)
 {
     struct table_change *change = table_begin_change(ghost.table);
     change->state = CHANGE_ABORTED;
     const struct keyed_batch batch = writer_make_batch(&ghost, change);
-    if (batch.key_count == 0)
-        return true;
-    const int error = writer_send(&ghost, &batch);
-    EXPECT(ghost.client, error != KAFKA_NONE, "%s took a batch from a transaction that is over",
-           batch.partition->name);
-    return error_ends_epoch(error);
+    EXPECT(ghost.client, batch.key_count == 0 || writer_send(&ghost, &batch) != KAFKA_NONE,
+           "%s took a batch from an epoch that is over", batch.partition->name);
+}
+
+static void send_without_waiting(struct transactor *transactor, struct table_change *change)
+{
+    struct table_writer *writer = &transactor->writer;
+    writer->client->skips_answers = true;
+    for (int count = 0; count < 3 && writer->client->has_metadata; count++) {
+        const struct keyed_batch batch = writer_make_batch(writer, change);
+        if (batch.key_count > 0)
+            (void)writer_send(writer, &batch);
+        writer->sequences[batch.partition->index] += (int32_t)batch.key_count;
+    }
+    if (writer->client->has_metadata)
+        (void)transactor_send_offset(transactor, change->number);
+    writer->client->skips_answers = false;
+}
+
+/* Aborts while its batches and its offset are still on their way, over other connections. */
+static void abort_in_haste(struct transactor *transactor, struct table_change *change)
+{
+    struct client *client = transactor->writer.client;
+    /* In the older flow, a batch for a partition that was not added may join the last transaction.
+     */
+    const struct model_topic *topic = transactor->writer.table->topic;
+    for (int32_t index = 0; index < topic->usable_count && !transactor->uses_epochs; index++)
+        if (!accepts(transactor, "AddPartitionsToTxn",
+                     transactor_add_partition(transactor, &topic->partitions[index])))
+            return;
+    if (client_find_coordinator(client, COORDINATOR_OF_GROUP, transactor->name) == NO_NODE ||
+        client_find_coordinator(client, COORDINATOR_OF_TRANSACTION, transactor->name) == NO_NODE)
+        return;
+    send_without_waiting(transactor, change);
+    int handles[NODES_MAX];
+    for (size_t node = 0; node < NODES_MAX; node++) {
+        handles[node] = client->connections[node].handle;
+        client->connections[node].handle = -1;
+    }
+    fiber_sleep(client->fiber, random_between(&client->random, 1, 10 * MILLISECOND));
+    (void)end(transactor, false);
+    fiber_sleep(client->fiber, random_between(&client->random, 1, 100 * MILLISECOND));
+    for (size_t node = 0; node < NODES_MAX; node++)
+        if (handles[node] >= 0)
+            fiber_io(client->fiber,
+                     (struct io_operation){.kind = IO_CLOSE, .handle = handles[node]});
 }
 
 /* False when the writer has to start anew. */
@@ -132,6 +172,10 @@ static bool transact(struct application *application)
     struct random *random = &client->random;
     struct table_change *change = application->change =
         table_begin_change(transactor->writer.table);
+    if (random_one_in(random, 25)) {
+        abort_in_haste(transactor, change);
+        return false;
+    }
     const bool offset_is_first = random_one_in(random, 4);
     if (offset_is_first && !send_offset(transactor, change->number))
         return false;
@@ -144,7 +188,6 @@ static bool transact(struct application *application)
         client_rest(client, random_one_in(random, 8) ? 2 * MILLISECOND * transactor->timeout_ms
                                                      : 200 * MILLISECOND);
     const bool commits = !random_one_in(random, 4);
-    const struct table_writer ghost = transactor->writer;
     change->state = commits ? CHANGE_IN_DOUBT : CHANGE_OPEN;
     if (!end(transactor, commits))
         return false;
@@ -152,7 +195,7 @@ static bool transact(struct application *application)
     client_count_durable(client, commits ? OPERATION_TRANSACTION : OPERATION_ABORT);
     if (random_one_in(random, 6))
         compare_offset(application);
-    return !random_one_in(random, 15) || haunt(ghost);
+    return true;
 }
 
 void run_transactor(struct client *client)
@@ -164,7 +207,7 @@ void run_transactor(struct client *client)
         const struct table_writer ghost = application.transactor.writer;
         initialise(&application.transactor);
         if (ghost.producer_id >= 0 && random_one_in(&client->random, 3))
-            (void)haunt(ghost);
+            haunt(ghost);
         compare_offset(&application);
         for (bool goes_on = true; goes_on && !has_recovered;) {
             client_rest(client, random_one_in(&client->random, 3) ? 0 : pace);

@@ -5,8 +5,10 @@
 #include "src/cluster/calls.h"
 
 #include "src/cluster/internal.h"
+#include "src/reactor/probe.h"
 
 #define CALL_TIMEOUT (5 * SECOND)
+#define LATE_ANSWER_DELAY (60 * MILLISECOND)
 
 struct calls {
     struct cluster *cluster;
@@ -125,6 +127,12 @@ static void finish(struct leader_call *call, struct leader_answer answer)
     call->done(call);
 }
 
+static void on_late_answer(struct timer *timer)
+{
+    struct leader_call *call = CONTAINER_OF(timer, struct leader_call, timer);
+    finish(call, call->answer);
+}
+
 static void receive_answer(struct rpc_receiver *receiver, const struct rpc_message *message)
 {
     struct calls *calls = CONTAINER_OF(receiver, struct calls, answers);
@@ -141,8 +149,15 @@ static void receive_answer(struct rpc_receiver *receiver, const struct rpc_messa
     for (size_t number = 0; number < LEADER_ANSWER_VALUES; number++)
         answer.values[number] = read_zigzag(&reader);
     struct leader_call *call = map_get(&calls->away_by_number, SLICE_OF(call_number));
-    if (call != NULL && call->request.peer == message->from && !reader.failed)
+    if (call == NULL || call->request.peer != message->from || reader.failed)
+        return;
+    if (!FAULT_SITE(shard, "answer to a call comes late")) {
         finish(call, answer);
+        return;
+    }
+    call->answer = answer;
+    call->timer.fire = on_late_answer;
+    timer_set(calls->cluster->shard, &call->timer, shard->now + LATE_ANSWER_DELAY);
 }
 
 static void on_timeout(struct timer *timer)

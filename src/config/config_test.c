@@ -90,7 +90,7 @@ TEST(a_bad_value_is_explained_and_changes_nothing)
         {PROPERTY_MEMORY, "9999999999T", "size"},
         {TOPIC_RETENTION_MS, "9223372036854775808", "or -1 for no limit"},
         {TOPIC_RETENTION_MS, "-2", "or -1 for no limit"},
-        {TOPIC_COMPRESSION_TYPE, "zstd", "only producer"},
+        {TOPIC_COMPRESSION_TYPE, "brotli", "producer"},
         {TOPIC_CLEANUP_POLICY, "compact,", "one or more of compact and delete"},
         {PROPERTY_RACK, "a\nb", "'a?b'"},
         {PROPERTY_KAFKA_API, "9092", "host is missing"},

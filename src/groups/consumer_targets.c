@@ -209,7 +209,7 @@ static bool follow_topics(struct consumer_group *group, struct consumer_terms te
     group->topics_version = topics_version_of(terms.image);
     if (group->epoch == group->assignment_epoch)
         return true;
-    if (!has_room(group, &survey, terms.room))
+    if (!has_room(group, &survey, terms.room) || FAULT_SITE(group->shard, "targets find no room"))
         return false;
     assign(group, &survey);
     return true;

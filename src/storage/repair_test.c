@@ -119,7 +119,11 @@ static void offer_wrong_copies(struct fiber *fiber, void *argument)
     REQUIRE(rig, gap.start.index == 1 && gap.end.index == 3);
     struct log_entry entries[3] = {{.index = 1, .size = sizeof payload}};
     REQUIRE(rig, log_repair(fiber, model->log, &gap, entries, 1, SLICE_OF(payload), NULL) ==
-                     STATUS_INVALID);
+                     STATUS_NOT_FOUND);
+    REQUIRE(rig, log_inspect(fiber, model->log, 2, &gap, NULL) == STATUS_CORRUPT);
+    REQUIRE(rig, gap.start.index == 1 && gap.end.index == 3);
+    REQUIRE(rig, gap.end.position - gap.start.position > sizeof payload);
+    entries[2].index = 3;
     entries[0].size = 0;
     const struct slice nothing = SLICE_LITERAL("");
     REQUIRE(rig, log_repair(fiber, model->log, &gap, entries, 3, nothing, NULL) == STATUS_INVALID);
@@ -129,7 +133,7 @@ static void offer_wrong_copies(struct fiber *fiber, void *argument)
     REQUIRE(rig, log_inspect(fiber, model->log, 1, &gap, NULL) == STATUS_NOT_FOUND);
 }
 
-TEST(copies_that_do_not_fit_or_come_after_a_truncation_are_refused)
+TEST(large_copies_get_room_and_surplus_or_late_ones_are_refused)
 {
     struct rig *rig = rig_create(1, false);
     rig->segment_size = 120 * KIB;
@@ -146,4 +150,4 @@ TEST(copies_that_do_not_fit_or_come_after_a_truncation_are_refused)
 }
 
 RUN_TESTS(cmocka_unit_test(a_repaired_log_is_as_good_as_one_that_was_never_damaged),
-          cmocka_unit_test(copies_that_do_not_fit_or_come_after_a_truncation_are_refused))
+          cmocka_unit_test(large_copies_get_room_and_surplus_or_late_ones_are_refused))

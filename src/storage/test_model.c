@@ -138,7 +138,7 @@ void model_append(struct model_log *model, size_t size)
     const uint64_t index = model->entries.count + 1;
     const bool internal = random_one_in(random, 10);
     const struct log_entry header = {
-        .kind = (uint8_t)random_next(random),
+        .kind = (uint8_t)random_below(random, LOG_ENTRY_REMOVED),
         .index = index,
         .term = model->term,
         .base_offset = offset_before(model, index) + (random_one_in(random, 20) ? 7 : 0),
@@ -273,7 +273,7 @@ uint64_t model_heal(struct fiber *fiber, struct model_log *model)
         if (status == STATUS_OK)
             continue;
         REQUIRE(rig, status == STATUS_CORRUPT && gap.start.index == index && gap.end.index > index);
-        REQUIRE(rig, log_damaged_index(model->log) == index);
+        REQUIRE(rig, MAX(log_damaged_index(model->log), model->start_index) == index);
         count += gap.end.index - index;
         while (gap.start.index < gap.end.index)
             repair_some(fiber, model, &gap);

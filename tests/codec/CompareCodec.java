@@ -276,7 +276,8 @@ public final class CompareCodec {
     private void fill(Message message, JsonNode structure, short version) throws Exception {
         for (JsonNode field : structure.get("fields")) {
             boolean keepsDefault = RANDOM.nextInt(field.has("tag") ? 3 : 10) == 0;
-            if (keepsDefault || !contains(field.get("versions"), version)) continue;
+            JsonNode versions = field.get(field.has("versions") ? "versions" : "taggedVersions");
+            if (keepsDefault || !contains(versions, version)) continue;
             if (contains(field.path("nullableVersions"), version) && RANDOM.nextInt(4) == 0) {
                 member(message, field).set(message, null);
             } else if (isArray(field)) {
