@@ -3,8 +3,10 @@
 import json
 import re
 
+from support import wait_until
 from support.client import Error
 from support.tools import kafka_tool
+from support.transactions import Producer, committed_values
 
 
 def test_topics_tool_creates_grows_describes_and_deletes(broker, client):
@@ -76,3 +78,19 @@ def test_kafkas_formatters_read_consumer_offsets(broker, client):
     assert (key, joined["protocolType"]) == ({"group": "billing"}, "consumer")
     assert [member["clientId"] for member in joined["members"]] == ["console-consumer"]
     assert left["members"] == []
+
+
+def test_transactions_tool_finds_nothing_hanging_and_terminates(broker, client):
+    def transactions(*arguments):
+        return kafka_tool(broker, "transactions", *arguments)
+
+    client.create_topic("orders")
+    producer = Producer(client)
+    producer.produce("orders", b"open")
+    client.produce("orders", b"behind")
+    # Any open transaction is then a suspect, which only its coordinator's word clears.
+    report = transactions("find-hanging", "--broker-id=0", "--max-transaction-timeout=0")
+    assert [line.split()[0] for line in report.splitlines()] == ["Topic"]
+    transactions("forceTerminateTransaction", "--transactionalId", producer.name)
+    wait_until(lambda: committed_values(client, "orders") == [b"behind"], "it is aborted")
+    assert producer.try_end(True).error_code == Error.PRODUCER_FENCED
