@@ -56,6 +56,8 @@ static bool parse_number(const struct property *property, struct slice text, int
 
 static bool parse_choices(const struct property *property, struct slice text, int64_t *bits)
 {
+    if (text_trim(text).size == 0)
+        return !slice_is_null(text);
     do {
         const int index = text_find_any_case(text_trim(text_split(&text, ',')), property->choices);
         if (index < 0)

@@ -68,7 +68,7 @@ static void describe_choices(const struct property *property, struct writer *tex
 {
     const bool several = property->type == TYPE_CHOICES;
     if (several || property->choices[1] == NULL)
-        write_format(text, "%s", several ? "one or more of " : "only ");
+        write_format(text, "%s", several ? "any of " : "only ");
     for (const char *const *choice = property->choices; *choice != NULL; choice++) {
         if (choice != property->choices)
             write_format(text, "%s", choice[1] != NULL ? ", " : several ? " and " : " or ");

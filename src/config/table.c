@@ -584,7 +584,8 @@ static const struct property properties[PROPERTY_COUNT] = {
             TOPIC("cleanup.policy", TYPE_CHOICES, PROPERTY_LOG_CLEANUP_POLICY),
             .choices = cleanup_policies,
             .help = "`delete` applies retention. `compact` requires a key in every record, and "
-                    "removes those that a later one with the same key supersedes.",
+                    "removes those that a later one with the same key supersedes. With neither, "
+                    "every record stays.",
         },
     [TOPIC_RETENTION_MS] =
         {

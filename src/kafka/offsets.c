@@ -167,8 +167,8 @@ static enum kafka_error check_trimmable(const struct image *image, const struct 
 {
     if (topic_name_is_internal(topic->name))
         return KAFKA_INVALID_TOPIC_EXCEPTION;
-    const bool deletes = topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_DELETE;
-    return deletes ? KAFKA_NONE : KAFKA_POLICY_VIOLATION;
+    const bool only_compacts = topic_integer(image, topic, TOPIC_CLEANUP_POLICY) == CLEANUP_COMPACT;
+    return only_compacts ? KAFKA_POLICY_VIOLATION : KAFKA_NONE;
 }
 
 void handle_delete_records(struct fiber *fiber, struct request *request)
