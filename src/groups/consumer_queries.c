@@ -104,7 +104,7 @@ size_t consumer_group_description_size(const struct consumer_group *group,
     size_t size = 0;
     LIST_FOR_EACH (member, &group->members, struct consumer, link)
         size += member->size + described_size(&member->assigned, image) +
-                described_size(&member->target, image);
+                described_size(&member->revoking, image) + described_size(&member->target, image);
     return size;
 }
 
@@ -112,7 +112,9 @@ static void describe_partitions(const struct consumer *member, const struct imag
                                 struct arena *arena,
                                 struct consumer_group_describe_response_member *described)
 {
-    const struct topic_runs assigned = partition_set_named_runs(&member->assigned, image, arena);
+    AUTO(partition_set_free)
+    struct partition_set held = partition_set_sum(&member->assigned, &member->revoking);
+    const struct topic_runs assigned = partition_set_named_runs(&held, image, arena);
     const struct topic_runs target = partition_set_named_runs(&member->target, image, arena);
     struct consumer_group_describe_response_topic *now =
         PROTOCOL_ARRAY(arena, &described->assignment.topic_partitions, assigned.count);

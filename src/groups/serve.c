@@ -149,7 +149,7 @@ static struct write *delete_group(struct hosted_group *hosted, struct group_call
     return hosted_erase(hosted);
 }
 
-/* Subscriptions and assignments mean something only while the group is stable. */
+/* Subscriptions belong to a protocol, which is settled only while the group is stable. */
 static enum kafka_error describe(const struct hosted_group *hosted, struct group_call *call)
 {
     const struct group *group = &hosted->group;
@@ -174,7 +174,7 @@ static enum kafka_error describe(const struct hosted_group *hosted, struct group
             .client_id = arena_copy(arena, member->client_id),
             .client_host = arena_copy(arena, member->client_host),
             .member_metadata = is_stable ? arena_copy(arena, member_metadata(member)) : SLICE_NULL,
-            .member_assignment = is_stable ? arena_copy(arena, member->assignment) : SLICE_NULL,
+            .member_assignment = arena_copy(arena, member->assignment),
         };
     return KAFKA_NONE;
 }

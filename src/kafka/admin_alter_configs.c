@@ -117,6 +117,9 @@ static void alteration_begin(struct alteration *alteration, struct request *requ
                               ? check_resource(request, type, name, &alteration->error)
                               : FAIL(&alteration->error, KAFKA_INVALID_REQUEST,
                                      "The request names this resource more than once.");
+    if (type == RESOURCE_TOPIC && name.size == 0)
+        alteration->outcome =
+            FAIL(&alteration->error, KAFKA_INVALID_REQUEST, "A topic's resource needs a name.");
 }
 
 /* Kafka's reassignment tool sets these with --throttle, and deletes them with every --verify. */
@@ -144,6 +147,9 @@ static void alteration_add(struct alteration *alteration, struct slice name, int
                      SLICE_PRINT(name));
         return;
     }
+    if (operation == CONFIG_DELETE && alteration->command.kind == COMMAND_CONFIGURE_TOPIC &&
+        property_find(SCOPE_TOPIC, name) == PROPERTY_NONE)
+        return;
     enum property_id id = PROPERTY_NONE;
     if (alteration->outcome == KAFKA_NONE)
         alteration->outcome = find_property(alteration, name, &id);

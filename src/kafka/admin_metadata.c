@@ -100,6 +100,8 @@ static void list_asked(struct request *request)
         struct metadata_response_topic *answer = &response->topics.items[count];
         answer->name = is_by_id(&asked) ? SLICE_NULL : asked.name;
         answer->topic_id = asked.topic_id;
+        if (body->include_topic_authorized_operations && !is_by_id(&asked))
+            answer->topic_authorized_operations = TOPIC_OPERATIONS;
         if (is_by_id(&asked))
             answer->error_code = KAFKA_UNKNOWN_TOPIC_ID;
         else if (topic_name_check(asked.name, NULL) != STATUS_OK)

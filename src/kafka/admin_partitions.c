@@ -29,7 +29,6 @@ static struct describe_topic_partitions_response_topic *add_answer(struct reques
         &response->topics.items[response->topics.count++];
     answer->name = name;
     answer->is_internal = topic_name_is_internal(name);
-    answer->topic_authorized_operations = TOPIC_OPERATIONS;
     return answer;
 }
 
@@ -72,6 +71,7 @@ static bool add_topic(struct page *page, struct slice name)
     if (page->room == 0)
         return end_page(request, name, 0);
     struct describe_topic_partitions_response_topic *answer = add_answer(request, name);
+    answer->topic_authorized_operations = TOPIC_OPERATIONS;
     const struct topic *topic = image_find_topic(request->image, name);
     if (topic == NULL) {
         answer->error_code = topic_name_check(name, NULL) == STATUS_OK

@@ -73,6 +73,8 @@ static enum kafka_error alter(struct fiber *fiber, struct request *request,
     for (size_t number = 0; number < asked->ops.count && refusal == KAFKA_NONE; number++) {
         const struct alter_client_quotas_request_operation *operation = &asked->ops.items[number];
         const enum quota_kind kind = quota_kind_find(operation->key);
+        if (kind == QUOTA_KIND_COUNT && operation->remove)
+            continue;
         if (kind == QUOTA_KIND_COUNT || is_named[kind])
             return FAIL(error, KAFKA_INVALID_REQUEST,
                         "'%.*s' is named twice, or is none of producer_byte_rate, "

@@ -85,7 +85,7 @@ static enum kafka_error list_producers(struct fiber *fiber, struct partition *pa
     LIST_FOR_EACH (producer, producers, const struct producer, link) {
         const struct unstable_transaction *open =
             transactions_find_open(&partition->transactions, producer->id);
-        if (!producer->is_tentative)
+        if (!producer->is_tentative || producer->coordinator_epoch >= 0)
             listed->items[listed->count++] = (struct describe_producers_response_producer){
                 producer->id,
                 producer->epoch,

@@ -59,6 +59,16 @@ static bool is_behind(const struct transaction_state *state, const struct txn_ca
            call->producer_id == (has_new_id ? state->previous_producer_id : state->producer_id);
 }
 
+static int start_afresh(const struct service *service)
+{
+    struct transaction_state *state = &service->transaction->state;
+    state->status = TRANSACTION_EMPTY;
+    state->start_ms = -1;
+    state->timeout_ms = service->call.timeout_ms;
+    transaction_changed(service->transaction);
+    return tell_producer(service, state->producer_id, state->epoch);
+}
+
 static int raise_epoch(const struct service *service)
 {
     struct txn *txn = service->coordinator->txn;
@@ -78,11 +88,7 @@ static int raise_epoch(const struct service *service)
                                      ? LAST_USABLE_EPOCH - 3
                                      : 0);
     }
-    state->status = TRANSACTION_EMPTY;
-    state->start_ms = -1;
-    state->timeout_ms = service->call.timeout_ms;
-    transaction_changed(service->transaction);
-    return tell_producer(service, state->producer_id, state->epoch);
+    return start_afresh(service);
 }
 
 static int init(struct service *service)
@@ -114,8 +120,9 @@ static int init(struct service *service)
             state->last_epoch = -1;
         return AWAITS_COMPLETION;
     }
-    if (replaces && !is_current(state, call) && state->status == TRANSACTION_EMPTY)
-        return tell_producer(service, state->producer_id, state->epoch);
+    /* The rise that it has not heard of is the one that it asks for. */
+    if (replaces && !is_current(state, call) && state->epoch != EXHAUSTED_EPOCH)
+        return start_afresh(service);
     return raise_epoch(service);
 }
 
@@ -191,6 +198,8 @@ static int end(const struct service *service)
     const bool needs_id = call->raises_epoch && state->epoch == LAST_USABLE_EPOCH;
     if (needs_id && txn->spare_producer_id < 0)
         return AWAITS_PRODUCER_ID;
+    if (state->status != TRANSACTION_ONGOING)
+        state->start_ms = shard_wall_time_ms(txn->shard);
     state->raises_epoch = call->raises_epoch;
     state->last_epoch = -1;
     prepare(service->transaction, call->commits, call->raises_epoch);
