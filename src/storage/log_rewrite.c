@@ -183,9 +183,11 @@ static bool is_run_unchanged(const struct log_rewrite *rewrite)
 {
     const struct log *log = rewrite->log;
     size_t number = log_find_segment(log, rewrite->old_ids.items[0]);
-    VECTOR_FOR_EACH (id, &rewrite->old_ids)
-        if (number == log->segments.count || log->segments.items[number++]->id != *id)
+    VECTOR_FOR_EACH (id, &rewrite->old_ids) {
+        if (number == log->segments.count || log->segments.items[number]->id != *id)
             return false;
+        number++;
+    }
     return log->segments.items[number - 1]->end.index == rewrite->old_end.index;
 }
 

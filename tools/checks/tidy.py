@@ -10,6 +10,8 @@ from checks.context import BAZEL, CACHE, ROOT, output_of
 
 PASSED = CACHE / "clang-tidy"
 QUIET = ["--noshow_progress", "--ui_event_filters=-info"]
+# At its default of 225,000 steps a function, the analyser would take a quarter of the whole run.
+ANALYSER_FLAGS = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000"]
 
 
 def compiler_flags() -> list[str]:
@@ -29,7 +31,7 @@ def tidy_one(path: Path, flags: list[str], settings: bytes) -> bool:
     stamp = PASSED / hashlib.sha256(settings + expanded.stdout).hexdigest()
     if expanded.returncode == 0 and stamp.exists():
         return True
-    command: list[str | Path] = ["clang-tidy-19", "--quiet", path, "--", *flags]
+    command: list[str | Path] = ["clang-tidy-19", "--quiet", path, "--", *flags, *ANALYSER_FLAGS]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="")
@@ -41,7 +43,7 @@ def tidy_one(path: Path, flags: list[str], settings: bytes) -> bool:
 def tidy(paths: list[Path]) -> bool:
     flags = compiler_flags()
     version = output_of("clang-tidy-19", "--version")
-    settings = (ROOT / ".clang-tidy").read_bytes() + version.encode()
+    settings = (ROOT / ".clang-tidy").read_bytes() + f"{version}{ANALYSER_FLAGS}".encode()
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda path: tidy_one(path, flags, settings), paths))
