@@ -8,8 +8,7 @@
 
 #define RETRY_PAUSE (50 * MILLISECOND)
 
-/* Waits a little, unless the error is final or has lasted too long. */
-static void pause_after(int code, int64_t deadline, const char *what)
+void cluster_pause_after(int code, int64_t deadline, const char *what)
 {
     if (!kafka_error_is_retriable(code) || monotonic_now() > deadline)
         quit(EXIT_FAILURE, "cannot %s: %s", what, kafka_error_name(code));
@@ -195,20 +194,40 @@ void cluster_prepare(struct cluster *cluster, const struct options *options, con
             code = probe_leader(cluster, &cluster->leaders.items[index]);
         if (code == 0)
             return;
-        pause_after(code, deadline, "reach a leader for every partition");
+        cluster_pause_after(code, deadline, "reach a leader for every partition");
     }
 }
 
-void cluster_new_producer_id(struct connection *connection, int64_t *id, int16_t *epoch)
+void cluster_connect_to_coordinator(const struct cluster *cluster, enum coordinator_kind kind,
+                                    struct slice key, struct connection *connection)
+{
+    struct find_coordinator_request request = find_coordinator_request_defaults;
+    request.key = key;
+    request.key_type = (int8_t)kind;
+    AUTO(connection_close) struct connection first;
+    connect_to_first(cluster, &first);
+    struct find_coordinator_response response;
+    for (const int64_t deadline = monotonic_now() + first.timeout;;) {
+        connection_call(&first, API_FIND_COORDINATOR, &request, &response);
+        if (response.error_code == 0)
+            break;
+        cluster_pause_after(response.error_code, deadline, "find a coordinator");
+    }
+    connection_open(connection, response.host, response.port, first.timeout);
+}
+
+void cluster_new_producer_id(struct connection *connection, struct slice transactional_id,
+                             int64_t *id, int16_t *epoch)
 {
     struct init_producer_id_request request = init_producer_id_request_defaults;
-    request.transactional_id = SLICE_NULL;
+    request.transactional_id = transactional_id;
+    request.transaction_timeout_ms = (int32_t)(connection->timeout / MILLISECOND);
     struct init_producer_id_response response;
     for (const int64_t deadline = monotonic_now() + connection->timeout;;) {
         connection_call(connection, API_INIT_PRODUCER_ID, &request, &response);
         if (response.error_code == 0)
             break;
-        pause_after(response.error_code, deadline, "get a producer id");
+        cluster_pause_after(response.error_code, deadline, "get a producer id");
     }
     *id = response.producer_id;
     *epoch = response.producer_epoch;

@@ -11,6 +11,11 @@ struct leader {
     VECTOR(int32_t) partitions;
 };
 
+enum coordinator_kind {
+    COORDINATOR_OF_GROUP,
+    COORDINATOR_OF_TRANSACTION,
+};
+
 struct cluster {
     const struct options *options;
     struct slice topic;
@@ -24,4 +29,10 @@ void cluster_delete_topic(const struct cluster *cluster);
 void cluster_free(struct cluster *cluster);
 void cluster_connect(const struct cluster *cluster, const struct leader *leader,
                      struct connection *connection);
-void cluster_new_producer_id(struct connection *connection, int64_t *id, int16_t *epoch);
+void cluster_connect_to_coordinator(const struct cluster *cluster, enum coordinator_kind kind,
+                                    struct slice key, struct connection *connection);
+/* `transactional_id` may be null. */
+void cluster_new_producer_id(struct connection *connection, struct slice transactional_id,
+                             int64_t *id, int16_t *epoch);
+/* Waits a little, unless the error is final or has lasted too long. */
+void cluster_pause_after(int code, int64_t deadline, const char *what);

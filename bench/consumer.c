@@ -37,6 +37,7 @@ static void queue_fetch(struct fetcher *fetcher)
     struct fetch_request request = fetch_request_defaults;
     request.max_wait_ms = (int32_t)MIN(FETCH_WAIT_MS, run->options->timeout / MILLISECOND / 2);
     request.min_bytes = 1;
+    request.isolation_level = (int8_t)(run->options->workload == WORKLOAD_TRANSACTIONS);
     request.max_bytes = FETCH_BYTES;
     request.session_id = fetcher->session_id;
     request.session_epoch = fetcher->session_epoch;
@@ -73,6 +74,11 @@ static enum status read_batches(struct run *run, int32_t partition, struct slice
     struct slice batch;
     enum status status = STATUS_OK;
     while ((status = batch_next(&records, &batch, error)) == STATUS_OK) {
+        const struct batch_header header = batch_header_load(batch.data);
+        if ((header.attributes & BATCH_CONTROL) != 0) {
+            *position = MAX(*position, batch_last_offset(&header) + 1);
+            continue;
+        }
         uint64_t serial = 0;
         TRY(ledger_read(&run->ledger, &run->payload, (uint32_t)partition, batch, &serial, error));
         const struct ledger_entry *entry = ledger_get(&run->ledger, serial);
@@ -101,6 +107,8 @@ static void read_partition(struct fetcher *fetcher, const struct fetch_response_
         quit(result->error_code == KAFKA_OFFSET_OUT_OF_RANGE ? EXIT_WRONG_DATA : EXIT_FAILURE,
              "cannot fetch partition %d at offset %" PRId64 ": %s", index, position,
              kafka_error_name(result->error_code));
+    if (result->aborted_transactions.count > 0)
+        quit(EXIT_WRONG_DATA, "partition %d lists a transaction as aborted", index);
     struct error error;
     if (read_batches(run, index, result->records.bytes, now, &error) != STATUS_OK)
         quit(EXIT_WRONG_DATA, "%s", error.message);

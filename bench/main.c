@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "bench/compaction.h"
 #include "bench/run.h"
 #include "bench/system.h"
 
@@ -22,6 +23,10 @@ static void tune_process(void)
 
 static void measure(struct run *run)
 {
+    if (run->options->workload == WORKLOAD_COMPACTION) {
+        compaction_measure(run->cluster, run->seed);
+        return;
+    }
     run_execute(run);
     if (run->measured_batches == 0)
         quit(EXIT_FAILURE, "no batch finished while measuring; raise --seconds or --max-bytes");
@@ -42,9 +47,10 @@ int main(int count, char **arguments)
     struct run *run = NEW(struct run);
     run->options = &options;
     run->cluster = &cluster;
+    run->seed = random_next(&random);
     struct error error;
     if (payload_init(&run->payload, (size_t)options.batch_size, (size_t)options.records,
-                     random_next(&random), &error) != STATUS_OK)
+                     run->seed, &error) != STATUS_OK)
         quit(EXIT_USAGE, "%s; raise --batch-size or lower --records", error.message);
 
     const char *topic = options.topic != NULL ? options.topic : random_topic;

@@ -18,6 +18,7 @@ enum form {
     FORM_SIZE,
     FORM_SECONDS,
     FORM_ACKS,
+    FORM_WORKLOAD,
 };
 
 #define FIELD(name) offsetof(struct options, name)
@@ -34,6 +35,7 @@ static const struct flag {
 } flags[] = {
     {"--broker", "HOST:PORT", FORM_TEXT, FIELD(broker), "127.0.0.1:9092", "any broker"},
     {"--topic", "NAME", FORM_TEXT, FIELD(topic), NULL, "a new or empty topic [a random name]"},
+    {"--workload", "NAME", FORM_WORKLOAD, FIELD(workload), "produce", "one of those below"},
     {"--partitions", "N", FORM_NUMBER, FIELD(partitions), "1", "partitions of the topic", 1, 1e6},
     {"--replicas", "N", FORM_NUMBER, FIELD(replicas), "1", "replicas of a new topic", 1, 1000},
     {"--producers", "N", FORM_NUMBER, FIELD(producers), "1",
@@ -63,6 +65,18 @@ static const struct flag {
     {"--json", "", FORM_SWITCH, FIELD(json), NULL, "print the result as one JSON object"},
 };
 
+static const struct {
+    const char *name;
+    const char *help;
+} workloads[] = {
+    [WORKLOAD_PRODUCE] = {"produce", "sends batches"},
+    [WORKLOAD_TRANSACTIONS] = {"transactions",
+                               "commits each request as a transaction, and then sends the next"},
+    [WORKLOAD_OFFSETS] = {"offsets", "--producers groups each commit --batches offsets at a time"},
+    [WORKLOAD_COMPACTION] = {"compaction",
+                             "times the compaction of --max-bytes of records, four to a key"},
+};
+
 static _Noreturn void print_help(void)
 {
     (void)puts("usage: weir-bench [FLAG]...\n\n"
@@ -76,6 +90,9 @@ static _Noreturn void print_help(void)
             (void)printf(" [%s]", flag->fallback);
         (void)putchar('\n');
     }
+    (void)puts("\nWorkloads:");
+    for (size_t index = 0; index < ARRAY_COUNT(workloads); index++)
+        (void)printf("  %-*s%s\n", HELP_COLUMN + 1, workloads[index].name, workloads[index].help);
     (void)puts(
         "\nA SIZE may end in K, M or G, each a power of 1024. Nothing is retried, so a\n"
         "refused batch or a change of leader ends the run.\n"
@@ -111,6 +128,14 @@ static int64_t parse_acks(const char *text)
     return *text - '0';
 }
 
+static int64_t parse_workload(const char *text)
+{
+    for (size_t index = 0; index < ARRAY_COUNT(workloads); index++)
+        if (strcmp(text, workloads[index].name) == 0)
+            return (int64_t)index;
+    quit(EXIT_USAGE, "there is no workload '%s'; see --help", text);
+}
+
 static void set_value(struct options *options, const struct flag *flag, const char *text)
 {
     void *field = (char *)options + flag->offset;
@@ -118,6 +143,8 @@ static void set_value(struct options *options, const struct flag *flag, const ch
         *(bool *)field = true;
     else if (flag->form == FORM_TEXT)
         *(const char **)field = text;
+    else if (flag->form == FORM_WORKLOAD)
+        *(int64_t *)field = parse_workload(text);
     else
         *(int64_t *)field = flag->form == FORM_ACKS ? parse_acks(text) : parse_number(flag, text);
 }
@@ -150,6 +177,13 @@ static void check_together(const struct options *options)
     if (options->idempotent && (options->acks != -1 || options->window > IDEMPOTENT_WINDOW_MAX))
         quit(EXIT_USAGE, "--idempotent needs --acks all and a --window of at most %d",
              IDEMPOTENT_WINDOW_MAX);
+    if (options->workload != WORKLOAD_PRODUCE && options->acks != -1)
+        quit(EXIT_USAGE, "only --workload produce takes another --acks than all");
+    if (options->workload >= WORKLOAD_OFFSETS && (options->rate > 0 || options->consumers > 0))
+        quit(EXIT_USAGE, "--workload %s takes neither --rate nor --consumers",
+             workloads[options->workload].name);
+    if (options->workload == WORKLOAD_COMPACTION && options->max_bytes == 0)
+        quit(EXIT_USAGE, "--workload compaction needs --max-bytes");
     if (options->batches > options->partitions || options->consumers > options->partitions)
         quit(EXIT_USAGE,
              "neither --batches nor --consumers can exceed --partitions, which is %" PRId64,
@@ -179,6 +213,10 @@ struct options options_parse(int count, char **arguments)
             value = arguments[index];
         }
         set_value(&options, flag, value);
+    }
+    if (options.workload == WORKLOAD_TRANSACTIONS) {
+        options.idempotent = true;
+        options.window = 1;
     }
     split_broker(&options);
     check_together(&options);

@@ -3,12 +3,20 @@
 
 #include "src/base/slice.h"
 
+enum workload {
+    WORKLOAD_PRODUCE,
+    WORKLOAD_TRANSACTIONS,
+    WORKLOAD_OFFSETS,
+    WORKLOAD_COMPACTION,
+};
+
 /* Durations are in nanoseconds. Text borrows from the arguments. */
 struct options {
     const char *broker;
     struct slice host;
     int64_t port;
     const char *topic; /* NULL for a random name */
+    int64_t workload;
     int64_t partitions;
     int64_t replicas;
     int64_t producers;

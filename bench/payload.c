@@ -121,6 +121,7 @@ uint32_t payload_append(const struct payload *payload, const struct stamp *stamp
     memcpy(head, payload->pool->data, payload->head_size);
     store_le64(head + payload->head_size - SERIAL_SIZE, stamp->serial);
     struct batch_header header = batch_header_load(head);
+    header.attributes = stamp->attributes;
     header.base_timestamp = stamp->timestamp_ms;
     header.max_timestamp = stamp->timestamp_ms;
     header.producer_id = stamp->producer_id;

@@ -23,6 +23,7 @@ struct stamp {
     int64_t producer_id;
     int16_t producer_epoch;
     int32_t base_sequence;
+    uint16_t attributes;
 };
 
 /* Batches may come out a byte or two under `batch_size`, where a length's encoding grows. */

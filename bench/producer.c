@@ -3,6 +3,7 @@
 
 #include "bench/run.h"
 #include "bench/system.h"
+#include "bench/transactor.h"
 #include "src/record/batch.h"
 
 struct lane {
@@ -13,6 +14,8 @@ struct lane {
     int64_t producer_id;
     int16_t producer_epoch;
     uint32_t *sequences; /* beside the leader's partitions */
+    struct transactor *transactor; /* NULL outside transactions */
+    struct chain *batches;         /* of the last request */
     /* A ring of the first serial number of each request in flight. */
     uint64_t *first_serials;
     uint64_t sent;
@@ -36,42 +39,50 @@ static int64_t next_intended_time(const struct lane *lane)
 }
 
 static void add_batch(struct lane *lane, int64_t intended_time, int64_t timestamp_ms,
-                      struct produce_request_partition *partition, struct chain *batch)
+                      struct chain *batch)
 {
     struct run *run = lane->client.run;
     const size_t slot = lane->next_partition++ % lane->leader->partitions.count;
     const struct stamp stamp = {
         run->ledger.count, timestamp_ms, lane->producer_id, lane->producer_epoch,
-        run->options->idempotent ? (int32_t)(lane->sequences[slot] & INT32_MAX) : -1};
+        run->options->idempotent ? (int32_t)(lane->sequences[slot] & INT32_MAX) : -1, lane->transactor != NULL ? BATCH_TRANSACTIONAL : 0};
     lane->sequences[slot] += (uint32_t)run->options->records;
-    partition->index = lane->leader->partitions.items[slot];
-    partition->records.chain = batch;
-    ledger_add(&run->ledger, (uint32_t)partition->index,
+    chain_free(batch);
+    ledger_add(&run->ledger, (uint32_t)lane->leader->partitions.items[slot],
                payload_append(&run->payload, &stamp, batch), intended_time);
 }
 
-static void queue_request(struct lane *lane, int64_t intended_time)
+static void queue_batches(struct lane *lane, uint64_t first_serial)
 {
     struct run *run = lane->client.run;
     const size_t count = lane->batches_per_request;
-    lane->first_serials[lane->sent++ % (uint64_t)run->options->window] = run->ledger.count;
-    run->requests_in_flight++;
-
     struct produce_request request = produce_request_defaults;
+    if (lane->transactor != NULL)
+        request.transactional_id = slice_from_string(lane->transactor->id);
     request.acks = (int16_t)run->options->acks;
     request.timeout_ms = (int32_t)(run->options->timeout / MILLISECOND);
     struct produce_request_topic *topic = PROTOCOL_ARRAY(&run->arena, &request.topic_data, 1);
     topic->name = run->cluster->topic;
     struct produce_request_partition *partitions =
         PROTOCOL_ARRAY(&run->arena, &topic->partition_data, count);
-    struct chain *batches = ARENA_ARRAY(&run->arena, struct chain, count);
-    const int64_t timestamp_ms = wall_now_ms();
-    for (size_t index = 0; index < count; index++)
-        add_batch(lane, intended_time, timestamp_ms, &partitions[index], &batches[index]);
+    for (size_t index = 0; index < count; index++) {
+        partitions[index].index = ledger_get(&run->ledger, first_serial + index)->partition;
+        partitions[index].records.chain = &lane->batches[index];
+    }
     connection_queue(&lane->client.connection, API_PRODUCE, &request);
-    for (size_t index = 0; index < count; index++)
-        chain_free(&batches[index]);
     arena_reset(&run->arena);
+}
+
+static void queue_request(struct lane *lane, int64_t intended_time)
+{
+    struct run *run = lane->client.run;
+    const uint64_t first_serial = run->ledger.count;
+    lane->first_serials[lane->sent++ % (uint64_t)run->options->window] = first_serial;
+    run->requests_in_flight++;
+    const int64_t timestamp_ms = wall_now_ms();
+    for (size_t index = 0; index < lane->batches_per_request; index++)
+        add_batch(lane, intended_time, timestamp_ms, &lane->batches[index]);
+    queue_batches(lane, first_serial);
 }
 
 static uint64_t oldest_serial(const struct lane *lane)
@@ -83,14 +94,7 @@ static void finish_request(struct lane *lane)
 {
     struct run *run = lane->client.run;
     const int64_t intended_time = ledger_get(&run->ledger, oldest_serial(lane))->intended_time;
-    const int64_t now = monotonic_now();
-    if (run_measures(run, now))
-        run->measured_batches += lane->batches_per_request;
-    if (run_measures(run, intended_time))
-        for (size_t index = 0; index < lane->batches_per_request; index++)
-            histogram_add(&run->produce_latency, now - intended_time);
-    run->last_progress = now;
-    run->requests_in_flight--;
+    run_finish_request(run, intended_time, lane->batches_per_request);
     lane->finished++;
 }
 
@@ -141,6 +145,30 @@ static void acknowledge(struct lane *lane, size_t position,
          lane->client.connection.name, result->index);
 }
 
+static void begin_transaction(struct lane *lane)
+{
+    lane->producer_id = lane->transactor->producer_id;
+    lane->producer_epoch = lane->transactor->producer_epoch;
+    memset(lane->sequences, 0, lane->leader->partitions.count * sizeof *lane->sequences);
+}
+
+static void on_committed(void *owner)
+{
+    struct lane *lane = owner;
+    finish_request(lane);
+    begin_transaction(lane);
+    send_requests(&lane->client);
+}
+
+static bool meets_last_transaction(const struct produce_response *response)
+{
+    VECTOR_FOR_EACH (topic, &response->responses)
+        VECTOR_FOR_EACH (result, &topic->partition_responses)
+            if (result->error_code == KAFKA_CONCURRENT_TRANSACTIONS)
+                return true;
+    return false;
+}
+
 static void receive_responses(struct client *client)
 {
     struct lane *lane = lane_of(client);
@@ -148,6 +176,10 @@ static void receive_responses(struct client *client)
     while (connection_take(&client->connection, API_PRODUCE, &response)) {
         if (client->run->options->acks == 0)
             quit(EXIT_FAILURE, "%s answered a request with acks 0", client->connection.name);
+        if (lane->transactor != NULL && meets_last_transaction(&response)) {
+            queue_batches(lane, oldest_serial(lane));
+            continue;
+        }
         size_t count = 0;
         VECTOR_FOR_EACH (topic, &response.responses)
             VECTOR_FOR_EACH (result, &topic->partition_responses)
@@ -155,13 +187,19 @@ static void receive_responses(struct client *client)
         if (count != lane->batches_per_request)
             quit(EXIT_FAILURE, "%s answered for %zu of %zu partitions", client->connection.name,
                  count, lane->batches_per_request);
-        finish_request(lane);
+        if (lane->transactor != NULL)
+            transactor_commit(lane->transactor);
+        else
+            finish_request(lane);
     }
 }
 
 static void destroy_lane(struct client *client)
 {
     struct lane *lane = lane_of(client);
+    for (size_t index = 0; index < lane->batches_per_request; index++)
+        chain_free(&lane->batches[index]);
+    memory_free(lane->batches);
     memory_free(lane->sequences);
     memory_free(lane->first_serials);
     memory_free(lane);
@@ -186,6 +224,7 @@ static struct lane *create_lane(struct run *run, int64_t producer, const struct 
             (double)lane->batches_per_request * SECOND / (share * (double)options->rate);
     }
     lane->sequences = NEW_ARRAY(uint32_t, partition_count);
+    lane->batches = NEW_ARRAY(struct chain, lane->batches_per_request);
     lane->first_serials = NEW_ARRAY(uint64_t, options->window);
     cluster_connect(run->cluster, leader, &lane->client.connection);
     run_add_client(run, &lane->client);
@@ -199,8 +238,13 @@ void producers_create(struct run *run)
         int16_t epoch = -1;
         VECTOR_FOR_EACH (leader, &run->cluster->leaders) {
             struct lane *lane = create_lane(run, producer, leader);
+            if (run->options->workload == WORKLOAD_TRANSACTIONS) {
+                lane->transactor = transactor_create(run, on_committed, lane);
+                begin_transaction(lane);
+                continue;
+            }
             if (run->options->idempotent && id == BATCH_NO_PRODUCER)
-                cluster_new_producer_id(&lane->client.connection, &id, &epoch);
+                cluster_new_producer_id(&lane->client.connection, SLICE_NULL, &id, &epoch);
             lane->producer_id = id;
             lane->producer_epoch = epoch;
         }

@@ -14,6 +14,7 @@ static const struct {
 
 struct rates {
     double seconds;
+    double requests;
     double batches;
     double records;
     double megabytes;
@@ -36,9 +37,9 @@ static void print_latency_json(const char *name, const struct histogram *histogr
 static void print_json(const struct run *run, const struct rates *rates)
 {
     (void)printf("{\"seconds\": %.4f, \"batch_bytes\": %zu, \"measured_batches\": %" PRIu64
-                 ", \"batches_per_second\": %.1f, \"records_per_second\": %.1f"
+                 ", \"requests_per_second\": %.1f, \"batches_per_second\": %.1f, \"records_per_second\": %.1f"
                  ", \"megabytes_per_second\": %.4f",
-                 rates->seconds, run->payload.batch_size, run->measured_batches, rates->batches,
+                 rates->seconds, run->payload.batch_size, run->measured_batches, rates->requests, rates->batches,
                  rates->records, rates->megabytes);
     print_latency_json("produce_latency_ms", &run->produce_latency);
     print_latency_json("end_to_end_latency_ms", &run->end_to_end_latency);
@@ -62,9 +63,13 @@ static void print_latency_text(const char *name, const struct histogram *histogr
 
 static void print_text(const struct run *run, const struct rates *rates)
 {
-    (void)printf("throughput  %.2f MB/s, %.0f batches/s, %.0f records/s over %.2f s\n",
-                 rates->megabytes, rates->batches, rates->records, rates->seconds);
-    print_latency_text("produce", &run->produce_latency);
+    const int64_t workload = run->options->workload;
+    if (workload != WORKLOAD_PRODUCE)
+        (void)printf("commits     %.0f/s\n", rates->requests);
+    if (workload != WORKLOAD_OFFSETS)
+        (void)printf("throughput  %.2f MB/s, %.0f batches/s, %.0f records/s over %.2f s\n",
+                     rates->megabytes, rates->batches, rates->records, rates->seconds);
+    print_latency_text(workload == WORKLOAD_PRODUCE ? "produce" : "commit", &run->produce_latency);
     print_latency_text("end to end", &run->end_to_end_latency);
     (void)printf("generator   %.0f%% of a core%s\n", 100 * rates->cpu_share,
                  rates->cpu_share >= SATURATED_SHARE ? ", so it may be the bottleneck" : "");
@@ -72,6 +77,9 @@ static void print_text(const struct run *run, const struct rates *rates)
         (void)printf("behind      %" PRIu64 " batches were due and never sent, so the latencies "
                      "are too low\n",
                      run->unsent_batches);
+    if (workload == WORKLOAD_OFFSETS)
+        (void)puts("verified    the last offsets of every group");
+    else
     (void)printf("verified    %" PRIu64 " batches of %zu bytes; %" PRIu64 " sent, %" PRIu64
                  " acknowledged\n",
                  run->ledger.read_count, run->payload.batch_size, run->ledger.count,
@@ -83,7 +91,9 @@ void report_print(const struct run *run)
     const double duration = (double)MAX(run->measure_end - run->measure_start, 1);
     struct rates rates = {.seconds = duration / SECOND,
                           .cpu_share = (double)run->cpu_time / duration};
-    rates.batches = (double)run->measured_batches / rates.seconds;
+    rates.requests = (double)run->measured_requests / rates.seconds;
+    if (run->options->workload != WORKLOAD_OFFSETS)
+        rates.batches = (double)run->measured_batches / rates.seconds;
     rates.records = rates.batches * (double)run->options->records;
     rates.megabytes = rates.batches * (double)run->payload.batch_size / 1e6;
     (run->options->json ? print_json : print_text)(run, &rates);

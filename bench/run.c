@@ -1,6 +1,8 @@
 #include "bench/run.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -22,6 +24,25 @@ void run_add_client(struct run *run, struct client *client)
     if (epoll_ctl(run->epoll, EPOLL_CTL_ADD, client->connection.socket, &event) != 0)
         quit(EXIT_FAILURE, "cannot watch a socket: %s", errno_text(errno));
     VECTOR_PUSH(&run->clients, client);
+}
+
+void run_name_client(const struct run *run, char *name, size_t size)
+{
+    (void)snprintf(name, size, "weir-bench-%016" PRIx64 "-%zu", run->seed, run->clients.count);
+}
+
+void run_finish_request(struct run *run, int64_t intended_time, size_t batch_count)
+{
+    const int64_t now = monotonic_now();
+    if (run_measures(run, now)) {
+        run->measured_requests++;
+        run->measured_batches += batch_count;
+    }
+    if (run_measures(run, intended_time))
+        for (size_t index = 0; index < batch_count; index++)
+            histogram_add(&run->produce_latency, now - intended_time);
+    run->last_progress = now;
+    run->requests_in_flight--;
 }
 
 static int64_t send_due(struct run *run)
@@ -68,7 +89,7 @@ static bool turn(struct run *run, int64_t deadline, bool expects_progress)
 static void produce_turn(struct run *run, int64_t deadline)
 {
     if (!turn(run, deadline, run->requests_in_flight > 0))
-        quit(EXIT_FAILURE, "no Produce request was answered within --timeout");
+        quit(EXIT_FAILURE, "no request was answered within --timeout");
 }
 
 static void load(struct run *run, int64_t deadline, uint64_t byte_limit)
@@ -122,7 +143,8 @@ void run_execute(struct run *run)
     run->partitions = NEW_ARRAY(struct partition_progress, options->partitions);
     run->measure_start = TIME_NEVER;
     run->measure_end = TIME_NEVER;
-    producers_create(run);
+    const bool commits_offsets = options->workload == WORKLOAD_OFFSETS;
+    (commits_offsets ? committers_create : producers_create)(run);
     consumers_create(run, options->consumers);
 
     say("warming up");
@@ -139,7 +161,7 @@ void run_execute(struct run *run)
 
     say("verifying");
     drain(run);
-    read_back(run);
+    (commits_offsets ? committers_verify : read_back)(run);
 }
 
 void run_free(struct run *run)

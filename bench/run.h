@@ -26,6 +26,7 @@ struct partition_progress {
 struct run {
     const struct options *options;
     const struct cluster *cluster;
+    uint64_t seed;
     struct payload payload;
     struct ledger ledger;
     struct partition_progress *partitions;
@@ -43,6 +44,7 @@ struct run {
     uint64_t consumers_unanswered; /* those that have had no response yet */
 
     /* Throughput counts what finishes while measuring, and latency what was due then. */
+    uint64_t measured_requests;
     uint64_t measured_batches;
     uint64_t unsent_batches;
     int64_t cpu_time;
@@ -58,12 +60,19 @@ static inline bool run_measures(const struct run *run, int64_t time)
 /* run.c */
 void run_execute(struct run *run);
 void run_add_client(struct run *run, struct client *client);
+/* A name for the client that is added next, which no other run uses. */
+void run_name_client(const struct run *run, char *name, size_t size);
+void run_finish_request(struct run *run, int64_t intended_time, size_t batch_count);
 void run_free(struct run *run);
 
 /* producer.c */
 void producers_create(struct run *run);
 /* The batches of a fixed rate that were due before measuring ended, and have not been sent. */
 uint64_t producers_backlog(const struct run *run);
+
+/* committer.c */
+void committers_create(struct run *run);
+void committers_verify(struct run *run);
 
 /* consumer.c */
 void consumers_create(struct run *run, int64_t count);

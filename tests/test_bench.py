@@ -1,11 +1,27 @@
 import json
 
+import pytest
 from support import WEIR
+from support.broker import settings
 from support.tools import run
 
 
-def test_weir_bench_reads_back_what_was_acknowledged(broker):
-    flags = "--partitions 4 --producers 2 --idempotent --consumers 1 --warm-up 0.2 --seconds 0.5"
-    command = [WEIR.with_name("weir-bench"), "--broker", broker.address, *flags.split(), "--json"]
-    report = json.loads(run(*command))
+def bench(broker, flags):
+    flags += " --partitions 2 --producers 2 --warm-up 0.1 --seconds 0.3 --json"
+    return json.loads(run(WEIR.with_name("weir-bench"), "--broker", broker.address, *flags.split()))
+
+
+@pytest.mark.parametrize("workload", ["produce", "transactions"])
+def test_weir_bench_reads_back_what_was_acknowledged(broker, workload):
+    report = bench(broker, f"--workload {workload} --idempotent --consumers 1")
     assert report["verified_batches"] == report["acknowledged_batches"] > 0
+
+
+def test_weir_bench_commits_offsets(broker):
+    assert bench(broker, "--workload offsets --batches 2")["requests_per_second"] > 0
+
+
+def test_weir_bench_times_a_compaction(new_broker):
+    broker = new_broker(*settings(log_compaction_interval_ms=50)).start()
+    flags = "--workload compaction --batch-size 500K --records 500 --max-bytes 8M"
+    assert bench(broker, flags)["verified_records"] > 0

@@ -32,6 +32,9 @@ KAFKA_JVM_FLAGS = [
 # A request thread waits out each flush, so more of them let more flushes overlap.
 KAFKA_FLUSH_PROPERTIES = {"log.flush.interval.messages": "1", "num.io.threads": "32"}
 
+# Both systems look for work this often, so that the wait for it is not counted as compaction.
+COMPACTION_CHECK_MS = 100
+
 
 @dataclass(frozen=True)
 class Broker:
@@ -118,7 +121,9 @@ def weir_command(program: Path, node: Node, nodes: list[Node]) -> list[str | Pat
     command: list[str | Path] = [program, "start", "--data-dir", node.folder / "data"]
     command += ["--memory", "2G", "--kafka-addr", node.address]
     command += ["--admin-addr", node.admin_address, "--rpc-addr", node.peer_address]
-    if len(nodes) > 1:
+    if len(nodes) == 1:
+        command += ["--set", f"log_compaction_interval_ms={COMPACTION_CHECK_MS}"]
+    else:
         command += ["--overprovisioned", "--seeds", ",".join(one.peer_address for one in nodes)]
     return command
 
@@ -141,7 +146,12 @@ def kafka_properties(node: Node, nodes: list[Node]) -> dict[str, str]:
         "controller.listener.names": "CONTROLLER",
         "controller.quorum.voters": ",".join(f"{one.number}@{one.peer_address}" for one in nodes),
         "offsets.topic.replication.factor": str(len(nodes)),
+        "transaction.state.log.replication.factor": str(len(nodes)),
+        "transaction.state.log.min.isr": str(len(nodes) // 2 + 1),
         "min.insync.replicas": str(len(nodes) // 2 + 1),
+        "log.cleaner.threads": str(len(os.sched_getaffinity(0))),
+        # The default holds a batch for 20 ms when the last transaction is still completing.
+        "add.partitions.to.txn.retry.backoff.ms": "2",
         # The default of 100 KiB is too small for large batches; this lets the kernel size them.
         "socket.receive.buffer.bytes": "-1",
         "socket.send.buffer.bytes": "-1",
@@ -163,6 +173,8 @@ def kafka(
 ) -> contextlib.AbstractContextManager[list[Broker]]:
     nodes = plan_nodes(folder, count)
     extra = KAFKA_FLUSH_PROPERTIES if flushes else {}
+    if count == 1:
+        extra = extra | {"log.cleaner.backoff.ms": str(COMPACTION_CHECK_MS)}
     properties = [kafka_properties(node, nodes) | extra for node in nodes]
     with ThreadPoolExecutor() as pool:
         commands = dict(zip(nodes, pool.map(format_kafka, nodes, properties), strict=True))

@@ -29,8 +29,8 @@ def positive(text: str) -> float:
 
 
 def parse_arguments() -> argparse.Namespace:
-    rows = ["workloads on one broker:", *(f"  {one.name:12}{one.summary}" for one in WORKLOADS)]
-    rows += ["on three brokers:", *(f"  {one.name:12}{one.summary}" for one in SCENARIOS)]
+    rows = ["workloads on one broker:", *(f"  {one.name:14}{one.summary}" for one in WORKLOADS)]
+    rows += ["on three brokers:", *(f"  {one.name:14}{one.summary}" for one in SCENARIOS)]
     parser = argparse.ArgumentParser(
         prog="bench/compare",
         description="Runs weir, Apache Kafka and the bare disk in turns, and prints a table.",
@@ -113,10 +113,13 @@ def take_turn(
                 yield workload, measure_disk(plan, workload.disk_test, folder)
         return
     with start(system, plan, folder, count=1) as [broker]:
+        warm_up = dataclasses.replace(plan, seconds=min(JVM_WARM_UP_SECONDS, 2 * plan.seconds))
         if system != "weir":
-            seconds = min(JVM_WARM_UP_SECONDS, 2 * plan.seconds)
-            measure_broker(dataclasses.replace(plan, seconds=seconds), WARM_UP, broker, folder)
+            measure_broker(warm_up, WARM_UP, broker, folder)
         for workload in workloads:
+            if system != "weir" and workload.needs_warm_up:
+                unmeasured = dataclasses.replace(workload, name=f"{workload.name}-warm-up")
+                measure_broker(warm_up, unmeasured, broker, folder)
             yield workload, measure_broker(plan, workload, broker, folder)
 
 
@@ -127,7 +130,8 @@ def run_rounds(
     for system, folder in turns(systems, arguments.rounds if workloads else 0, arguments.scratch):
         for workload, sample in take_turn(system, workloads, plan, folder):
             results.setdefault(workload, {}).setdefault(system, []).append(sample)
-            say(f"  {workload.name}: {report.number(sample['batches_per_second'])}/s")
+            figure = report.number(sample[workload.headline])
+            say(f"  {workload.name}: {figure} {report.COLUMNS[workload.headline]}")
     return {workload: results[workload] for workload in workloads if workload in results}
 
 

@@ -44,27 +44,40 @@ def generate(command: list[str], broker: Broker) -> tuple[dict[str, Any], float]
     return json.loads(output), cpu_at["verifying"] - cpu_at["measuring"]
 
 
+def figures_of(result: dict[str, Any], workload: Workload, cpu: float) -> Sample:
+    copied = ["seconds", "unsent_batches", "generator_cpu_share", "generator_saturated"]
+    if workload.headline == "requests_per_second":
+        copied += [workload.headline]
+        cost = {"cpu_us_per_request": 1e6 * cpu / result["seconds"] / result[workload.headline]}
+    elif "measured_batches" in result:
+        copied += ["megabytes_per_second", "batches_per_second"]
+        cost = {"cpu_us_per_batch": 1e6 * cpu / result["measured_batches"]}
+    else:
+        copied += [workload.headline]
+        cost = {"cpu_ms_per_megabyte": 1e3 * cpu / result["seconds"] / result[workload.headline]}
+    sample = {name: float(result[name]) for name in copied if name in result} | cost
+    for prefix, key in [("", "produce_latency_ms"), ("end_to_end_", "end_to_end_latency_ms")]:
+        if result.get(key) is not None:
+            sample |= {f"{prefix}{name}_ms": result[key][name] for name in ["p50", "p99"]}
+    return sample
+
+
 def measure_broker(plan: Plan, workload: Workload, broker: Broker, folder: Path) -> Sample:
     command = [str(plan.generator), "--broker", broker.address, "--topic", workload.name]
     command += ["--partitions", str(workload.partitions)]
     output_of([*command, "--create-only"])
     command += [*workload.flags.split(), "--acks", "all", "--idempotent", "--json"]
     command += ["--warm-up", str(min(WARM_UP_SECONDS, plan.seconds))]
-    command += ["--seconds", str(plan.seconds), "--max-bytes", str(plan.max_bytes)]
+    max_bytes = int(plan.max_bytes * workload.data_share)
+    command += ["--seconds", str(plan.seconds), "--max-bytes", str(max_bytes)]
 
     written_before = flushed_bytes(folder)
     result, cpu = generate(command, broker)
     time.sleep(min(SETTLE_SECONDS, plan.seconds))
     written_after = flushed_bytes(folder)
 
-    copied = ["seconds", "megabytes_per_second", "batches_per_second", "unsent_batches"]
-    copied += ["generator_cpu_share", "generator_saturated"]
-    sample = {name: float(result[name]) for name in copied}
-    sample["cpu_us_per_batch"] = 1e6 * cpu / result["measured_batches"]
-    for prefix, key in [("", "produce_latency_ms"), ("end_to_end_", "end_to_end_latency_ms")]:
-        if result[key] is not None:
-            sample |= {f"{prefix}{name}_ms": result[key][name] for name in ["p50", "p99"]}
-    if written_before is not None and written_after is not None:
+    sample = figures_of(result, workload, cpu)
+    if written_before is not None and written_after is not None and result.get("sent_batches"):
         produced = result["sent_batches"] * result["batch_bytes"]
         sample["disk_bytes_per_byte"] = (written_after - written_before) / produced
     return sample

@@ -20,11 +20,14 @@ SYSTEMS = {
 COLUMNS = {
     "megabytes_per_second": "MB/s",
     "batches_per_second": "batches/s",
+    "requests_per_second": "commits/s",
     "p50_ms": "p50 ms",
     "p99_ms": "p99 ms",
     "end_to_end_p50_ms": "end to end p50 ms",
     "end_to_end_p99_ms": "end to end p99 ms",
     "cpu_us_per_batch": "broker CPU µs/batch",
+    "cpu_us_per_request": "broker CPU µs/commit",
+    "cpu_ms_per_megabyte": "broker CPU ms/MB",
     "disk_bytes_per_byte": "disk bytes/byte",
 }
 

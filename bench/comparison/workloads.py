@@ -20,6 +20,10 @@ class Workload:
     # The figure that ratios compare, and the machine's limit for it.
     headline: str
     disk_test: DiskTest | None = None
+    # An unmeasured run takes a JVM through code that the first warm-up does not reach.
+    needs_warm_up: bool = False
+    # The part of --max-gib that it may write.
+    data_share: float = 1.0
 
 
 # They run in this order on one broker, so those that leave the most behind come last.
@@ -38,6 +42,31 @@ WORKLOADS = [
         partitions=100,
         flags="--batch-size 1K --producers 4 --consumers 2 --rate 1000",
         headline="end_to_end_p99_ms",
+    ),
+    Workload(
+        "offsets",
+        "100 groups that each commit the offsets of 4 partitions, and wait for the answer",
+        partitions=4,
+        flags="--workload offsets --batches 4 --producers 100",
+        headline="requests_per_second",
+        needs_warm_up=True,
+    ),
+    Workload(
+        "transactions",
+        "100 producers that each commit 1 KiB to 2 of 16 partitions, and wait for the answer",
+        partitions=16,
+        flags="--workload transactions --batch-size 1K --batches 2 --producers 100",
+        headline="requests_per_second",
+        needs_warm_up=True,
+    ),
+    Workload(
+        "compaction",
+        "200-byte values in 4 partitions, with random keys that come four times on average",
+        partitions=4,
+        flags="--workload compaction --batch-size 100000 --records 500 --timeout 120",
+        headline="megabytes_per_second",
+        needs_warm_up=True,
+        data_share=1 / 8,
     ),
     Workload(
         "small",
