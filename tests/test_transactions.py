@@ -9,6 +9,8 @@ from support.records import batch
 from support.tools import kafka_tool
 from support.transactions import READ_COMMITTED, Producer, committed_values
 
+INVALID_REGULAR_EXPRESSION = 128
+
 both_flows = pytest.mark.parametrize("raises_epoch", [False, True], ids=["older", "kip890"])
 
 
@@ -168,3 +170,36 @@ def test_a_real_producer_stays_atomic_while_brokers_are_killed(cluster):
     for partition in range(3):
         leader = cluster.client(cluster.leader("topic", partition))
         await_committed(leader, "topic", [b"1", b"3", b"5"], partition)
+
+
+def test_a_producer_with_an_open_transaction_is_not_forgotten(new_broker):
+    client = new_broker(*settings(max_concurrent_producer_ids=1)).start().connect()
+    client.create_topic("topic")
+    producer = Producer(client)
+    producer.produce("topic", b"open")
+    client.produce("topic", b"other", base_sequence=0, **client.new_producer())
+    asked = [{"name": "topic", "partition_indexes": [0]}]
+    described = client.call("DescribeProducers", 0, topics=asked).topics[0].partitions[0]
+    assert [each.current_txn_start_offset for each in described.active_producers] == [0]
+
+
+def test_transactions_are_listed_by_pattern(client):
+    for name in "job-1", "job-2", "other-job-3":
+        Producer(client, name)
+
+    def listed(pattern):
+        return client.call("ListTransactions", 2, transactional_id_pattern=pattern)
+
+    assert {each.transactional_id for each in listed("job-.").transaction_states} == {
+        "job-1",
+        "job-2",
+    }
+    assert listed("(").error_code == INVALID_REGULAR_EXPRESSION
+
+
+def test_a_full_shard_forgets_its_oldest_id_whichever_coordinator_has_it(new_broker):
+    flags = ["--smp", 1, "--memory", "64M", *settings(transaction_coordinator_partitions=8)]
+    client = new_broker(*flags).start().connect()
+    producers = [Producer(client, f"{number:0{30_000}}") for number in range(100)]
+    is_known = [each.describe().error_code == Error.NONE for each in producers]
+    assert not any(is_known[:20]) and all(is_known[-50:])

@@ -60,6 +60,7 @@ struct cluster {
     struct gossip *gossip;
     struct calls *calls;
     struct map partitions_by_group;
+    struct producer_pool producers;
     struct list partitions;
     struct partition_listener listener;
     struct list observers;

@@ -177,9 +177,10 @@ static enum status open_partition(struct fiber *fiber, struct cluster *cluster,
     struct log *log = store_find_log(cluster->store, assignment->group);
     if (log == NULL)
         log = store_create_log(cluster->store, assignment->group);
-    const struct partition_identity identity = {topic->name, index, &cluster->raft,
-                                                assignment_find(assignment, cluster->node_id)->tag,
-                                                &founders};
+    const struct partition_identity identity = {
+        topic->name,    index,
+        &cluster->raft, assignment_find(assignment, cluster->node_id)->tag,
+        &founders,      &cluster->producers};
     TRY(partition_open(fiber, log, &identity, &cluster->listener, opened, error));
     list_push(&cluster->partitions, &(*opened)->link);
     map_insert(&cluster->partitions_by_group, SLICE_OF((*opened)->group), *opened);

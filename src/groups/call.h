@@ -33,6 +33,7 @@ struct commit_transaction {
     bool adds_partition; /* as KIP-890 has it; else the producer has added it */
 
     /* The rest is this package's. */
+    uint64_t marker_memory;
     bool is_enlisted;
     int64_t serial;
 };

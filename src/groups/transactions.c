@@ -67,8 +67,12 @@ bool enlist_commit(struct coordinator *coordinator, struct group_call *call)
 {
     struct commit_transaction *transaction = call->transaction;
     struct partition *partition = coordinator->partition;
-    if (transaction == NULL || transaction->is_enlisted)
+    if (transaction == NULL)
         return false;
+    const uint64_t marker_memory = partition_marker_memory(partition, transaction->producer_id);
+    if (transaction->is_enlisted && transaction->marker_memory == marker_memory)
+        return false;
+    transaction->marker_memory = marker_memory;
     const struct batch_header header = transactional_header(transaction);
     transaction->serial = NO_SERIAL;
     if (!partition_needs_enlistment(partition, &header))

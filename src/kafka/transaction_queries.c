@@ -2,6 +2,7 @@
 #include "src/cluster/internal_topics.h"
 #include "src/kafka/data.h"
 #include "src/kafka/transaction_apis.h"
+#include "src/regex/regex.h"
 
 static enum kafka_error write_marker(struct fiber *fiber, const struct request *request,
                                      const struct write_txn_markers_request_marker *asked,
@@ -234,6 +235,21 @@ static bool is_known_state(struct slice name)
     return slice_equal_string(name, "Dead") || slice_equal_string(name, "PrepareEpochFence");
 }
 
+static void answer_with_matches(struct fiber *fiber, const struct visit *visit,
+                                struct regex *pattern)
+{
+    struct list_transactions_response *response = visit->request->response;
+    struct list_transactions_response_transaction *matches =
+        PROTOCOL_ARRAY(&visit->request->arena, &response->transaction_states, visit->listed.count);
+    response->transaction_states.count = 0;
+    VECTOR_FOR_EACH (listed, &visit->listed) {
+        if (pattern == NULL || regex_matches(pattern, listed->transactional_id))
+            matches[response->transaction_states.count++] = *listed;
+        if (pattern != NULL)
+            fiber_yield_if_due(fiber);
+    }
+}
+
 void serve_list_transactions(struct fiber *fiber, struct request *request)
 {
     const struct list_transactions_request *body = request->body;
@@ -241,14 +257,15 @@ void serve_list_transactions(struct fiber *fiber, struct request *request)
     struct shard *shard = request->services->shard;
     struct visit visit = {request, allowance_of(request), .visitor = list,
                           .now_ms = shard_wall_time_ms(shard)};
+    AUTO(regex_free) struct regex *pattern = NULL;
+    if (body->transactional_id_pattern.size > 0 &&
+        regex_compile(body->transactional_id_pattern, &pattern, NULL) != STATUS_OK)
+        visit.error = KAFKA_INVALID_REGULAR_EXPRESSION;
     for (uint32_t index = 0; index < shard->count && visit.error == KAFKA_NONE; index++)
         fiber_call(fiber, index, visit_shard, &visit);
     response->error_code = (int16_t)visit.error;
-    struct list_transactions_response_transaction *listed =
-        PROTOCOL_ARRAY(&request->arena, &response->transaction_states,
-                       visit.error == KAFKA_NONE ? visit.listed.count : 0);
-    for (size_t number = 0; number < response->transaction_states.count; number++)
-        listed[number] = visit.listed.items[number];
+    if (visit.error == KAFKA_NONE)
+        answer_with_matches(fiber, &visit, pattern);
     VECTOR_FREE(&visit.listed);
     PROTOCOL_ARRAY(&request->arena, &response->unknown_state_filters, body->state_filters.count);
     response->unknown_state_filters.count = 0;

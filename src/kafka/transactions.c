@@ -214,7 +214,7 @@ static const struct handler handlers[] = {
     {API_WRITE_TXN_MARKERS, 0, 2, .work = serve_write_txn_markers},
     {API_DESCRIBE_PRODUCERS, 0, 0, .work = serve_describe_producers},
     {API_DESCRIBE_TRANSACTIONS, 0, 0, .work = serve_describe_transactions},
-    {API_LIST_TRANSACTIONS, 0, 1, .work = serve_list_transactions},
+    {API_LIST_TRANSACTIONS, 0, 2, .work = serve_list_transactions},
 };
 
 const struct handlers transaction_handlers = {handlers, ARRAY_COUNT(handlers)};

@@ -37,7 +37,10 @@ static struct extent measure(const struct partition *partition, int64_t clean_of
             break;
         extent.end_offset = segment.end.offset;
         extent.size += segment.size;
-        if (segment.end.offset <= clean_offset)
+        /* Barriers use no offsets, and a client that is refused over and over adds only those. */
+        const bool is_filler = segment.end.offset == segment.start.offset &&
+                               segment.size >= partition->settings.segment_size / 2;
+        if (segment.end.offset <= clean_offset && !is_filler)
             continue;
         extent.dirty_size += segment.size;
         extent.is_overdue |=
@@ -132,7 +135,7 @@ static enum status rewrite_entry(struct pass *pass, struct merger *merger,
     enum batch_fate fate = FATE_KEPT;
     if (entry.kind == ENTRY_BATCH)
         TRY(filter_batch(pass, bytes, must_stay(pass, &entry, bytes), &fate, &changed, error));
-    else if (entry.kind == ENTRY_TERM_START ||
+    else if (entry.kind == ENTRY_TERM_START || entry.kind == ENTRY_BARRIER ||
              decisions_is_outdated(pass->partition, entry.kind, bytes))
         fate = FATE_REMOVED;
     merger->has_changed |= fate != FATE_KEPT;
@@ -265,6 +268,25 @@ bool partition_compact(struct fiber *fiber, struct partition *partition)
     return status == STATUS_OK && pass.end_offset < extent.end_offset;
 }
 
+/* A replica that has reported may since have healed with copies from one that had yet to compact.
+ * So each must report again, after the last has. */
+static void announce_compacted(struct partition *partition)
+{
+    struct replica *replica = &partition->replica;
+    const struct log_point reported = partition->reported_clean;
+    const int64_t offset = (int64_t)replica_lowest_mark(replica, reported.index);
+    if (offset <= partition->compacted_offset)
+        return;
+    partition->reported_clean = (struct log_point){0};
+    if (replica->core.members.count == 1)
+        decisions_append(partition, ENTRY_COMPACTED, offset);
+    else if (reported.index > 0)
+        decisions_append(partition, ENTRY_COMPACTED, MIN(offset, reported.offset));
+    else
+        partition->reported_clean =
+            (struct log_point){replica_append_internal(replica, ENTRY_BARRIER, SLICE_NULL), offset};
+}
+
 void compaction_tidy(struct partition *partition)
 {
     const int64_t now_ms = shard_wall_time_ms(partition->shard);
@@ -277,9 +299,6 @@ void compaction_tidy(struct partition *partition)
     struct replica *replica = &partition->replica;
     replica_set_mark(replica, (uint64_t)MIN(log_cleanliness(replica->log).clean_offset,
                                             partition->durable_clean_offset));
-    if (!partition_is_leader(partition) || partition->decisions.count > 0)
-        return;
-    const int64_t offset = (int64_t)replica_lowest_mark(replica);
-    if (offset > partition->compacted_offset)
-        decisions_append(partition, ENTRY_COMPACTED, offset);
+    if (partition_is_leader(partition) && partition->decisions.count == 0)
+        announce_compacted(partition);
 }

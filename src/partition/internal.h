@@ -20,7 +20,10 @@ void partition_note_batch(struct partition *partition, const struct batch_header
                           uint64_t index);
 void partition_note_marker(struct partition *partition, const struct marker *marker, int64_t offset,
                            uint64_t index);
+
+/* producer_pool.c. The first is for after a producer may have been added. */
 void partition_bound_producers(struct partition *partition);
+void partition_expire_producers(struct partition *partition, int64_t now_ms);
 
 /* decisions.c. The first passes over an entry that is none. */
 void decisions_note(struct partition *partition, uint8_t kind, uint64_t index, struct slice front);

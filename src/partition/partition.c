@@ -22,6 +22,7 @@ static void on_committed(struct replica *replica)
 static void on_leadership_changed(struct replica *replica)
 {
     struct partition *partition = partition_of(replica);
+    partition->reported_clean = (struct log_point){0};
     partition->listener->leadership_changed(partition->listener, partition);
     tell_watchers(partition);
 }
@@ -35,6 +36,7 @@ static void on_members_changed(struct replica *replica)
 static void partition_free(struct partition *partition)
 {
     producers_free(&partition->producers);
+    link_remove(&partition->pooled);
     transactions_free(&partition->transactions);
     VECTOR_FREE(&partition->decisions);
     VECTOR_FREE(&partition->horizons);
@@ -57,7 +59,11 @@ enum status partition_open(struct fiber *fiber, struct log *log,
     partition->topic = slice_clone(identity->topic);
     partition->index = identity->index;
     partition->listener = listener;
+    partition->producers.pool = identity->pool;
+    list_push(&identity->pool->partitions, &partition->pooled);
     partition->producers.by_id.seed = shard_random(partition->shard);
+    /* So that it differs from that of an earlier opening. */
+    partition->producers.forgotten_serials = shard_random(partition->shard);
     partition->transactions.open_by_producer.seed = partition->producers.by_id.seed;
     partition->settings.max_producers = SIZE_MAX;
     partition->durable_clean_offset = log_cleanliness(log).clean_offset;

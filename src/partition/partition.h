@@ -73,6 +73,7 @@ struct partition {
     struct partition_listener *listener;
     struct partition_settings settings;
     struct producers producers;
+    struct link pooled;
     int64_t start_offset;
     struct transactions transactions;
     VECTOR(struct decision) decisions;
@@ -80,6 +81,8 @@ struct partition {
     int64_t removable_offset; /* for long enough that tombstones and markers below it may go */
     VECTOR(struct horizon) horizons; /* between those two */
     int64_t durable_clean_offset;
+    /* For a leader: all replicas had reported this offset as clean before it appended the entry. */
+    struct log_point reported_clean;
     unsigned replay_count;
     bool is_closing;
     struct list watchers;
@@ -94,6 +97,7 @@ struct partition_identity {
     struct raft_host *host;
     uint64_t tag;
     const struct raft_configuration *founders;
+    struct producer_pool *pool; /* of its shard */
 };
 
 /* Rebuilds the partition's state from its log, and starts its replica. */
@@ -175,6 +179,15 @@ struct appended_batch {
 /* Whether the batch would open a transaction here. Its coordinator must then vouch for it, which
  * gives a serial. */
 bool partition_needs_enlistment(struct partition *partition, const struct batch_header *header);
+/* Changes when the producer's last marker may have been forgotten. What was vouched for across such
+ * a change may be a transaction that has ended, and must be vouched for anew. */
+static inline uint64_t partition_marker_memory(const struct partition *partition,
+                                               int64_t producer_id)
+{
+    const struct producer *producer = producers_find(&partition->producers, producer_id);
+    return producer != NULL ? producer->forgotten_before : partition->producers.forgotten_serials;
+}
+
 /* Appends a valid batch, given as its header and body, and copies both. A producer's retry appends
  * nothing, and gives the place of the first try, which may be committed already. After an error
  * the batch can never land. `serial` is NO_SERIAL where no enlistment is needed. */

@@ -12,11 +12,13 @@ static struct producer *add(struct producers *producers, int64_t id)
 {
     struct producer *producer = NEW(struct producer);
     producer->id = id;
+    producer->forgotten_before = producers->forgotten_serials;
     producer->epoch = -1;
     producer->coordinator_epoch = -1;
     producer->serial = producer->serial_before = NO_SERIAL;
     map_insert(&producers->by_id, SLICE_OF(producer->id), producer);
     list_push(&producers->by_last_use, &producer->link);
+    producers->pool->count++;
     return producer;
 }
 
@@ -24,12 +26,15 @@ static void forget(struct producers *producers, struct producer *producer)
 {
     map_remove(&producers->by_id, SLICE_OF(producer->id));
     link_remove(&producer->link);
+    producers->pool->count--;
+    producers->forgotten_serials += producer->serial != NO_SERIAL;
     memory_free(producer);
 }
 
 void producers_free(struct producers *producers)
 {
-    producers_expire(producers, INT64_MIN, 0);
+    LIST_FOR_EACH (producer, &producers->by_last_use, struct producer, link)
+        forget(producers, producer);
     map_free(&producers->by_id);
 }
 
@@ -115,6 +120,18 @@ void producers_record_marker(struct producers *producers, const struct marker *m
     }
 }
 
+void producers_record_serial(struct producers *producers, const struct batch_header *header,
+                             int64_t serial, int64_t now_ms)
+{
+    struct producer *producer = use(producers, header->producer_id, now_ms);
+    if (producer->epoch < 0) {
+        producer->epoch = header->producer_epoch;
+        producer->next_sequence = ANY_SEQUENCE;
+    }
+    producer->serial = MAX(producer->serial, serial - 1);
+    producer->serial_before = MAX(producer->serial_before, serial - 1);
+}
+
 bool producers_remember(const struct producers *producers, int64_t id, uint64_t index)
 {
     const struct producer *producer = producers_find(producers, id);
@@ -156,12 +173,14 @@ void producers_roll_back(struct producers *producers, uint64_t last_index)
     }
 }
 
-void producers_expire(struct producers *producers, int64_t idle_since_ms, size_t max_count)
+void producers_expire(struct producers *producers, const struct transactions *transactions,
+                      int64_t idle_since_ms, size_t max_count)
 {
     LIST_FOR_EACH (producer, &producers->by_last_use, struct producer, link) {
         if (producer->last_use_ms >= idle_since_ms && producers->by_last_use.count <= max_count)
             break;
-        forget(producers, producer);
+        if (transactions_find_open(transactions, producer->id) == NULL)
+            forget(producers, producer);
     }
 }
 

@@ -1,10 +1,12 @@
 /* What one partition remembers of its idempotent producers, so that a retry is not stored twice.
- * It reflects every entry in the log, committed or not. Zeroed memory is an empty table. */
+ * It reflects every entry in the log, committed or not. Zeroed memory with a pool is an empty
+ * table. */
 #pragma once
 
 #include "src/base/list.h"
 #include "src/base/map.h"
 #include "src/base/reader.h"
+#include "src/partition/transactions.h"
 #include "src/protocol/errors.h"
 #include "src/record/marker.h"
 
@@ -37,13 +39,24 @@ struct producer {
     uint64_t marker_index;
     int64_t serial;
     int64_t serial_before;
+    uint64_t forgotten_before; /* the table's `forgotten_serials` as this one was added */
+};
+
+/* What the partitions of one shard share. Zeroed memory is an empty one. */
+struct producer_pool {
+    struct list partitions;
+    size_t count;
+    size_t next_sweep_count;
 };
 
 struct producers {
+    struct producer_pool *pool;
+    uint64_t forgotten_serials; /* how many producers were forgotten with their last marker */
     struct map by_id;
     struct list by_last_use;
 };
 
+/* Leaves it empty. */
 void producers_free(struct producers *producers);
 
 /* NULL for an unknown one. */
@@ -60,12 +73,17 @@ void producers_record(struct producers *producers, const struct batch_header *he
                       uint64_t index, int64_t now_ms);
 void producers_record_marker(struct producers *producers, const struct marker *marker,
                              uint64_t index, int64_t now_ms);
+/* Its coordinator has vouched for a transaction, so every marker before `serial` is a repeat. */
+void producers_record_serial(struct producers *producers, const struct batch_header *header,
+                             int64_t serial, int64_t now_ms);
 /* Whether a retry of the batch at `index` would be recognised. */
 bool producers_remember(const struct producers *producers, int64_t id, uint64_t index);
 /* Takes back the batches and markers after `last_index`. */
 void producers_roll_back(struct producers *producers, uint64_t last_index);
-/* Forgets those idle since before `idle_since_ms`, and the least recent beyond `max_count`. */
-void producers_expire(struct producers *producers, int64_t idle_since_ms, size_t max_count);
+/* Forgets those idle since before `idle_since_ms`, and the least recent beyond `max_count`, but
+ * none that has a transaction open. */
+void producers_expire(struct producers *producers, const struct transactions *transactions,
+                      int64_t idle_since_ms, size_t max_count);
 
 void producers_encode(const struct producers *producers, struct writer *writer);
 void producers_decode(struct producers *producers, struct reader *reader);

@@ -86,8 +86,7 @@ static void roll_if_old(struct partition *partition, int64_t now_ms)
 void partition_tidy(struct partition *partition)
 {
     const int64_t now_ms = shard_wall_time_ms(partition->shard);
-    producers_expire(&partition->producers, now_ms - partition->settings.producer_expiry_ms,
-                     partition->settings.max_producers);
+    partition_expire_producers(partition, now_ms);
     roll_if_old(partition, now_ms);
     partition_trim(partition);
     compaction_tidy(partition);

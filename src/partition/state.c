@@ -61,7 +61,7 @@ enum status partition_restore(struct replica *replica, struct slice state, uint6
     partition->start_offset = MAX(partition->start_offset, log_start(replica->log).offset);
     partition->decisions.count = partition->horizons.count = 0;
     partition->compacted_offset = partition->removable_offset = 0;
-    producers_expire(&partition->producers, INT64_MIN, 0);
+    producers_free(&partition->producers);
     transactions_free(&partition->transactions);
     if (slice_is_null(state))
         return STATUS_OK;
@@ -102,11 +102,6 @@ void partition_note_entry(struct replica *replica, const struct log_entry *entry
     }
     /* A long replay would otherwise hold every transaction at once. */
     transactions_commit(&partition->transactions, replica->core.commit_index);
-}
-
-void partition_bound_producers(struct partition *partition)
-{
-    producers_expire(&partition->producers, INT64_MIN, partition->settings.max_producers);
 }
 
 void partition_note_batch(struct partition *partition, const struct batch_header *header,

@@ -90,6 +90,9 @@ enum kafka_error partition_append(struct partition *partition,
         return KAFKA_NONE;
     }
     *appended = store_batch(partition, &header, body);
+    if (serial != NO_SERIAL && (header.attributes & BATCH_TRANSACTIONAL))
+        producers_record_serial(&partition->producers, &header, serial,
+                                shard_wall_time_ms(partition->shard));
     partition_note_batch(partition, &header, appended->index);
     return KAFKA_NONE;
 }

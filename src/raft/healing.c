@@ -37,6 +37,11 @@ void healing_free(struct replica *replica)
     memory_free(replica->healing);
 }
 
+bool healing_is_running(const struct replica *replica)
+{
+    return replica->healing != NULL && replica->healing->is_running;
+}
+
 /* Were it to lead, it could neither commit such an entry nor drop it. */
 bool healing_bars_leading(const struct replica *replica)
 {
@@ -200,6 +205,8 @@ static bool ask(struct fiber *fiber, struct replica *replica, struct raft_id mem
     const struct raft_message request = {RAFT_REPAIR_REQUEST, member, .index = gap->start.index,
                                          .entry_term = raft_term_at(&view, gap->start.index),
                                          .count = gap->end.index - gap->start.index};
+    /* The copies may undo what the mark stands for. */
+    replica->mark = 0;
     healing->asked = member;
     healing->asked_index = request.index;
     replica_send(replica, &request, SLICE_NULL, NULL);

@@ -194,7 +194,8 @@ static void receive_accept(struct step step, struct raft_progress *follower,
     follower->matched_index = MAX(follower->matched_index, accept->index);
     follower->flushed_index = MAX(follower->flushed_index, accept->flushed_index);
     follower->commit_index = accept->commit_index;
-    follower->mark = accept->hint_index;
+    if (accept->index == follower->matched_index)
+        follower->mark = accept->hint_index;
     if (follower->state != PROGRESS_REPLICATING && accept->index + 1 < follower->next_index)
         return;
     follower->confirmed = true;

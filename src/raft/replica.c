@@ -337,18 +337,18 @@ void replica_set_write_caching(struct replica *replica, int64_t delay, uint64_t 
 
 void replica_set_mark(struct replica *replica, uint64_t mark)
 {
-    if (mark == replica->mark)
+    if (mark == replica->mark || healing_is_running(replica))
         return;
     replica->mark = mark;
     replica_step(replica, &(struct raft_event){RAFT_MARKED}, NULL);
 }
 
-uint64_t replica_lowest_mark(const struct replica *replica)
+uint64_t replica_lowest_mark(const struct replica *replica, uint64_t since_index)
 {
     uint64_t lowest = replica->configurations.count == 1 ? replica->mark : 0;
     VECTOR_FOR_EACH (progress, &replica->core.members)
         if (!raft_id_equal(progress->member.id, replica->core.self))
-            lowest = MIN(lowest, progress->mark);
+            lowest = MIN(lowest, progress->matched_index >= since_index ? progress->mark : 0);
     return lowest;
 }
 

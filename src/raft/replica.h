@@ -157,8 +157,9 @@ void replica_share_commit(struct replica *replica);
 bool replica_is_in_sync(const struct replica *replica, struct raft_id id);
 /* A number of the machine's own, which the replica tells its leader. */
 void replica_set_mark(struct replica *replica, uint64_t mark);
-/* For a leader: the lowest mark of all members, where one not yet heard counts as 0. */
-uint64_t replica_lowest_mark(const struct replica *replica);
+/* For a leader: the lowest mark of all members, where one not heard since it took the entry
+ * `since_index` counts as 0. So does one that is healing. */
+uint64_t replica_lowest_mark(const struct replica *replica, uint64_t since_index);
 /* For a leader: so many voters are out of disk space that a batch might never commit, and would
  * then hold back the entries that free space. */
 bool replica_lacks_room(const struct replica *replica);

@@ -14,6 +14,7 @@ struct enlistment {
     struct enlistment_key key;
     struct topics *topics;
     struct list items;
+    uint64_t marker_memory;
     struct txn_call call;
 };
 
@@ -37,9 +38,14 @@ static void on_answer(struct txn_call *call)
 {
     struct enlistment *enlistment = call->context;
     map_remove(&enlistment->topics->enlistments, SLICE_OF(enlistment->key));
+    const struct partition *partition =
+        cluster_partition(enlistment->topics->cluster, enlistment->key.group);
+    const bool is_stale =
+        call->error == KAFKA_NONE && partition != NULL &&
+        partition_marker_memory(partition, call->producer_id) != enlistment->marker_memory;
     while (!list_is_empty(&enlistment->items)) {
         struct produce_item *item = LIST_POP(&enlistment->items, struct produce_item, waiter.link);
-        if (batch_header_load(item->header).producer_epoch != call->epoch)
+        if (is_stale || batch_header_load(item->header).producer_epoch != call->epoch)
             produce_resume(item, KAFKA_NONE, NO_SERIAL);
         else
             produce_resume(item, produce_error_of(call->error), call->serial);
@@ -54,6 +60,7 @@ static struct enlistment *start(struct topics *topics, const struct produce *pro
     struct enlistment *enlistment = NEW(struct enlistment);
     const struct transaction_member member = {partition->topic, partition->index, partition->group};
     *enlistment = (struct enlistment){{partition->group, header->producer_id}, topics};
+    enlistment->marker_memory = partition_marker_memory(partition, header->producer_id);
     enlistment->call = (struct txn_call){
         .kind = produce->adds_to_transaction ? TXN_ADD : TXN_VERIFY,
         .transactional_id = produce->transactional_id,

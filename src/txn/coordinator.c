@@ -182,16 +182,36 @@ static bool has_memory(const struct txn *txn)
     return txn->held_size < shard_memory_budget(txn->shard) / HELD_SHARE;
 }
 
+static struct transaction *oldest_idle(const struct txn_coordinator *coordinator)
+{
+    LIST_FOR_EACH (transaction, &coordinator->transactions, struct transaction, link)
+        if (is_idle(transaction))
+            return transaction;
+    return NULL;
+}
+
+static struct transaction *oldest_idle_of_shard(const struct txn *txn)
+{
+    struct transaction *oldest = NULL;
+    LIST_FOR_EACH (coordinator, &txn->coordinators, struct txn_coordinator, link) {
+        const bool may_write =
+            coordinator->stage == TXN_READY && partition_is_leader(coordinator->partition);
+        struct transaction *idle = may_write ? oldest_idle(coordinator) : NULL;
+        if (idle != NULL && (oldest == NULL || idle->state.update_ms < oldest->state.update_ms))
+            oldest = idle;
+    }
+    return oldest;
+}
+
 bool txn_coordinator_make_room(struct txn_coordinator *coordinator, bool for_new_id)
 {
     const size_t limit =
         for_new_id ? (size_t)property_of(coordinator, PROPERTY_MAX_TRANSACTIONS_PER_COORDINATOR)
                    : SIZE_MAX;
     while (coordinator->transactions.count >= limit || !has_memory(coordinator->txn)) {
-        struct transaction *oldest =
-            LIST_FIRST(&coordinator->transactions, struct transaction, link);
-        while (oldest != NULL && !is_idle(oldest))
-            oldest = LIST_NEXT(oldest, struct transaction, link);
+        struct transaction *oldest = coordinator->transactions.count >= limit
+                                         ? oldest_idle(coordinator)
+                                         : oldest_idle_of_shard(coordinator->txn);
         if (oldest == NULL)
             return false;
         PROBE(coordinator->txn->shard, true, "idle transactional id evicted");

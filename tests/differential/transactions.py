@@ -141,4 +141,5 @@ class Transactions(Reader):
             state_filters=pair.pick([], pair.some(STATES)),
             producer_id_filters=pair.pick([], pair.some(ids)),
             duration_filter=pair.mostly(-1, TIMEOUT_MS),
+            transactional_id_pattern=pair.pick(None, "", ".*[02468]", "no such id", "("),
         )
