@@ -85,8 +85,9 @@ static void verify(struct committer *committer)
         VECTOR_FOR_EACH (partition, &topic->partitions)
             right += partition->committed_offset == committer->offset;
     if (right != committer->client.run->options->batches)
-        quit(EXIT_WRONG_DATA, "the group %s has its last offset, %" PRId64 ", for only %" PRId64
-             " partitions", committer->group, committer->offset, right);
+        quit(EXIT_WRONG_DATA,
+             "the group %s has its last offset, %" PRId64 ", for only %" PRId64 " partitions",
+             committer->group, committer->offset, right);
 }
 
 void committers_verify(struct run *run)

@@ -173,8 +173,9 @@ static void count_survivor(struct keyed_log *log, const struct record *record, i
                          load_le64(record->value.data) == (uint64_t)record->offset;
     const uint64_t key = is_ours ? load_le64(record->key.data) : 0;
     if (!is_ours || (key < log->key_count && log->last_offsets[key] != record->offset))
-        quit(EXIT_WRONG_DATA, "partition %d: the record at offset %" PRId64 " is not its key's last",
-             log->partition, record->offset);
+        quit(EXIT_WRONG_DATA,
+             "partition %d: the record at offset %" PRId64 " is not its key's last", log->partition,
+             record->offset);
     ++*count;
 }
 
@@ -211,7 +212,8 @@ static void print_result(const struct options *options, double seconds, uint64_t
     const double megabytes = (double)bytes / 1e6 / seconds;
     if (options->json)
         (void)printf("{\"seconds\": %.4f, \"megabytes_per_second\": %.4f, \"verified_records\": "
-                     "%" PRId64 "}\n", seconds, megabytes, survivors);
+                     "%" PRId64 "}\n",
+                     seconds, megabytes, survivors);
     else
         (void)printf("compaction  %.2f MB/s over %.2f s\nverified    %" PRId64 " records\n",
                      megabytes, seconds, survivors);

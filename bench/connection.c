@@ -21,9 +21,17 @@ enum {
 
 /* From the first version with today's batches, to the last that names topics rather than ids. */
 static const struct api_versions_response_api wanted_versions[] = {
-    {API_PRODUCE, 3, 12},      {API_FETCH, 4, 12},        {API_METADATA, 4, 12},
-    {API_CREATE_TOPICS, 2, 7}, {API_DELETE_TOPICS, 1, 5}, {API_INIT_PRODUCER_ID, 0, 4},
-    {API_FIND_COORDINATOR, 1, 3}, {API_END_TXN, 5, 5}, {API_OFFSET_COMMIT, 3, 8}, {API_OFFSET_FETCH, 3, 7}, {API_INCREMENTAL_ALTER_CONFIGS, 0, 1},
+    {API_PRODUCE, 3, 12},
+    {API_FETCH, 4, 12},
+    {API_METADATA, 4, 12},
+    {API_CREATE_TOPICS, 2, 7},
+    {API_DELETE_TOPICS, 1, 5},
+    {API_INIT_PRODUCER_ID, 0, 4},
+    {API_FIND_COORDINATOR, 1, 3},
+    {API_END_TXN, 5, 5},
+    {API_OFFSET_COMMIT, 3, 8},
+    {API_OFFSET_FETCH, 3, 7},
+    {API_INCREMENTAL_ALTER_CONFIGS, 0, 1},
 };
 
 static bool wait_for(int socket, short events, int64_t deadline)

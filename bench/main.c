@@ -49,8 +49,8 @@ int main(int count, char **arguments)
     run->cluster = &cluster;
     run->seed = random_next(&random);
     struct error error;
-    if (payload_init(&run->payload, (size_t)options.batch_size, (size_t)options.records,
-                     run->seed, &error) != STATUS_OK)
+    if (payload_init(&run->payload, (size_t)options.batch_size, (size_t)options.records, run->seed,
+                     &error) != STATUS_OK)
         quit(EXIT_USAGE, "%s; raise --batch-size or lower --records", error.message);
 
     const char *topic = options.topic != NULL ? options.topic : random_topic;

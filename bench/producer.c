@@ -13,7 +13,7 @@ struct lane {
     size_t next_partition;
     int64_t producer_id;
     int16_t producer_epoch;
-    uint32_t *sequences; /* beside the leader's partitions */
+    uint32_t *sequences;           /* beside the leader's partitions */
     struct transactor *transactor; /* NULL outside transactions */
     struct chain *batches;         /* of the last request */
     /* A ring of the first serial number of each request in flight. */
@@ -44,8 +44,12 @@ static void add_batch(struct lane *lane, int64_t intended_time, int64_t timestam
     struct run *run = lane->client.run;
     const size_t slot = lane->next_partition++ % lane->leader->partitions.count;
     const struct stamp stamp = {
-        run->ledger.count, timestamp_ms, lane->producer_id, lane->producer_epoch,
-        run->options->idempotent ? (int32_t)(lane->sequences[slot] & INT32_MAX) : -1, lane->transactor != NULL ? BATCH_TRANSACTIONAL : 0};
+        run->ledger.count,
+        timestamp_ms,
+        lane->producer_id,
+        lane->producer_epoch,
+        run->options->idempotent ? (int32_t)(lane->sequences[slot] & INT32_MAX) : -1,
+        lane->transactor != NULL ? BATCH_TRANSACTIONAL : 0};
     lane->sequences[slot] += (uint32_t)run->options->records;
     chain_free(batch);
     ledger_add(&run->ledger, (uint32_t)lane->leader->partitions.items[slot],

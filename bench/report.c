@@ -37,10 +37,11 @@ static void print_latency_json(const char *name, const struct histogram *histogr
 static void print_json(const struct run *run, const struct rates *rates)
 {
     (void)printf("{\"seconds\": %.4f, \"batch_bytes\": %zu, \"measured_batches\": %" PRIu64
-                 ", \"requests_per_second\": %.1f, \"batches_per_second\": %.1f, \"records_per_second\": %.1f"
+                 ", \"requests_per_second\": %.1f, \"batches_per_second\": %.1f, "
+                 "\"records_per_second\": %.1f"
                  ", \"megabytes_per_second\": %.4f",
-                 rates->seconds, run->payload.batch_size, run->measured_batches, rates->requests, rates->batches,
-                 rates->records, rates->megabytes);
+                 rates->seconds, run->payload.batch_size, run->measured_batches, rates->requests,
+                 rates->batches, rates->records, rates->megabytes);
     print_latency_json("produce_latency_ms", &run->produce_latency);
     print_latency_json("end_to_end_latency_ms", &run->end_to_end_latency);
     (void)printf(", \"generator_cpu_share\": %.3f, \"generator_saturated\": %s"
@@ -80,10 +81,10 @@ static void print_text(const struct run *run, const struct rates *rates)
     if (workload == WORKLOAD_OFFSETS)
         (void)puts("verified    the last offsets of every group");
     else
-    (void)printf("verified    %" PRIu64 " batches of %zu bytes; %" PRIu64 " sent, %" PRIu64
-                 " acknowledged\n",
-                 run->ledger.read_count, run->payload.batch_size, run->ledger.count,
-                 run->ledger.acknowledged_count);
+        (void)printf("verified    %" PRIu64 " batches of %zu bytes; %" PRIu64 " sent, %" PRIu64
+                     " acknowledged\n",
+                     run->ledger.read_count, run->payload.batch_size, run->ledger.count,
+                     run->ledger.acknowledged_count);
 }
 
 void report_print(const struct run *run)

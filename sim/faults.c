@@ -22,6 +22,7 @@ const char *const fault_names[FAULT_COUNT] = {
     [FAULT_CLOCK_DRIFT] = "clock drifts",
     [FAULT_HUNG_DISK] = "hung disks",
     [FAULT_FULL_DISK] = "full disks",
+    [FAULT_NO_HANDLES] = "shortages of descriptors",
     [FAULT_WRITE_ERRORS] = "failing writes",
     [FAULT_READ_ERRORS] = "failing reads",
     [FAULT_BIT_FLIP] = "bit flips and bad sectors",
@@ -61,6 +62,12 @@ static void make_room(void *argument)
     node->is_disk_full = false;
 }
 
+static void free_handles(void *argument)
+{
+    const struct simulated_node *node = argument;
+    sim_process_settings(node->machine)->handle_limit = SIZE_MAX;
+}
+
 static void mend_disk(void *argument)
 {
     const struct simulated_node *node = argument;
@@ -98,6 +105,10 @@ static void harm_disk(struct faults *faults, struct simulated_node *node, enum f
     } else if (fault == FAULT_FULL_DISK) {
         faults_fill_disk(faults, node, PICK(random, 0, 64, 3000) * KIB);
         sim_alarm(world, duration, make_room, node);
+    } else if (fault == FAULT_NO_HANDLES) {
+        sim_process_settings(node->machine)->handle_limit = PICK(random, 0, 0, 20, 40);
+        faults->workload->disk_was_unreadable = true;
+        sim_alarm(world, duration, free_handles, node);
     } else if (fault == FAULT_READ_ERRORS) {
         disk->read_error_odds = (uint32_t)PICK(random, 1, 3, 10);
         faults->workload->disk_was_unreadable = true;
@@ -373,6 +384,7 @@ void faults_heal(struct faults *faults)
     VECTOR_FOR_EACH (node, faults->nodes) {
         resume(node);
         make_room(node);
+        free_handles(node);
         mend_disk(node);
         sim_disk_settings(node->machine)->hung_until = 0;
         sim_clock_drift(node->machine, 0);

@@ -16,6 +16,7 @@ void node_revive(struct simulated_node *node)
     if (!node->has_started || random_one_in(random_of(node), 4))
         draw_restart_settings(node->machine, node->config);
     node->has_started = true;
+    sim_process_settings(node->machine)->handle_limit = SIZE_MAX;
     node->is_stopping = node->was_ready = node->may_fail_for_space = false;
     node->errors_at_start = sim_disk_counters(node->machine).injected_errors;
     nodes->model->node_starts++;
@@ -76,8 +77,10 @@ static void watch_turn(void *watcher, uint32_t shard)
     }
     const enum node_state state = node_state(node->broker);
     node->was_ready |= state == NODE_READY;
-    /* Only a start and a stop may give up for lack of space. */
-    node->may_fail_for_space |= node->is_disk_full && (!node->was_ready || node->is_stopping);
+    /* Only a start and a stop may give up for lack of space or descriptors. */
+    const bool lacks_handles = sim_process_settings(node->machine)->handle_limit < SIZE_MAX;
+    node->may_fail_for_space |=
+        (node->is_disk_full || lacks_handles) && (!node->was_ready || node->is_stopping);
     if (state == NODE_STOPPED)
         node->nodes->stopped = node;
 }

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 import urllib.request
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,7 +84,7 @@ def lists_brokers(node: Node, count: int) -> bool:
 
 @contextlib.contextmanager
 def running(
-    commands: dict[Node, Sequence[str | Path]], is_ready: Callable[[Node], bool]
+    commands: Mapping[Node, Sequence[str | Path]], is_ready: Callable[[Node], bool]
 ) -> Iterator[list[Broker]]:
     processes: dict[Node, subprocess.Popen[bytes]] = {}
     try:
@@ -129,10 +129,11 @@ def weir_command(program: Path, node: Node, nodes: list[Node]) -> list[str | Pat
 
 
 def weir(
-    program: Path, folder: Path, count: int
+    program: Path, folder: Path, count: int, flags: str
 ) -> contextlib.AbstractContextManager[list[Broker]]:
     nodes = plan_nodes(folder, count)
-    return running({node: weir_command(program, node, nodes) for node in nodes}, weir_is_ready)
+    commands = {node: [*weir_command(program, node, nodes), *flags.split()] for node in nodes}
+    return running(commands, weir_is_ready)
 
 
 def kafka_properties(node: Node, nodes: list[Node]) -> dict[str, str]:

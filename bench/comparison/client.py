@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 # Each with the version that is used. None is flexible, and Metadata 7 has leader epochs.
 PRODUCE = (0, 7)
+FETCH = (1, 4)
 METADATA = (3, 7)
 ELECT_LEADERS = (43, 1)
 
@@ -59,20 +60,53 @@ def array(items: Sequence[bytes]) -> bytes:
     return struct.pack(">i", len(items)) + b"".join(items)
 
 
+def crc_of_byte(checksum: int) -> int:
+    for _ in range(8):
+        checksum = (checksum >> 1) ^ (0x82F63B78 if checksum & 1 else 0)
+    return checksum
+
+
+CRC_TABLE = [crc_of_byte(byte) for byte in range(256)]
+
+
 def crc32c(data: bytes) -> int:
     checksum = 0xFFFFFFFF
     for byte in data:
-        checksum ^= byte
-        for _ in range(8):
-            checksum = (checksum >> 1) ^ (0x82F63B78 if checksum & 1 else 0)
+        checksum = (checksum >> 8) ^ CRC_TABLE[(checksum ^ byte) & 0xFF]
     return checksum ^ 0xFFFFFFFF
 
 
-def batch_of_one_record() -> bytes:
+def with_length(data: bytes) -> bytes:
+    """After its length as a zigzag varint."""
+    number, prefix = 2 * len(data), bytearray()
+    while number > 0x7F:
+        prefix.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*prefix, number]) + data
+
+
+def batch_of(value: bytes) -> bytes:
     now_ms = int(1000 * time.time())
-    record = b"\x0e\0\0\0\x01\x02v\0"
+    record = with_length(b"\0\0\0\x01" + with_length(value) + b"\0")
     checked = struct.pack(">hiqqqhii", 0, 0, now_ms, now_ms, -1, -1, -1, 1) + record
     return struct.pack(">qiibI", 0, 9 + len(checked), -1, 2, crc32c(checked)) + checked
+
+
+def produce_body(
+    topic: str, indexes: Iterable[int], batch: bytes, acks: int, timeout_ms: int
+) -> bytes:
+    batches = [struct.pack(">ii", index, len(batch)) + batch for index in indexes]
+    return struct.pack(">hhi", -1, acks, timeout_ms) + array([text(topic) + array(batches)])
+
+
+def fetch_body(topic: str, index: int, offset: int, max_bytes: int) -> bytes:
+    wanted = array([text(topic) + array([struct.pack(">iqi", index, offset, max_bytes)])])
+    return struct.pack(">iiiib", -1, 10_000, 1, max_bytes, 0) + wanted
+
+
+def frame(api: tuple[int, int], body: bytes) -> bytes:
+    request = struct.pack(">hhi", *api, 0) + text("compare") + body
+    return struct.pack(">i", len(request)) + request
 
 
 class Client:
@@ -96,8 +130,7 @@ class Client:
         return bytes(data)
 
     def call(self, api: tuple[int, int], body: bytes) -> Reader:
-        request = struct.pack(">hhi", *api, 0) + text("compare") + body
-        self.socket.sendall(struct.pack(">i", len(request)) + request)
+        self.socket.sendall(frame(api, body))
         return Reader(self.receive(int.from_bytes(self.receive(4), "big"))[4:])
 
     def broker_timeout_ms(self) -> int:
@@ -121,15 +154,19 @@ class Client:
                 partitions.append(Partition(topic, index, leader, epoch, replicas, in_sync))
         return Metadata(brokers, partitions)
 
-    def write(self, topic: str, indexes: Iterable[int]) -> set[int]:
-        """Sends each partition one record with acks=all, and gives those that took it."""
-        batch = batch_of_one_record()
-        batches = [struct.pack(">ii", index, len(batch)) + batch for index in indexes]
-        head = struct.pack(">hhi", -1, -1, self.broker_timeout_ms())
-        reply = self.call(PRODUCE, head + array([text(topic) + array(batches)]))
+    def write(self, topic: str, indexes: Iterable[int]) -> dict[int, int]:
+        """Sends each partition one record with acks=all, and gives its offset where it took it."""
+        body = produce_body(topic, indexes, batch_of(b"v"), -1, self.broker_timeout_ms())
+        reply = self.call(PRODUCE, body)
         _topics, _name = reply.count(), reply.text()
         results = [reply.take(">ihqqq") for _ in range(reply.count())]
-        return {index for index, error, *_ in results if error == 0}
+        return {index: offset for index, error, offset, *_ in results if error == 0}
+
+    def read(self, topic: str, index: int, offset: int) -> bytes:
+        reply = self.call(FETCH, fetch_body(topic, index, offset, 1024))
+        _throttle, _topics, _name = reply.count(), reply.count(), reply.text()
+        reply.take(">iihqqii")
+        return reply.data[reply.position :]
 
     def elect_preferred_leaders(self) -> None:
         self.call(ELECT_LEADERS, struct.pack(">bii", 0, -1, self.broker_timeout_ms()))

@@ -31,6 +31,10 @@ def resident_bytes(pid: int) -> int:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+def peak_resident_bytes(pid: int) -> int:
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0])
+
+
 def flushed_bytes(folder: Path) -> int | None:
     """Flushes the folder's file system, and gives all bytes ever written to its device."""
     output_of(["sync", "--file-system", folder])

@@ -86,10 +86,10 @@ def check_scratch(folder: Path, needed_bytes: int) -> None:
 
 
 def start(
-    system: str, plan: Plan, folder: Path, count: int
+    system: str, plan: Plan, folder: Path, count: int, weir_flags: str = ""
 ) -> contextlib.AbstractContextManager[list[brokers.Broker]]:
     if system == "weir":
-        return brokers.weir(plan.generator.with_name("weir"), folder, count)
+        return brokers.weir(plan.generator.with_name("weir"), folder, count, weir_flags)
     return brokers.kafka(folder, count, flushes=system == "kafka-flush")
 
 
@@ -141,7 +141,7 @@ def take_cluster_turn(
     """A cluster that fails is a result: the scenarios that are left get its cause as a remark."""
     outcomes: dict[Scenario, Outcome] = {}
     try:
-        with start(system, plan, folder, count=3) as started:
+        with start(system, plan, folder, 3, scenarios[0].weir_flags) as started:
             cluster = Cluster(started, folder, plan)
             for scenario in scenarios:
                 outcomes[scenario] = scenario.run(cluster)
@@ -157,10 +157,12 @@ def run_cluster_rounds(
     arguments: argparse.Namespace, systems: list[str], scenarios: list[Scenario], plan: Plan
 ) -> dict[Scenario, report.Outcomes]:
     results: dict[Scenario, report.Outcomes] = {}
-    groups = [([one for one in scenarios if not one.runs_once], arguments.rounds)]
-    groups += [([one], 1) for one in scenarios if one.runs_once]
-    for group, rounds in groups:
-        for system, folder in turns(systems, rounds if group else 0, arguments.scratch):
+    apart = [one for one in scenarios if one.runs_once or one.weir_flags]
+    groups = [[one for one in scenarios if one not in apart], *([one] for one in apart)]
+    for group in filter(None, groups):
+        chosen = [system for system in systems if system == "weir" or not group[0].weir_flags]
+        rounds = 1 if group[0].runs_once else arguments.rounds
+        for system, folder in turns(chosen, rounds if chosen else 0, arguments.scratch):
             for scenario, outcome in take_cluster_turn(system, group, plan, folder).items():
                 results.setdefault(scenario, {}).setdefault(system, []).append(outcome)
     return results

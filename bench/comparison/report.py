@@ -32,7 +32,11 @@ COLUMNS = {
 }
 
 CLUSTER_COLUMNS = {
+    "budget_percent": "peak resident, % of --memory",
     "elections": "elections",
+    "good_p50_ms": "a good client's write and read, p50 ms",
+    "good_max_ms": "its longest, ms",
+    "thrown_out": "connections closed",
     "resume_ms": "ms until all take writes",
     "first_write_ms": "ms until the first does",
     "partitions_led": "partitions it led",

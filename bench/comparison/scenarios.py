@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from comparison import overload
 from comparison.brokers import Broker
 from comparison.client import Client, Partition
 from comparison.host import Failure, cpu_seconds, flushed_bytes, resident_bytes
@@ -31,7 +32,11 @@ READ_BACK_SECONDS = 30.0
 REQUEST_SECONDS = 10.0
 
 REFRESH_SECONDS = 0.01
+OVERLOAD_RETENTION_FLAGS = (
+    "--set retention_bytes=64M --set log_segment_size=32M --set log_compaction_interval_ms=1000"
+)
 LOAD_FLAGS = "--batch-size 16K --batches 10 --producers 20 --acks all --idempotent"
+BACKLOG_FLAGS = "--batch-size 256K --max-bytes 1G --warm-up 0 --keep-topic"
 
 
 @dataclass
@@ -219,6 +224,27 @@ def idle(cluster: Cluster) -> Outcome:
     return Outcome(figures, remark)
 
 
+def overwhelm(cluster: Cluster) -> Outcome:
+    cluster.prepare()
+    cluster.generate("backlog", BACKLOG_FLAGS, CREATE_SECONDS + READ_BACK_SECONDS)
+    cluster.topics.append("backlog")
+    victim = cluster.brokers[0]
+    node = cluster.node_id(victim)
+    before = cluster.partitions(victim)
+    led = [
+        (topic, [one.index for one in before if one.topic == topic and one.leader == node])
+        for topic in cluster.topics
+    ]
+    target = overload.Target(victim, *led)
+    figures = overload.overload(target, list(cluster.brokers), 6 * cluster.plan.seconds)
+    epochs = {(one.topic, one.index): one.epoch for one in before}
+    figures["elections"] = max(
+        sum(one.epoch - epochs[one.topic, one.index] for one in cluster.partitions(broker))
+        for broker in cluster.brokers
+    )
+    return Outcome(figures, "there were elections" if figures["elections"] else "")
+
+
 @dataclass(frozen=True)
 class Scenario:
     name: str
@@ -229,6 +255,8 @@ class Scenario:
     target: float
     # It takes Kafka so long that it gets one round, on a cluster of its own.
     runs_once: bool = False
+    # With these, it runs for weir alone, on a cluster of its own.
+    weir_flags: str = ""
 
 
 # Those that share a cluster run in this order: the load needs an empty topic, and a kill is final.
@@ -261,5 +289,13 @@ SCENARIOS = [
         headline="busiest_cpu_percent",
         target=2,
         runs_once=True,
+    ),
+    Scenario(
+        "overload",
+        "5,000 connections to one broker with --memory 512M: 2,000 send flat out, 1,000 never read",
+        overwhelm,
+        headline="budget_percent",
+        target=110,
+        weir_flags=f"--memory {overload.MEMORY_MIB}M {OVERLOAD_RETENTION_FLAGS}",
     ),
 ]

@@ -145,8 +145,8 @@ struct reactor *sim_process_start(struct sim_machine *machine)
     VECTOR(struct io *) ios = {0};
     for (uint32_t index = 0; index < count; index++) {
         struct sim_shard *shard = &process->shards[index];
-        shard->io =
-            (struct io){&simulated_methods, &shard->heap.allocator, machine->settings.log_level};
+        shard->io = (struct io){&simulated_methods, &shard->heap.allocator,
+                                machine->settings.log_level, machine->settings.handle_limit};
         shard->machine = machine;
         shard->index = index;
         shard->turn.fire = run_turn;

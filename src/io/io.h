@@ -133,7 +133,21 @@ struct io {
     const struct io_methods *methods;
     struct allocator *allocator;
     enum log_level log_level;
+    size_t handle_limit; /* of the whole node, for files and sockets together */
 };
+
+/* A quarter of the handles is for files and an eighth, or at least 192, for other nodes, the admin
+ * port and the back end, so that clients cannot starve those. */
+static inline size_t io_file_handle_share(const struct io *io)
+{
+    return MIN(io->handle_limit / 4, 8192);
+}
+
+static inline size_t io_client_handle_share(const struct io *io)
+{
+    const size_t kept = io_file_handle_share(io) + MAX(io->handle_limit / 8, 192);
+    return io->handle_limit - MIN(kept, io->handle_limit);
+}
 
 static inline void io_submit(struct io *io, struct io_operation *operation)
 {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -98,6 +99,12 @@ static const struct io_methods methods = {
     .stack_destroy = stack_destroy,
 };
 
+static size_t handle_limit(void)
+{
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 ? (size_t)files.rlim_cur : SIZE_MAX;
+}
+
 static enum status add_ring(struct uring_backend *backend, const struct uring_options *options,
                             struct error *error)
 {
@@ -107,7 +114,7 @@ static enum status add_ring(struct uring_backend *backend, const struct uring_op
     memset(ring, 0, sizeof *ring);
     heap_init(&ring->heap, sanitized ? HEAP_PASS_THROUGH : HEAP_POOLED,
               options->shard_memory_budget);
-    ring->io = (struct io){&methods, &ring->heap.allocator, options->log_level};
+    ring->io = (struct io){&methods, &ring->heap.allocator, options->log_level, handle_limit()};
     ring->index = backend->count;
     ring->workers = &backend->workers;
     const enum status status = ring_open(ring, options, error);

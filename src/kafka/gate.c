@@ -50,20 +50,31 @@ static void await_turn(struct fiber *fiber, struct gate *gate)
         fiber_sleep(fiber, gate->paid_until - now);
 }
 
-static bool is_reached(struct gate *gate, enum property_id id, size_t count,
-                       const struct io_address *peer)
+static bool is_reached(const struct gate *gate, enum property_id id, size_t count)
+{
+    const int64_t limit = config_integer(gate->cluster->image->config, id);
+    return limit != PROPERTY_UNLIMITED && count >= (size_t)limit;
+}
+
+/* Its name, or NULL. */
+static const char *reached_limit(const struct gate *gate, const struct host *host)
+{
+    if (is_reached(gate, PROPERTY_KAFKA_CONNECTIONS_MAX, gate->count))
+        return property_get(PROPERTY_KAFKA_CONNECTIONS_MAX)->name;
+    if (is_reached(gate, PROPERTY_KAFKA_CONNECTIONS_MAX_PER_IP, host != NULL ? host->count : 0))
+        return property_get(PROPERTY_KAFKA_CONNECTIONS_MAX_PER_IP)->name;
+    return gate->count >= io_client_handle_share(gate->cluster->shard->io) ? "ulimit -n" : NULL;
+}
+
+static void warn(struct gate *gate, const char *limit, const struct io_address *peer)
 {
     const struct shard *shard = gate->cluster->shard;
-    const int64_t limit = config_integer(gate->cluster->image->config, id);
-    if (limit == PROPERTY_UNLIMITED || count < (size_t)limit)
-        return false;
     if (shard->now >= gate->next_warning) {
         gate->next_warning = shard->now + WARNING_INTERVAL;
         shard_log(shard, LOG_WARN, "kafka",
                   "closing the connection from %s: there are as many as %s allows",
-                  address_format(peer).text, property_get(id)->name);
+                  address_format(peer).text, limit);
     }
-    return true;
 }
 
 struct gate_pass *gate_admit(struct fiber *fiber, struct gate *gate, const struct io_address *peer)
@@ -71,10 +82,11 @@ struct gate_pass *gate_admit(struct fiber *fiber, struct gate *gate, const struc
     await_turn(fiber, gate);
     const struct address_text name = address_format_host(peer);
     struct host *host = map_get(&gate->hosts, slice_from_string(name.text));
-    if (is_reached(gate, PROPERTY_KAFKA_CONNECTIONS_MAX, gate->count, peer) ||
-        is_reached(gate, PROPERTY_KAFKA_CONNECTIONS_MAX_PER_IP, host != NULL ? host->count : 0,
-                   peer))
+    const char *limit = reached_limit(gate, host);
+    if (limit != NULL) {
+        warn(gate, limit, peer);
         return NULL;
+    }
     if (host == NULL) {
         host = NEW(struct host);
         host->name = name;

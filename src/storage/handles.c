@@ -3,11 +3,6 @@
 
 #include "src/storage/internal.h"
 
-enum {
-    /* Shared among the shards. */
-    OPEN_HANDLES_MAX = 8192
-};
-
 void segment_close_handle(struct fiber *fiber, struct segment *segment)
 {
     CHECK(segment->handle_users == 0);
@@ -32,7 +27,7 @@ static enum status open_file(struct fiber *fiber, struct segment *segment, bool 
                              struct error *error)
 {
     struct store *store = segment->store;
-    if (store->cache.open_handles >= OPEN_HANDLES_MAX / store->shard->count)
+    if (store->cache.open_handles >= io_file_handle_share(store->shard->io) / store->shard->count)
         close_idle_handle(fiber, &store->cache);
     const struct path path = segment_path(segment, "log");
     const unsigned flags = store_open_flags(store) | (create ? IO_OPEN_CREATE : 0);

@@ -98,7 +98,7 @@ def check_threads(context: Context) -> None:
     bazel_test(context, "tsan", "//...")
     if context.paths:
         return
-    setup("python")
+    setup("python", "kafka")
     build = [*BAZEL, "build", "--config=tsan", "--show_result=0", "//:weir"]
     subprocess.run(build, cwd=ROOT, check=True)
     ask = [*BAZEL, "info", "--config=tsan", "--ui_event_filters=-info", "bazel-bin"]
