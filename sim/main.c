@@ -1,6 +1,7 @@
 /* The command line of weir-sim. */
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -121,6 +122,9 @@ static struct arguments parse(char **words)
 int main(int count, char **words)
 {
     (void)count;
+    /* A run lives for under a second, so giving memory back only costs page faults. */
+    (void)mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+    (void)mallopt(M_TRIM_THRESHOLD, GIB);
     /* A run that aborts must leave its whole trace. */
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     const struct arguments arguments = parse(words + 1);

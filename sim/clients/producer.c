@@ -195,6 +195,8 @@ static void take_error(struct producer *producer, const struct lane *lane, size_
 {
     struct client *client = producer->client;
     const struct pending_batch *pending = &lane->pending[depth];
+    sim_trace(client->model->world, "%s has sequence %d of %s refused", client->name,
+              batch_header_load(pending->bytes.data).base_sequence, lane->partition->name);
     if (error_is_refusal(error) && !pending->is_spoiled)
         check_refusal(client->model, pending->batch);
     const bool follows_failure = depth > 0 && !lane->pending[depth - 1].is_finished;

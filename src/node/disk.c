@@ -5,7 +5,7 @@
 static void report_disk_failure(void *context, struct shard *shard, const char *cause)
 {
     struct error error;
-    error_set(&error, "%s; nothing acknowledged is lost: mend the disk, then start weir again",
+    error_set(&error, "%s; nothing that was flushed is lost: mend the disk, then start weir again",
               cause);
     node_report_distress(context, shard, error.message);
 }

@@ -122,6 +122,7 @@ struct store {
     bool running; /* false during replay and from the start of closing */
     bool failed;
     struct error failure;
+    uint64_t shortage_count;
     int64_t next_shortage_warning;
     struct list room_waiters;
     struct condition progress; /* a round, a write, a read or a checkpoint has ended */

@@ -48,6 +48,8 @@ void store_absorb(struct fiber *fiber, struct store *store, enum status status,
         shard_log(store->shard, LOG_WARN, "storage", "%s; waiting", error->message);
         store->next_shortage_warning = store->shard->now + 10 * SECOND;
     }
+    store->shortage_count++;
+    condition_broadcast(&store->progress);
     condition_broadcast(&store->space.stale);
     fiber_sleep(fiber, SHORTAGE_DELAY);
 }
@@ -113,10 +115,11 @@ enum status store_open(struct fiber *fiber, const struct store_settings *setting
 /* False when the disk does not let every append become durable. */
 static bool drain(struct fiber *fiber, struct store *store)
 {
+    const uint64_t shortage_count = store->shortage_count;
     LIST_FOR_EACH (log, &store->logs, struct log, link) {
         log_journal_appends(log);
         while (log->steps.count > 0) {
-            if (store->failed || store->shard->now < store->next_shortage_warning)
+            if (store->failed || store->shortage_count != shortage_count)
                 return false;
             condition_wait(fiber, &store->progress);
         }
@@ -132,6 +135,8 @@ void store_close(struct fiber *fiber, struct store *store)
     /* A failure has been reported through the settings. */
     if (!store->failed)
         (void)!journal_flush(fiber, store, drained ? ROUND_CLEAN_STOP : 0, NULL);
+    if (!drained && !store->failed)
+        store_fail(store, &(struct error){"the disk has no room for the last appends"});
     store_destroy(fiber, store);
 }
 

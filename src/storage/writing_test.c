@@ -189,6 +189,33 @@ TEST(a_failed_write_or_flush_fails_the_store)
     }
 }
 
+static void append_large(struct fiber *fiber, void *model)
+{
+    (void)fiber;
+    model_append(model, 900000);
+}
+
+TEST(a_stop_gives_up_only_for_a_shortage_that_lasts_and_says_so)
+{
+    for (int lasts = 0; lasts < 2; lasts++) {
+        struct rig *rig = started_rig(1);
+        struct sim_disk_settings *disk = sim_disk_settings(rig->machine);
+        assert_true(rig_fill(rig, 1, 1, 100));
+        const uint64_t capacity = disk->capacity;
+        disk->capacity = sim_disk_counters(rig->machine).used_bytes;
+        sim_call(rig->machine, append_large, &rig->logs[0]);
+        sim_run_for(rig->world, 100 * MILLISECOND);
+        if (!lasts)
+            disk->capacity = capacity;
+        rig_stop(rig);
+        assert_int_equal(rig->failures, lasts);
+        disk->capacity = capacity;
+        assert_int_equal(rig_start(rig), STATUS_OK);
+        assert_int_equal(rig->logs[0].entries.count, 2 - lasts);
+        rig_destroy(rig);
+    }
+}
+
 static void trim_until_open(struct fiber *fiber, void *argument)
 {
     struct rig *rig = argument;
@@ -234,4 +261,5 @@ RUN_TESTS(cmocka_unit_test(large_appends_are_written_about_once),
           cmocka_unit_test(no_block_of_a_segment_is_written_twice),
           cmocka_unit_test(the_journal_stays_bounded_through_appends_and_restarts),
           cmocka_unit_test(a_failed_write_or_flush_fails_the_store),
+          cmocka_unit_test(a_stop_gives_up_only_for_a_shortage_that_lasts_and_says_so),
           cmocka_unit_test(a_full_disk_refuses_records_until_logs_are_trimmed))
