@@ -292,6 +292,18 @@ TEST(a_bad_sector_under_the_cache_is_found_and_healed)
     assert_starts_with_damage(rig, 0);
 }
 
+TEST(bad_sectors_at_both_ends_of_a_segment_are_healed)
+{
+    struct rig *rig = stopped_with_segments();
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    const char *path = find_payload(rig, SEGMENTS, 20).path;
+    assert_true(sim_disk_spoil_block(rig->machine, path, 0));
+    assert_true(sim_disk_spoil_block(rig->machine, path, sim_disk_size(rig->machine, path) - 1));
+    sim_call(rig->machine, inspect_past_the_cache, rig);
+    rig_crash(rig, true);
+    assert_starts_with_damage(rig, 0);
+}
+
 TEST(two_damaged_checkpoint_copies_refuse_the_start)
 {
     struct rig *rig = stopped_with_segments();
@@ -330,5 +342,6 @@ RUN_TESTS(cmocka_unit_test(a_torn_last_round_is_dropped),
           cmocka_unit_test(a_start_replaces_a_checkpoint_copy_that_is_behind),
           cmocka_unit_test(a_snapshot_that_covers_part_of_a_gap_leaves_only_the_rest_to_heal),
           cmocka_unit_test(a_bad_sector_under_the_cache_is_found_and_healed),
+          cmocka_unit_test(bad_sectors_at_both_ends_of_a_segment_are_healed),
           cmocka_unit_test(two_damaged_checkpoint_copies_refuse_the_start),
           cmocka_unit_test(an_index_may_be_damaged_missing_or_of_another_segment))

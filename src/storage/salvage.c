@@ -3,15 +3,18 @@
 #include "src/storage/internal.h"
 
 enum {
-    TRIES = 4
+    TRIES = 4,
+    WITNESS_BLOCKS = 8,
 };
 
 /* Without this, a disk that refuses everything for a moment would pass for damaged everywhere. */
 static bool reads_elsewhere(struct fiber *fiber, struct segment *segment, struct buffer *block)
 {
-    const uint64_t last = align_down(MAX(segment->flushed, 1) - 1, IO_BLOCK_SIZE);
-    return segment_read(fiber, segment, 0, block, NULL) == STATUS_OK ||
-           segment_read(fiber, segment, MAX(last, IO_BLOCK_SIZE), block, NULL) == STATUS_OK;
+    const uint64_t stride = MAX(segment->flushed / IO_BLOCK_SIZE / WITNESS_BLOCKS, 1);
+    for (uint64_t number = 0; number < WITNESS_BLOCKS; number++)
+        if (segment_read(fiber, segment, number * stride * IO_BLOCK_SIZE, block, NULL) == STATUS_OK)
+            return true;
+    return false;
 }
 
 static enum status salvage_block(struct fiber *fiber, struct segment *segment, uint64_t position,
