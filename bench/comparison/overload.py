@@ -117,8 +117,10 @@ def behave(target: Target, deadline: float) -> list[float]:
     with contextlib.closing(wire.Client(target.broker.address, GOOD_CLIENT_SECONDS)) as client:
         while (start := time.monotonic()) < deadline:
             offsets = client.write(topic, [index])
-            if not offsets or not client.read(topic, index, offsets[index]):
-                raise Failure("a well-behaved client was not served")
+            if not offsets:
+                raise Failure("a well-behaved client's write was refused")
+            if not client.read(topic, index, offsets[index]):
+                raise Failure("a well-behaved client did not get its record back")
             times.append(time.monotonic() - start)
             time.sleep(0.02)
     return times

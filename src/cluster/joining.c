@@ -29,7 +29,7 @@ static enum kafka_error found(struct fiber *fiber, struct cluster *cluster, stru
             settings[command.settings.count++] = (struct setting){
                 slice_from_string(property_get(id)->name), format_property(&arena, config, id)};
     if (FAULT_SITE(cluster->shard, "founding command comes late"))
-        fiber_sleep(fiber, SECOND);
+        fiber_sleep(fiber, 3 * SECOND);
     return controller_submit(fiber, cluster->controller, &command, &arena, error);
 }
 

@@ -67,7 +67,10 @@ static struct partition_settings settings_of(const struct cluster *cluster,
 
 void replicas_configure_shard(struct cluster *cluster)
 {
-    const struct config *config = cluster->image->config;
+    /* Until there is a cluster, the values that this node would found it with are the best guess.
+     */
+    const struct config *config =
+        uuid_is_zero(cluster->image->cluster) ? cluster->node->config : cluster->image->config;
     const uint32_t count = cluster->shard->count;
     store_set_min_free_space(cluster->store,
                              (uint64_t)config_integer(config, PROPERTY_STORAGE_MIN_FREE_BYTES));

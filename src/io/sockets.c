@@ -7,6 +7,7 @@
 
 enum {
     LISTEN_BACKLOG = 4096,
+    UNSENT_BYTES_MAX = 256 * KIB,
     BIND_ATTEMPTS = 50,
     BIND_PAUSE_MICROSECONDS = 10000,
 };
@@ -53,6 +54,9 @@ int socket_create(const struct io_address *address)
         return -errno;
     enable(handle, IPPROTO_TCP, TCP_NODELAY);
     enable(handle, SOL_SOCKET, SO_KEEPALIVE);
+    /* Clients that do not read would hold megabytes each in the kernel. Past its limit for all
+     * sockets it drops packets, those between nodes too. Bytes in flight are not limited. */
+    (void)setsockopt(handle, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES_MAX}, sizeof(int));
     return handle;
 }
 

@@ -13,7 +13,7 @@ enum {
 
 void connection_wake(struct connection *connection)
 {
-    task_schedule(connection->server->shard, &connection->run, PRIORITY_FOREGROUND);
+    task_schedule(connection->server->shard, &connection->run, PRIORITY_CLIENT);
 }
 
 static void retire_finished(struct connection *connection)

@@ -94,7 +94,7 @@ struct server *server_create(const struct services *services)
     server->pool.limit = shard_memory_budget(server->shard) / 4;
     server->feed.run = feed;
     server->patrol.fire = patrol;
-    server->workers = fiber_scope_make(server->shard, PRIORITY_FOREGROUND);
+    server->workers = fiber_scope_make(server->shard, PRIORITY_CLIENT);
     fetch_sessions_init(&server->sessions, server->shard);
     return server;
 }

@@ -87,11 +87,19 @@ static bool run_next_task(struct shard *shard, enum priority priority)
     return true;
 }
 
+/* The two classes alternate, so the broker's own tasks never queue behind a crowd of clients. */
+static bool run_next_pair(struct shard *shard)
+{
+    const bool ran_own = run_next_task(shard, PRIORITY_FOREGROUND);
+    return run_next_task(shard, PRIORITY_CLIENT) || ran_own;
+}
+
 static void run_tasks(struct shard *shard)
 {
     /* The cap keeps a task that queues itself from holding a turn whose clock stands still. */
-    size_t allowed = 2 * shard->tasks[PRIORITY_FOREGROUND].count + 64;
-    while (run_next_task(shard, PRIORITY_FOREGROUND) && --allowed > 0)
+    size_t allowed =
+        2 * (shard->tasks[PRIORITY_FOREGROUND].count + shard->tasks[PRIORITY_CLIENT].count) + 64;
+    while (run_next_pair(shard) && --allowed > 0)
         if (allowed % TASKS_BETWEEN_CLOCK_READS == 0 && shard_should_yield(shard))
             break;
     for (allowed = shard->tasks[PRIORITY_BACKGROUND].count; allowed > 0; allowed--)

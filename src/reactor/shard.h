@@ -15,6 +15,8 @@
 
 enum priority {
     PRIORITY_FOREGROUND,
+    /* Work of which there may be one task for each connection. It takes turns with the first. */
+    PRIORITY_CLIENT,
     /* Runs after the foreground work of a turn, so that what it gathered leaves in one piece. */
     PRIORITY_TURN_END,
     /* Gets the time that is left in a turn, and at least one task in each. */

@@ -72,6 +72,19 @@ static void receive_bulletin(struct shard *shard, struct message *message)
     memory_free(bulletin);
 }
 
+static const char *describe_down(const struct contact *contact)
+{
+    if (!is_heard(contact))
+        return "down: its beats have stopped";
+    if (contact->connected_count < contact->rpc->shard->count)
+        return "down: a connection to it has broken";
+    if (!(own_flags(contact) & BEAT_HEALTHY))
+        return "down: a shard or the disk of this node is stalled";
+    return contact->heard_flags & BEAT_HEALTHY
+               ? "down: it does not hear this node"
+               : "down: a shard, a connection or the disk of it is stalled";
+}
+
 void liveness_publish(struct contact *contact, bool always)
 {
     struct rpc *rpc = contact->rpc;
@@ -92,7 +105,7 @@ void liveness_publish(struct contact *contact, bool always)
         return;
     if (news.up != contact->peer.up)
         shard_log(rpc->shard, LOG_INFO, "rpc", "the node at %s is %s",
-                  endpoint_address(&news.address).text, news.up ? "up" : "down");
+                  endpoint_address(&news.address).text, news.up ? "up" : describe_down(contact));
     lane_start(&contact->beats);
     lane_poke(&contact->beats);
     for (uint32_t index = 1; index < rpc->shard->count; index++) {

@@ -15,7 +15,7 @@ struct topics *topics_create(struct cluster *cluster, struct topics *const *shar
     topics->admit.run = produce_admit;
     topics->decompressions.available = CONCURRENT_DECOMPRESSIONS;
     topics->searches.available = CONCURRENT_DECOMPRESSIONS;
-    topics->readers = fiber_scope_make(cluster->shard, PRIORITY_FOREGROUND);
+    topics->readers = fiber_scope_make(cluster->shard, PRIORITY_CLIENT);
     return topics;
 }
 
