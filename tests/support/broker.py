@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import os
 import random
 import re
 import shutil
@@ -17,7 +18,10 @@ HOST = "127.0.0.1"
 LISTENERS = ("kafka", "admin", "rpc", "schema-registry", "pandaproxy")
 
 # Below the ephemeral range, where an outgoing connection could take a stopped broker's port.
-_ports = itertools.cycle(random.sample(range(20000, 32000), 12000))
+# Tests that run side by side have a part of it each.
+_worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_range = range(20000 + _worker, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+_ports = itertools.cycle(random.sample(_range, len(_range)))
 
 
 def free_port():

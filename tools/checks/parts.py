@@ -1,6 +1,7 @@
 """Each part installs what it needs, and records its tests in the context."""
 
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
@@ -78,6 +79,8 @@ def run_pytest(
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.xml")
         flags = ["-p", "no:cacheprovider", f"--junit-xml={report}"]
+        # They wait about as much as they compute.
+        flags += [f"--numprocesses={len(os.sched_getaffinity(0)) + 1}", "--dist=loadfile"]
         succeeded = run(VENV / "pytest", *flags, *choice, environment=environment)
         for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
             outcomes = {child.tag for child in case}
