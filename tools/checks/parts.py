@@ -142,6 +142,17 @@ def check_clients(context: Context) -> None:
     run_pytest(context, context.paths or [Path("tests")], environment)
 
 
+def check_jepsen(context: Context) -> None:
+    """real daemons and clients under real faults"""
+    setup("jepsen")
+    run_pytest(context, ["-q", "jepsen/tests"], {})
+    context.check("jepsen", ROOT / "jepsen/run", "--time", "3600" if context.long else "120")
+    if context.long:
+        mutant = ["--mutant", "ack-before-flush", "--expect", "lost-write"]
+        faults = ["--workload", "queue", "--nemesis", "kill,partition", "--time", "90"]
+        context.check("jepsen catches a mutant", ROOT / "jepsen/run", *mutant, *faults)
+
+
 PARTS: dict[str, Callable[[Context], None]] = {
     "format": check_format,
     "lint": check_lint,
@@ -152,6 +163,7 @@ PARTS: dict[str, Callable[[Context], None]] = {
     "fuzz": check_fuzz,
     "sim": check_simulation,
     "clients": check_clients,
+    "jepsen": check_jepsen,
 }
 
 # These can be limited to some paths.

@@ -1,0 +1,1 @@
+"""Real daemons under real faults, in the manner of Jepsen. See docs/testing.md."""

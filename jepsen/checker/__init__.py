@@ -1,0 +1,1 @@
+"""Judges a history, and shares no logic with the broker or the clients."""

@@ -1,0 +1,74 @@
+"""A group's offsets. Each key of a group has one writer, whose offsets rise."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from jepsen.checker.findings import Finding, narrowed
+from jepsen.checker.logs import Logs
+from jepsen.history import NO_OFFSET, Commit, Committed, Operation
+
+
+class Sighting(NamedTuple):
+    operation: Operation
+    offset: int
+
+
+class Floor:
+    """The highest offset that had been sighted by each moment."""
+
+    def __init__(self, sightings: list[Sighting]) -> None:
+        ordered = sorted(sightings, key=lambda each: each.operation.end)
+        self._times = [each.operation.end for each in ordered]
+        self._highest: list[Sighting] = list(
+            accumulate(ordered, lambda best, each: each if each.offset > best.offset else best)
+        )
+
+    def above(self, read: Sighting) -> Sighting | None:
+        count = bisect_left(self._times, read.operation.start)
+        return (
+            self._highest[count - 1]
+            if count and self._highest[count - 1].offset > read.offset
+            else None
+        )
+
+
+def _check_key(
+    group: str, key: int, commits: list[Sighting], reads: list[Sighting]
+) -> Iterator[Finding]:
+    writers = {offset: operation for operation, offset in commits}
+    acknowledged = Floor([each for each in commits if each.operation.outcome == "ok"])
+    seen = Floor(reads)
+    for read in reads:
+        reader, offset = read
+        writer = writers.get(offset)
+        text = f"group {group} has offset {offset} for key {key}"
+        if offset != NO_OFFSET and (writer is None or writer.start > reader.end):
+            yield Finding("phantom-commit", text, narrowed([reader], key))
+        elif writer is not None and writer.outcome == "fail":
+            yield Finding("aborted-commit", text, narrowed([writer, reader], key, offset))
+        elif writer is not None and writer.outcome == "info":
+            # It may have landed at any later time, and so over newer ones.
+            continue
+        elif newer := acknowledged.above(read):
+            evidence = narrowed([newer.operation, reader], key, newer.offset)
+            yield Finding("lost-commit", f"{text} after {newer.offset} was committed", evidence)
+        elif newer := seen.above(read):
+            evidence = narrowed([newer.operation, reader], key)
+            yield Finding("regressed-commit", f"{text} after {newer.offset} was read", evidence)
+
+
+def check_commits(logs: Logs) -> Iterator[Finding]:
+    commits: dict[tuple[str, int], list[Sighting]] = defaultdict(list)
+    reads: dict[tuple[str, int], list[Sighting]] = defaultdict(list)
+    for operation in logs.operations:
+        for step in operation.steps:
+            if isinstance(step, Commit):
+                commits[step.group, step.key].append(Sighting(operation, step.offset))
+            elif isinstance(step, Committed):
+                for key, offset in step.offsets.items():
+                    reads[step.group, key].append(Sighting(operation, offset))
+    for (group, key), sightings in reads.items():
+        yield from _check_key(group, key, commits[group, key], sightings)

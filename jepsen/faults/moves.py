@@ -1,0 +1,30 @@
+"""Replicas that move between nodes and shards, and leaders that change hands."""
+
+from contextlib import contextmanager
+
+from jepsen.faults.stage import Lasting, Stage
+from jepsen.nodes import SHARDS
+
+REPLICAS = 3
+MOVES = 4
+
+
+@contextmanager
+def move(stage: Stage) -> Lasting:
+    administrator, chance = stage.administrator, stage.chance
+    chosen = chance.sample(administrator.partitions, 2 * MOVES)
+    between_nodes = [
+        [each.topic, each.number, [node.number for node in stage.shuffled()[:REPLICAS]]]
+        for each in chosen[:MOVES]
+    ]
+    between_shards = []
+    for each in chosen[MOVES:]:
+        node = stage.cluster.nodes[each.replicas[chance.randrange(REPLICAS)]]
+        directory = f"{node.data}/journals/{chance.randrange(SHARDS)}"
+        between_shards.append([each.topic, each.number, node.number, directory])
+    yield {
+        "to-nodes": administrator.attempt("move", items=between_nodes),
+        "to-shards": administrator.attempt("move_to_directory", items=between_shards),
+        "moves": between_nodes + between_shards,
+    }
+    administrator.attempt("elect")

@@ -1,0 +1,1 @@
+"""Tests of the checker, and of the files that a run leaves."""

@@ -1,0 +1,1 @@
+"""Programs that call a client library for the harness. clients.py has their protocol."""

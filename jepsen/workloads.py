@@ -1,0 +1,51 @@
+"""Which clients make up each workload."""
+
+from collections.abc import Callable
+
+from jepsen.clients import JAVA, LIBRDKAFKA
+from jepsen.records import KEYS, keys_of
+from jepsen.roles import Committer, Reader, Role, Sender, SingleTrySender, Subscriber, Transactor
+
+LIBRARIES = [JAVA, LIBRDKAFKA]
+
+
+def queue() -> list[Role]:
+    keys = keys_of("queue")
+    roles: list[Role] = [SingleTrySender("single-try-java", JAVA, keys)]
+    for library in LIBRARIES:
+        roles += [
+            Sender(f"sender-{library}", library, keys),
+            Reader(f"assigned-{library}", library, keys),
+            Subscriber(f"classic-member-{library}", library, keys, "classic"),
+            Subscriber(f"consumer-member-{library}", library, keys, "consumer"),
+        ]
+    return roles
+
+
+def transactions() -> list[Role]:
+    keys = keys_of("transactions")
+    roles: list[Role] = [
+        Transactor(f"transactor{place}-{library}", library, keys, "ledger", KEYS[place::4])
+        for place, library in enumerate([JAVA, LIBRDKAFKA, JAVA])
+    ]
+    return [
+        *roles,
+        Sender("bystander-librdkafka", LIBRDKAFKA, keys),
+        Committer("auditor-java", JAVA, KEYS[3::4], "ledger"),
+    ]
+
+
+def offsets() -> list[Role]:
+    return [
+        Committer("committer0-java", JAVA, KEYS[0::3], "offsets"),
+        Committer("committer1-librdkafka", LIBRDKAFKA, KEYS[1::3], "offsets"),
+        Committer("committer2-java", JAVA, KEYS[2::3], "offsets", "consumer"),
+    ]
+
+
+WORKLOADS: dict[str, Callable[[], list[Role]]] = {
+    "queue": queue,
+    "transactions": transactions,
+    "offsets": offsets,
+    "all": lambda: queue() + transactions() + offsets(),
+}
