@@ -77,7 +77,9 @@ class Nemesis:
                 stack = round_stack.enter_context(ExitStack())
                 start = 0 if name in DESTRUCTIVE else self._chance.uniform(0.1, 3)
                 begin = partial(self._begin, name, stack, self._chance.getrandbits(64))
-                timeline += [(start, begin), (start + self._chance.uniform(1, 9), stack.close)]
+                # A few outlast the timeouts of sessions, deliveries and transactions.
+                length = self._chance.uniform(1, self._chance.choice([6, 6, 15]))
+                timeline += [(start, begin), (start + length, stack.close)]
             # By gaps, so that a slow step does not swallow the faults after it.
             now = 0.0
             for moment, action in sorted(timeline, key=lambda event: event[0]):

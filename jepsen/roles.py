@@ -45,6 +45,7 @@ class Role:
     library: str
     keys: list[int]
     chance: random.Random = field(default_factory=random.Random, kw_only=True)
+    _focus: list[int] = field(default_factory=list, init=False)
 
     def open(self, session: Session, common: Settings) -> None:
         raise NotImplementedError
@@ -61,7 +62,10 @@ class Role:
         raise NotImplementedError
 
     def new_send(self) -> Send:
-        return Send(self.chance.choice(self.keys), next(_numbers))
+        # A few keys at a time, or one stalled partition would soon hold up every client.
+        if not self._focus or self.chance.random() < 0.02:
+            self._focus = self.chance.sample(self.keys, 2)
+        return Send(self.chance.choice(self._focus), next(_numbers))
 
 
 @dataclass

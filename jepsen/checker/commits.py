@@ -16,15 +16,17 @@ class Sighting(NamedTuple):
     offset: int
 
 
+def _higher(first: Sighting, second: Sighting) -> Sighting:
+    return second if second.offset > first.offset else first
+
+
 class Floor:
     """The highest offset that had been sighted by each moment."""
 
     def __init__(self, sightings: list[Sighting]) -> None:
         ordered = sorted(sightings, key=lambda each: each.operation.end)
         self._times = [each.operation.end for each in ordered]
-        self._highest: list[Sighting] = list(
-            accumulate(ordered, lambda best, each: each if each.offset > best.offset else best)
-        )
+        self._highest = list(accumulate(ordered, _higher))
 
     def above(self, read: Sighting) -> Sighting | None:
         count = bisect_left(self._times, read.operation.start)
