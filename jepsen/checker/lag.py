@@ -17,13 +17,15 @@ def measure_lags(logs: Logs) -> list[int]:
         if write.is_acknowledged()
     }
     assigned = {each.process for each in logs.operations if each.function == "assign"}
-    positions: dict[int, dict[int, int]] = defaultdict(dict)
+    positions: dict[str, dict[int, int]] = defaultdict(dict)
     lags = []
     for operation in logs.operations:
         polls = any(isinstance(step, Poll) for step in operation.steps)
         if polls and operation.process in assigned and not operation.is_final:
-            own = positions[operation.process]
-            own.update((read.key, read.offset) for read in reads_of(operation))
+            own = positions[operation.client]
+            # Reading again after a rewind is no lag.
+            for _, key, offset, _ in reads_of(operation):
+                own[key] = max(offset, own.get(key, offset))
             unread = ((key, logs.visible_after(key, offset)) for key, offset in own.items())
             times = [acknowledged.get(slot, operation.start) for slot in unread]
             lags.append(operation.start - min([operation.start, *times]))
