@@ -19,9 +19,11 @@ import org.apache.kafka.common.config.ConfigResource;
 /** What the harness asks of the cluster, outside the history. */
 final class Administrator {
     private final Admin admin;
+    private final Object bootstrap;
 
     Administrator(Map<String, Object> settings) {
         admin = Admin.create(settings);
+        bootstrap = settings.get("bootstrap.servers");
     }
 
     Object call(JsonNode request) throws Exception {
@@ -43,7 +45,10 @@ final class Administrator {
         Session.settings(request).forEach((name, value) -> configs.put(name, (String) value));
         NewTopic topic =
             new NewTopic(request.get("topic").asText(), request.get("partitions").asInt(), (short) 3);
-        admin.createTopics(List.of(topic.configs(configs))).all().get();
+        // The short timeouts are for faults. This comes before any, and must survive a busy machine.
+        try (Admin patient = Admin.create(Map.of("bootstrap.servers", bootstrap))) {
+            patient.createTopics(List.of(topic.configs(configs))).all().get();
+        }
     }
 
     private void configure(JsonNode request) throws Exception {
