@@ -135,6 +135,13 @@ def test_the_range_assignor_splits_topics_alike(client, team):
     assert all(team.owners["topic", index] == team.owners["twin", index] for index in range(6))
 
 
+def test_named_topics_come_one_heartbeat_before_those_of_a_new_pattern(client):
+    client.create_topic("log", 1)
+    first = succeeded(join(client, "a", subscribed_topic_regex="l.*"))
+    assert len(partitions_of(first)) == 6
+    assert len(partitions_of(beat(client, "a", first.member_epoch, **report(first)))) == 7
+
+
 def test_a_pattern_follows_new_grown_and_deleted_topics(client, team):
     client.create_topic("log-1", 1)
     team.add("a", topics=["^log-[0-9]+"])

@@ -241,6 +241,20 @@ static bool is_full(const struct consumer_group_heartbeat_request *request)
             !slice_is_null(request->subscribed_topic_regex));
 }
 
+/* As under Kafka, the topics that a member names come one heartbeat before those of its new
+ * pattern. Not so where a member could lose partitions to a pattern that does not match yet. */
+static bool takes_names_first(const struct consumer_group *group, const struct consumer *member,
+                              const struct consumer_group_heartbeat_request *request)
+{
+    if (request->subscribed_topic_regex.size == 0 || request->subscribed_topic_names.count == 0 ||
+        member->target.count > 0 || member->pattern->user_count > 1)
+        return false;
+    LIST_FOR_EACH (pattern, &group->patterns, struct topic_pattern, link)
+        if ((pattern->topics_version == -1) != (pattern == member->pattern))
+            return false;
+    return true;
+}
+
 static void tell_assignment(const struct consumer *member, struct group_call *call)
 {
     struct consumer_group_heartbeat_response *response = call->response;
@@ -268,7 +282,10 @@ enum kafka_error consumer_group_heartbeat(struct consumer_group *group, struct g
         return error;
     const bool is_behind = request->member_epoch != member->epoch;
     const uint64_t old_revision = member->assigned_revision;
-    consumer_group_refresh(group, terms);
+    if (takes_names_first(group, member, request))
+        consumer_group_refresh_targets(group, terms);
+    else
+        consumer_group_refresh(group, terms);
     consumer_reconcile(group, member, owned);
     consumer_renew_session(group, member, terms);
     response->member_id = arena_copy(call->arena, member->id);

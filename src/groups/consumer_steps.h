@@ -75,6 +75,8 @@ void consumer_reconcile(struct consumer_group *group, struct consumer *member,
 enum assignor consumer_group_assignor(const struct consumer_group *group);
 /* Follows the image's topics, and computes the targets if they are out of date. */
 void consumer_group_refresh(struct consumer_group *group, struct consumer_terms terms);
+/* The same, but a pattern that has never been searched for counts as matching nothing. */
+void consumer_group_refresh_targets(struct consumer_group *group, struct consumer_terms terms);
 
 /* consumer_patterns.c */
 size_t pattern_size(const struct consumer_group *group, struct slice text);

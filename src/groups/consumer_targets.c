@@ -215,16 +215,22 @@ static bool follow_topics(struct consumer_group *group, struct consumer_terms te
     return true;
 }
 
-void consumer_group_refresh(struct consumer_group *group, struct consumer_terms terms)
+void consumer_group_refresh_targets(struct consumer_group *group, struct consumer_terms terms)
 {
-    const size_t old_size = group->size;
-    if (!patterns_search(group, terms) || group->shard->now < group->next_try ||
+    if (group->shard->now < group->next_try ||
         (group->epoch == group->assignment_epoch &&
-         group->topics_version == topics_version_of(terms.image)))
-        return;
-    terms.room -= MIN(terms.room, group->size - MIN(group->size, old_size));
-    if (follow_topics(group, terms))
+         group->topics_version == topics_version_of(terms.image)) ||
+        follow_topics(group, terms))
         return;
     group->lacks_room = true;
     group->next_try = group->shard->now + terms.heartbeat_interval_ms * MILLISECOND;
+}
+
+void consumer_group_refresh(struct consumer_group *group, struct consumer_terms terms)
+{
+    const size_t old_size = group->size;
+    if (!patterns_search(group, terms))
+        return;
+    terms.room -= MIN(terms.room, group->size - MIN(group->size, old_size));
+    consumer_group_refresh_targets(group, terms);
 }
