@@ -112,6 +112,8 @@ def test_members_share_partitions_and_move_only_what_they_must(client, team):
     team.add("c")
     team.await_shares(2, 2, 2)
     assert sorted(team.revoked) == ["a"] * 4 + ["b"]
+    # As under Kafka, each gave up its last partitions.
+    assert "".join(team.owners["topic", index] for index in range(6)) == "aacbbc"
     wait_until(lambda: listed(client) == [("consumer", "Stable")], "the group is stable")
     assert listed(client, types_filter=["classic"]) == []
 

@@ -134,12 +134,14 @@ static void place_orphans(struct sharing *sharing, const struct assignor_topic *
     }
 }
 
-/* Takes only from members that have more than `quota`. False when nothing moved. */
+/* Takes only from members that have more than `quota`, and like Kafka a topic's last partitions
+ * first. False when nothing moved. */
 static bool balance(struct sharing *sharing, size_t quota)
 {
     bool has_moved = false;
     VECTOR_FOR_EACH (topic, &sharing->input->topics) {
-        VECTOR_FOR_EACH (owner, &topic->owners) {
+        for (size_t index = topic->owners.count; index > 0; index--) {
+            int32_t *owner = &topic->owners.items[index - 1];
             if (sharing->loads[*owner] <= quota)
                 continue;
             const int32_t taker = lightest_subscriber(sharing, topic);

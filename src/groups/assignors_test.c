@@ -45,7 +45,7 @@ TEST(uniform_shares_follow_the_subscriptions)
 {
     check(ASSIGNOR_UNIFORM, "01", "01:.... 0:....", "1111 0000");
     check(ASSIGNOR_UNIFORM, "01", "0:11 1:......", "00 111111");
-    check(ASSIGNOR_UNIFORM, "012", "01:000000 12:111111", "100000 222111");
+    check(ASSIGNOR_UNIFORM, "012", "01:000000 12:111111", "000001 111222");
 }
 
 static void check_random_group(struct random *random)

@@ -152,14 +152,14 @@ static void wait_ms(struct scene *scene, int64_t time_ms)
     assert_string_equal(send(scene, name, (struct wishes){__VA_ARGS__}), answer)
 #define EXPECT_STATE(name) assert_string_equal(consumer_group_state_name(scene->group), name)
 
-/* Leaves a with 0 and 1 to revoke, which b waits for. */
+/* Leaves a with 2 and 3 to revoke, which b waits for. */
 static struct scene *start_handover(void **state)
 {
     struct scene *scene = *state;
     EXPECT('a', "2:0123");
     obey(scene, 'a');
     EXPECT('b', "3:");
-    EXPECT('a', "2:23");
+    EXPECT('a', "2:01");
     return scene;
 }
 
@@ -171,7 +171,7 @@ static void a_partition_moves_only_once_it_is_revoked(void **state)
     EXPECT_STATE("Reconciling");
     obey(scene, 'a');
     EXPECT('a', "3");
-    EXPECT('b', "3:01");
+    EXPECT('b', "3:23");
     EXPECT_STATE("Stable");
     EXPECT('a', "-1", .leaves = EPOCH_LEAVE);
     EXPECT_STATE("Assigning");
@@ -199,9 +199,9 @@ static void a_lost_answer_is_repeated_unless_the_member_owns_too_much(void **sta
     obey(scene, 'a');
     EXPECT('a', "3");
     client->epoch = 2;
-    EXPECT('a', "3:23");
+    EXPECT('a', "3:01");
     client->epoch = 2;
-    client->owned.items[0].index = 0;
+    client->owned.items[1].index = 3;
     EXPECT('a', "FENCED_MEMBER_EPOCH");
 }
 
