@@ -85,6 +85,21 @@ def test_a_compacted_topic_refuses_a_record_without_a_key(client):
     assert client.end_offset("table") == 0
 
 
+@pytest.mark.parametrize("codec", ["none", "gzip"])
+def test_a_refusal_names_every_bad_record_up_to_a_limit(client, codec):
+    def named(*records):
+        outcome = client.try_produce("table", batch(*records, codec=codec))
+        return {each.batch_index: each.batch_index_error_message for each in outcome.record_errors}
+
+    client.create_topic("table", configs={"cleanup.policy": "compact"})
+    good, late = Record(b"", key=b"key"), Record(b"", key=b"key", timestamp=2**50)
+    faults = named(good, b"", good, late, b"")
+    assert list(faults) == [1, 3, 4]
+    assert "timestamp" in faults[3]
+    assert "no key" in faults[4]
+    assert list(named(*[b""] * 10_001)) == list(range(10_000))
+
+
 @pytest.mark.parametrize("codec", ["snappy", "xerial"])
 def test_raw_and_framed_snappy_are_read_and_kept_as_sent(client, codec):
     records = [Record(bytes(50_000), timestamp=time) for time in (10, 20, 30)]

@@ -39,12 +39,12 @@ static void describe_outcome(struct request *request, const struct produce_item 
     partition->error_message = item->message;
     const struct leader leader = redirect(request, &item->address, redirects);
     partition->current_leader = (struct produce_response_current_leader){leader.node, leader.epoch};
-    if (item->bad_record < 0)
+    if (item->bad_records.count == 0)
         return;
     struct produce_response_record_error *record =
-        PROTOCOL_ARRAY(&request->arena, &partition->record_errors, 1);
-    record->batch_index = item->bad_record;
-    record->batch_index_error_message = item->message;
+        PROTOCOL_ARRAY(&request->arena, &partition->record_errors, item->bad_records.count);
+    VECTOR_FOR_EACH (bad, &item->bad_records)
+        *record++ = (struct produce_response_record_error){bad->index, bad->message};
 }
 
 static void answer(struct request *request, const struct produce_item *item)

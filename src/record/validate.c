@@ -91,9 +91,16 @@ static bool is_in_window(int64_t timestamp, const struct batch_rules *rules)
                       : -ahead <= rules->max_before_ms || rules->max_before_ms == INT64_MAX;
 }
 
-static enum batch_verdict check_record(const struct record *record, int32_t index,
-                                       const struct batch_rules *rules, struct error *error)
+/* `record` is the one that the iterator gave last. */
+static enum batch_verdict check_record(const struct record_iterator *iterator,
+                                       const struct record *record, const struct batch_rules *rules,
+                                       struct error *error)
 {
+    const int32_t index = iterator->index - 1;
+    if (rules->max_record_size > 0 && record->size > rules->max_record_size &&
+        batch_compression(&iterator->header) != COMPRESSION_NONE)
+        return FAIL(error, BATCH_INVALID_RECORD, "record %d decompresses to more than %zu bytes",
+                    index, rules->max_record_size);
     if (record->offset != index)
         return FAIL(error, BATCH_INVALID_RECORD, "record %d has the offset delta %" PRId64, index,
                     record->offset);
@@ -116,17 +123,10 @@ static enum batch_verdict check_records(struct record_iterator *iterator,
                                         const struct batch_rules *rules, int64_t *max_timestamp,
                                         int32_t *bad_record, struct error *error)
 {
-    const bool is_compressed = batch_compression(&iterator->header) != COMPRESSION_NONE;
-    const size_t max_record_size =
-        is_compressed && rules->max_record_size > 0 ? rules->max_record_size : SIZE_MAX;
     /* The records' own timestamps are the ones that consumers will see. */
     iterator->header.attributes &= ~BATCH_LOG_APPEND_TIME;
     for (struct record record; record_iterator_skim(iterator, &record);) {
-        enum batch_verdict verdict = check_record(&record, iterator->index - 1, rules, error);
-        if (record.size > max_record_size)
-            verdict =
-                FAIL(error, BATCH_INVALID_RECORD, "record %d decompresses to more than %zu bytes",
-                     iterator->index - 1, max_record_size);
+        const enum batch_verdict verdict = check_record(iterator, &record, rules, error);
         if (verdict != BATCH_VALID) {
             *bad_record = iterator->index - 1;
             return verdict;
@@ -183,4 +183,20 @@ enum batch_verdict batch_validate(struct slice records, const struct batch_rules
         prepare_header(records, rules->log_append_time,
                        rules->log_append_time ? rules->now_ms : max_timestamp, result);
     return verdict;
+}
+
+void batch_list_bad_records(struct slice batch, const struct batch_rules *rules, int32_t after,
+                            bool (*note)(void *context, int32_t index, const char *fault),
+                            void *context)
+{
+    struct error error;
+    AUTO(record_iterator_close) struct record_iterator iterator;
+    record_iterator_open(&iterator, batch, &rules->limits, &error);
+    iterator.header.attributes &= ~BATCH_LOG_APPEND_TIME;
+    for (struct record record; record_iterator_skim(&iterator, &record);) {
+        const int32_t index = iterator.index - 1;
+        if (index > after && check_record(&iterator, &record, rules, &error) != BATCH_VALID &&
+            !note(context, index, error.message))
+            return;
+    }
 }

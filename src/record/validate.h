@@ -47,3 +47,9 @@ struct batch_validation {
  * start again from a fiber. */
 MUST_USE enum batch_verdict batch_validate(struct slice records, const struct batch_rules *rules,
                                            struct batch_validation *result, struct error *error);
+
+/* For a batch that was refused with a `bad_record`: tells `note` of each record beyond `after` that
+ * breaks a rule, until that gives false, a pause refuses, or the rest cannot be read. */
+void batch_list_bad_records(struct slice batch, const struct batch_rules *rules, int32_t after,
+                            bool (*note)(void *context, int32_t index, const char *fault),
+                            void *context);

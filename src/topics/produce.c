@@ -6,6 +6,8 @@
 
 /* A larger compressed batch seldom fits in what is left of a turn, so it is not tried there. */
 #define INLINE_COMPRESSED_MAX_SIZE (64 * KIB)
+/* A call names this many, and beyond them only the first of each batch. */
+#define BAD_RECORDS_MAX 10000
 
 /* The items of one call that lie on one shard. That shard owns it between the two messages. */
 struct produce_part {
@@ -24,7 +26,6 @@ struct produce_item produce_item_make(struct partition_address address, struct s
 {
     return (struct produce_item){.address = address,
                                  .records = records,
-                                 .bad_record = -1,
                                  .base_offset = -1,
                                  .append_time_ms = -1,
                                  .start_offset = -1};
@@ -91,9 +92,39 @@ static void check_producer(const struct produce *produce, struct produce_item *i
         refuse(item, KAFKA_INVALID_RECORD, SLICE_LITERAL("enable_idempotence is false."));
 }
 
-/* False when the rules' pause cut it short. */
-static bool validate_item(const struct produce *produce, struct produce_item *item,
-                          const struct batch_rules *rules)
+struct bad_record_list {
+    struct produce *produce;
+    VECTOR(struct bad_record) records;
+};
+
+static bool note_bad_record(void *context, int32_t index, const char *fault)
+{
+    struct bad_record_list *list = context;
+    struct produce *produce = list->produce;
+    const struct slice message = arena_copy(produce->arena, slice_from_string(fault));
+    VECTOR_PUSH(&list->records, (struct bad_record){index, message});
+    /* The response holds each again. */
+    produce->added_size += 2 * (sizeof(struct bad_record) + message.size);
+    return ++produce->bad_record_count < BAD_RECORDS_MAX;
+}
+
+/* Clients tell an application which records to mend, and which merely shared their batch. */
+static void list_bad_records(struct produce *produce, struct produce_item *item,
+                             const struct batch_rules *rules, int32_t first, const char *fault)
+{
+    struct bad_record_list list = {produce};
+    if (note_bad_record(&list, first, fault))
+        batch_list_bad_records(item->records, rules, first, note_bad_record, &list);
+    struct bad_record *kept = ARENA_ARRAY(produce->arena, struct bad_record, list.records.count);
+    memcpy(kept, list.records.items, list.records.count * sizeof *kept);
+    item->bad_records.items = kept;
+    item->bad_records.count = list.records.count;
+    VECTOR_FREE(&list.records);
+}
+
+/* False when it needs a fiber. */
+static bool validate_item(struct produce *produce, struct produce_item *item,
+                          const struct batch_rules *rules, bool is_in_fiber)
 {
     static const enum kafka_error errors[] = {
         [BATCH_CORRUPT_MESSAGE] = KAFKA_CORRUPT_MESSAGE,
@@ -105,14 +136,17 @@ static bool validate_item(const struct produce *produce, struct produce_item *it
     struct batch_validation result;
     struct error error;
     const enum batch_verdict verdict = batch_validate(item->records, rules, &result, &error);
+    if (verdict == BATCH_CANCELLED || (result.bad_record >= 0 && !is_in_fiber))
+        return false;
+    if (result.bad_record >= 0)
+        list_bad_records(produce, item, rules, result.bad_record, error.message);
     if (verdict == BATCH_VALID) {
         memcpy(item->header, result.header_bytes, sizeof item->header);
         check_producer(produce, item, &result.header);
-    } else if (verdict != BATCH_CANCELLED) {
-        item->bad_record = result.bad_record;
+    } else {
         refuse(item, errors[verdict], arena_copy(produce->arena, slice_from_string(error.message)));
     }
-    return verdict != BATCH_CANCELLED;
+    return true;
 }
 
 static bool has_codec(struct slice records, enum compression codec)
@@ -153,7 +187,7 @@ static bool validate_rest(struct fiber *fiber, struct shard *shard, struct produ
             return false;
         const bool changes_codec = codec != COMPRESSION_COUNT && !has_codec(item->records, codec);
         if ((fiber == NULL && (changes_codec || is_slow_to_check(item->records))) ||
-            !validate_item(produce, item, &rules))
+            !validate_item(produce, item, &rules, fiber != NULL))
             return false;
         if (changes_codec && item->address.error == KAFKA_NONE &&
             !recompress(produce, item, &rules, shard_memory_budget(shard) / 16))

@@ -7,13 +7,21 @@
 
 #include "src/topics/topics.h"
 
+struct bad_record {
+    int32_t index;
+    struct slice message;
+};
+
 struct produce_item {
     struct partition_address address;
     struct slice records;
 
     /* The outcome, beside the address's error. */
     struct slice message; /* may be null */
-    int32_t bad_record;   /* -1 unless one record is at fault */
+    struct {
+        const struct bad_record *items;
+        size_t count;
+    } bad_records; /* in the arena, by index */
     int64_t base_offset;
     int64_t append_time_ms; /* -1 unless the topic stamps its own time */
     int64_t start_offset;
@@ -37,10 +45,11 @@ struct produce {
     int64_t timeout;
     void (*done)(struct produce *produce);
 
-    size_t added_size; /* what validation has put in the arena, to store batches in another codec */
+    size_t added_size; /* what validation has put in the arena: recompressed batches, bad records */
 
     /* The rest is the service's, and starts as zeros. */
     size_t validated_count;
+    size_t bad_record_count;
     size_t unfinished_parts;
 };
 

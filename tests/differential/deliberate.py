@@ -113,11 +113,6 @@ DELIBERATE = {
     "Beside a partition's error": lambda case: (
         field(case) in BESIDE_ERRORS.get(case.api, ()) and error_beside(case) != Error.NONE
     ),
-    "names its first bad record": lambda case: (
-        field(case) == "record_errors"
-        and [each.batch_index for each in case.weir]
-        == [each.batch_index for each in case.kafka[:1]]
-    ),
     "The answer to a repeated batch": lambda case: (
         field(case) == "log_append_time_ms" and case.weir == -1 and case.kafka < case.start_ms
     ),
