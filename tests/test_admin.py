@@ -1,12 +1,13 @@
 """Topics and their configuration."""
 
 import pytest
-from support.client import TIMEOUT_MS, Error
+from support.broker import settings
+from support.client import GROUP_RESOURCE, TIMEOUT_MS, Error, succeeded
 from support.records import batch
 
 TOPIC_RESOURCE, BROKER_RESOURCE = 2, 4
 SET, DELETE, APPEND, SUBTRACT = range(4)
-FROM_TOPIC, FROM_DEFAULT = 1, 5
+FROM_TOPIC, FROM_DEFAULT, FROM_GROUP = 1, 5, 8
 RESOURCE = {"resource_type": TOPIC_RESOURCE, "resource_name": "topic"}
 
 
@@ -117,3 +118,26 @@ def test_describe_configs_takes_keys_and_brokers(client):
     node = str(client.metadata().brokers[0].node_id)
     configs = describe(client, {"resource_type": BROKER_RESOURCE, "resource_name": node})
     assert configs["auto_create_topics_enabled"][0] == "true"
+
+
+@pytest.mark.parametrize("snapshot_entries", [1, 1000])
+def test_a_groups_properties_last_until_they_are_deleted(new_broker, snapshot_entries):
+    broker = new_broker(*settings(weir_controller_snapshot_entries=snapshot_entries)).start()
+    session = "consumer.session.timeout.ms"
+    resource = {"resource_type": GROUP_RESOURCE, "resource_name": "group"}
+    client = broker.connect()
+    succeeded(client.try_configure(GROUP_RESOURCE, "group", {session: 50000}))
+    for group, changes, error in [
+        ("group", {session: "long"}, Error.INVALID_CONFIG),
+        ("group", {"retention.ms": 1}, Error.INVALID_CONFIG),
+        ("", {session: 50000}, Error.INVALID_REQUEST),
+        ("g" * 257, {session: 50000}, Error.INVALID_REQUEST),
+    ]:
+        assert client.try_configure(GROUP_RESOURCE, group, changes).error_code == error
+    client = broker.restart().connect()
+    assert describe(client, resource) == {
+        session: ("50000", FROM_GROUP),
+        "consumer.heartbeat.interval.ms": ("5000", FROM_DEFAULT),
+    }
+    succeeded(client.try_configure(GROUP_RESOURCE, "group", {session: None}))
+    assert describe(client, resource)[session] == ("45000", FROM_DEFAULT)

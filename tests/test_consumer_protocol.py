@@ -9,7 +9,7 @@ import confluent_kafka
 import pytest
 from support import PATIENCE_SECONDS, wait_until
 from support.broker import settings
-from support.client import TIMEOUT_MS, Error, settled, succeeded
+from support.client import GROUP_RESOURCE, TIMEOUT_MS, Error, settled, succeeded
 from support.tools import JAVA, kafka_command, kafka_tool, run
 
 GROUP = "group"
@@ -254,6 +254,15 @@ def test_a_silent_member_loses_its_partitions(new_broker):
     with contextlib.closing(Team(broker)) as team:
         team.add("a")
         team.await_shares(6)
+
+
+def test_a_groups_own_timeouts_hold_for_it_alone(client):
+    own = {"consumer.session.timeout.ms": 1000, "consumer.heartbeat.interval.ms": 70}
+    succeeded(client.try_configure(GROUP_RESOURCE, GROUP, own))
+    assert join(client, "other", group_id="other").heartbeat_interval_ms == 50
+    assert join(client, "silent").heartbeat_interval_ms == 70
+    wait_until(lambda: not describe(client).members, "the silent member is removed")
+    assert client.call("ConsumerGroupDescribe", 1, group_ids=["other"]).groups[0].members
 
 
 def consume_command(broker, protocol, *arguments):

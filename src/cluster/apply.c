@@ -208,6 +208,15 @@ static enum status set_quota(const struct command *command, struct image *image,
     return STATUS_OK;
 }
 
+static enum status configure_group(const struct command *command, struct image *image,
+                                   struct error *error)
+{
+    struct config *config = config_clone(image_find_group_config(image, command->name));
+    const enum status status = configure(config, SCOPE_GROUP, command, error);
+    draft_put_group_config(image, command->name, config);
+    return status;
+}
+
 enum status command_apply(const struct command *command, struct image *image, struct error *error)
 {
     TRY(check_nodes(command, image, error));
@@ -230,6 +239,8 @@ enum status command_apply(const struct command *command, struct image *image, st
         return change_topic(command, image, error);
     case COMMAND_CONFIGURE_CLUSTER:
         return configure(image->config, SCOPE_CLUSTER, command, error);
+    case COMMAND_CONFIGURE_GROUP:
+        return configure_group(command, image, error);
     case COMMAND_SET_QUOTA:
         return set_quota(command, image, error);
     case COMMAND_RESERVE_PRODUCER_IDS:

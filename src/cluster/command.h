@@ -24,6 +24,7 @@ enum command_kind {
     COMMAND_FINISH_MOVE = 11,   /* id, partition, revision: the one that its Raft group reached */
     COMMAND_MOVE_TO_SHARD = 12, /* name, partition, node, shard */
     COMMAND_SET_QUOTA = 13, /* name: its key; settings: rates by their names, where 0 removes one */
+    COMMAND_CONFIGURE_GROUP = 14, /* name: a consumer group's id; settings, replaces_settings */
 };
 
 struct setting {

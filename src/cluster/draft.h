@@ -31,6 +31,8 @@ void draft_put_broker(struct image *image, const struct broker *broker);
 
 /* Copies the quota, and replaces any with that key. One that sets no rate removes it. */
 void draft_put_quota(struct image *image, struct quota quota);
+/* Takes the config, and replaces any of that group. An empty one removes it. */
+void draft_put_group_config(struct image *image, struct slice id, struct config *config);
 
 /* snapshot.c */
 /* What a node says of itself, without what the controller keeps. */

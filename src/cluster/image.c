@@ -19,6 +19,12 @@ static void topic_release(struct topic *topic)
     memory_free(topic);
 }
 
+static void configured_group_free(struct configured_group *group)
+{
+    slice_free(&group->id);
+    config_destroy(group->config);
+}
+
 const struct image *image_retain(const struct image *image)
 {
     atomic_fetch_add_explicit(&((struct image *)image)->references, 1, memory_order_relaxed);
@@ -39,6 +45,9 @@ void image_release(const struct image *published)
     VECTOR_FOR_EACH (quota, &image->quotas)
         slice_free(&quota->key);
     VECTOR_FREE(&image->quotas);
+    VECTOR_FOR_EACH (group, &image->configured_groups)
+        configured_group_free(group);
+    VECTOR_FREE(&image->configured_groups);
     VECTOR_FREE(&image->retired);
     VECTOR_FREE(&image->assignments);
     VECTOR_FREE(&image->topics);
@@ -123,6 +132,20 @@ const struct quota *image_find_quota(const struct image *image, struct slice key
                : NULL;
 }
 
+static size_t place_by_group_id(const struct image *image, struct slice id)
+{
+    return VECTOR_COUNT_WHILE(&image->configured_groups, group, slice_compare(group->id, id) < 0);
+}
+
+const struct config *image_find_group_config(const struct image *image, struct slice id)
+{
+    const size_t place = place_by_group_id(image, id);
+    return place < image->configured_groups.count &&
+                   slice_equal(image->configured_groups.items[place].id, id)
+               ? image->configured_groups.items[place].config
+               : NULL;
+}
+
 void image_format_cluster_id(const struct image *image, struct writer *text)
 {
     const char *chosen = config_string(image->config, PROPERTY_CLUSTER_ID);
@@ -169,6 +192,8 @@ struct image *image_draft(const struct image *image)
     }
     VECTOR_FOR_EACH (quota, &image->quotas)
         draft_put_quota(draft, *quota);
+    VECTOR_FOR_EACH (group, &image->configured_groups)
+        draft_put_group_config(draft, group->id, config_clone(group->config));
     VECTOR_RESERVE(&draft->assignments, image->assignments.count);
     VECTOR_FOR_EACH (item, &image->assignments)
         VECTOR_PUSH(&draft->assignments, *item);
@@ -301,4 +326,18 @@ void draft_put_quota(struct image *image, struct quota quota)
             return;
         }
     }
+}
+
+void draft_put_group_config(struct image *image, struct slice id, struct config *config)
+{
+    const size_t place = place_by_group_id(image, id);
+    if (image_find_group_config(image, id) != NULL) {
+        configured_group_free(&image->configured_groups.items[place]);
+        VECTOR_REMOVE(&image->configured_groups, place, 1);
+    }
+    if (config_is_empty(config))
+        config_destroy(config);
+    else
+        VECTOR_INSERT(&image->configured_groups, place,
+                      (struct configured_group){slice_clone(id), config});
 }

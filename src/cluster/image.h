@@ -19,6 +19,8 @@ enum {
     CONTROLLER_GROUP = 0,
     CONTROLLER_VOTERS_MAX = 5,
     TOPIC_NAME_MAX = 249,
+    CONFIGURED_GROUPS_MAX = 4096,
+    CONFIGURED_GROUP_ID_MAX = 256,
 };
 
 struct topic {
@@ -57,6 +59,12 @@ struct group_assignment {
     const struct assignment *assignment;
 };
 
+/* A consumer group's id that has properties of its own. The group need not exist. */
+struct configured_group {
+    struct slice id;
+    struct config *config;
+};
+
 struct image {
     atomic_uint references;
     uint64_t index; /* of the last command that it reflects, in the controller's log */
@@ -69,6 +77,7 @@ struct image {
     VECTOR(struct topic *) topics_by_id;         /* the same, holding no references */
     VECTOR(struct group_assignment) assignments; /* the topics', by group, holding none either */
     VECTOR(struct quota) quotas;                 /* by key */
+    VECTOR(struct configured_group) configured_groups; /* by id */
     uint64_t next_group;
     int64_t next_producer_id;
 };
@@ -86,6 +95,7 @@ const struct broker *image_find_broker_by_directory(const struct image *image,
 const struct retired_directory *image_find_retired(const struct image *image,
                                                    struct uuid directory);
 const struct quota *image_find_quota(const struct image *image, struct slice key);
+const struct config *image_find_group_config(const struct image *image, struct slice id);
 const struct assignment *image_find_assignment(const struct image *image, uint64_t group);
 
 /* Whether a committed command has deleted the group. One that is newer than the image has not. */

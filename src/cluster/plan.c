@@ -18,6 +18,23 @@ static enum kafka_error check_settings(const struct command *command, enum prope
     return status == STATUS_OK ? KAFKA_NONE : KAFKA_INVALID_CONFIG;
 }
 
+static enum kafka_error check_group_settings(const struct command *command,
+                                             const struct image *image, struct error *error)
+{
+    bool sets_one = false;
+    VECTOR_FOR_EACH (setting, &command->settings)
+        sets_one |= !slice_is_null(setting->value);
+    if (command->name.size > CONFIGURED_GROUP_ID_MAX)
+        return FAIL(error, KAFKA_INVALID_REQUEST,
+                    "The id of a group with properties has at most %d bytes, not %zu.",
+                    CONFIGURED_GROUP_ID_MAX, command->name.size);
+    if (sets_one && image->configured_groups.count >= CONFIGURED_GROUPS_MAX &&
+        image_find_group_config(image, command->name) == NULL)
+        return FAIL(error, KAFKA_POLICY_VIOLATION, "At most %d groups have properties.",
+                    CONFIGURED_GROUPS_MAX);
+    return check_settings(command, SCOPE_GROUP, error);
+}
+
 static bool is_dot_or_underscore(uint8_t letter)
 {
     return letter == '.' || letter == '_';
@@ -179,6 +196,8 @@ enum kafka_error command_plan(struct plan *plan, struct command *command, struct
         return plan_for_topic(plan, command, error);
     case COMMAND_CONFIGURE_CLUSTER:
         return check_settings(command, SCOPE_CLUSTER, error);
+    case COMMAND_CONFIGURE_GROUP:
+        return check_group_settings(command, plan->image, error);
     case COMMAND_SET_QUOTA:
         return plan->image->quotas.count < QUOTAS_MAX ||
                        image_find_quota(plan->image, command->name) != NULL

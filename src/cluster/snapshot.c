@@ -5,7 +5,7 @@
 #include "src/config/endpoint.h"
 
 enum {
-    IMAGE_VERSION = 1
+    IMAGE_VERSION = 2
 };
 
 void broker_encode(const struct broker *broker, struct writer *writer)
@@ -164,6 +164,16 @@ static enum status decode_topic(struct reader *reader, struct image *image, stru
     return STATUS_OK;
 }
 
+static enum status decode_configured_group(struct reader *reader, struct image *image,
+                                           struct error *error)
+{
+    const struct slice id = read_sized(reader);
+    struct config *config = config_create();
+    const enum status status = decode_config(reader, SCOPE_GROUP, config, error);
+    draft_put_group_config(image, id, config);
+    return status;
+}
+
 void image_encode(const struct image *image, struct writer *writer)
 {
     write_u8(writer, IMAGE_VERSION);
@@ -179,6 +189,11 @@ void image_encode(const struct image *image, struct writer *writer)
         write_sized(writer, quota->key);
         for (enum quota_kind kind = QUOTA_PRODUCE; kind < QUOTA_KIND_COUNT; kind++)
             write_rate(writer, quota->rates[kind]);
+    }
+    write_varint(writer, image->configured_groups.count);
+    VECTOR_FOR_EACH (group, &image->configured_groups) {
+        write_sized(writer, group->id);
+        encode_config(group->config, SCOPE_GROUP, writer);
     }
     write_varint(writer, image->next_group);
     write_zigzag(writer, image->next_producer_id);
@@ -202,6 +217,8 @@ enum status image_decode(struct reader *reader, struct image *image, struct erro
             quota.rates[kind] = read_rate(reader);
         draft_put_quota(image, quota);
     }
+    for (size_t count = read_count(reader); count > 0 && !reader->failed; count--)
+        TRY(decode_configured_group(reader, image, error));
     image->next_group = read_varint(reader);
     image->next_producer_id = read_zigzag(reader);
     return reader_is_done(reader) ? STATUS_OK

@@ -149,7 +149,7 @@ enum status config_set_named(struct config *config, enum property_scope scope, s
     struct suggestion suggestion = {name};
     PROPERTY_FOR_EACH (id, scope)
         suggestion_consider(&suggestion, property_get(id)->name);
-    const char *kind = scope == SCOPE_NODE ? "node" : scope == SCOPE_CLUSTER ? "cluster" : "topic";
+    const char *kind = property_scope_name(scope);
     if (suggestion.best == NULL)
         return FAIL(error, STATUS_NOT_FOUND, "this version has no %s property '%s'", kind,
                     text_excerpt(name).text);
@@ -177,6 +177,11 @@ static const struct value *find_value(const struct config *config, enum property
 bool config_is_set(const struct config *config, enum property_id id)
 {
     return config != NULL && config->slots[id] != 0;
+}
+
+bool config_is_empty(const struct config *config)
+{
+    return config == NULL || config->values.count == 0;
 }
 
 bool config_has_value(const struct config *config, enum property_id id)
@@ -293,4 +298,12 @@ int64_t config_topic_integer(const struct config *topic, const struct config *cl
 {
     const struct config_resolved resolved = config_resolve(topic, cluster, id);
     return config_integer(resolved.config, resolved.id);
+}
+
+int64_t config_group_integer(const struct config *group, const struct config *cluster,
+                             enum property_id id)
+{
+    CHECK(property_get(id)->scope == SCOPE_GROUP);
+    return config_is_set(group, id) ? config_integer(group, id)
+                                    : config_integer(cluster, property_get(id)->fallback);
 }

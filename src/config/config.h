@@ -1,5 +1,5 @@
 /* A set of property values. One type serves for a node's configuration (node properties and the
- * first values of cluster properties), a cluster's properties and a topic's.
+ * first values of cluster properties), a cluster's properties, a topic's and a group's.
  *
  * It lives on the allocator that was current when it was made. Any shard may read one that no
  * longer changes. Every reader takes NULL as an empty set, and costs O(1). What a reader returns
@@ -30,6 +30,7 @@ MUST_USE enum status config_set_named(struct config *config, enum property_scope
 void config_unset(struct config *config, enum property_id id);
 
 bool config_is_set(const struct config *config, enum property_id id);
+bool config_is_empty(const struct config *config);
 /* Set, or with a default. */
 bool config_has_value(const struct config *config, enum property_id id);
 
@@ -57,6 +58,8 @@ struct config_resolved {
 struct config_resolved config_resolve(const struct config *topic, const struct config *cluster,
                                       enum property_id id);
 int64_t config_topic_integer(const struct config *topic, const struct config *cluster,
+                             enum property_id id);
+int64_t config_group_integer(const struct config *group, const struct config *cluster,
                              enum property_id id);
 
 /* The advertised_kafka_api entry for one of kafka_api's listeners, or NULL when it has none. */

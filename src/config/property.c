@@ -21,6 +21,17 @@ enum property_id property_find(enum property_scope scope, struct slice name)
     return PROPERTY_NONE;
 }
 
+const char *property_scope_name(enum property_scope scope)
+{
+    static const char *const names[] = {
+        [SCOPE_NODE] = "node",
+        [SCOPE_CLUSTER] = "cluster",
+        [SCOPE_TOPIC] = "topic",
+        [SCOPE_GROUP] = "group",
+    };
+    return names[scope];
+}
+
 enum property_wire_type property_wire_type(enum property_id id)
 {
     const struct property *property = property_get(id);

@@ -129,6 +129,9 @@ enum property_id {
     TOPIC_REMOTE_COPY_LAG_BYTES,
     TOPIC_ERRORS_DEADLETTERQUEUE_GROUP_ENABLE,
 
+    GROUP_CONSUMER_SESSION_TIMEOUT_MS,
+    GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS,
+
     PROPERTY_COUNT,
 };
 
@@ -157,6 +160,7 @@ enum property_scope {
     SCOPE_NODE = 1,
     SCOPE_CLUSTER,
     SCOPE_TOPIC,
+    SCOPE_GROUP,
 };
 
 enum property_type {
@@ -195,7 +199,7 @@ struct property {
     const char *name;
     enum property_scope scope;
     enum property_type type;
-    /* For a topic property: the cluster property that gives its value when it is not set. */
+    /* For a topic's or a group's: the cluster property that gives its value when it is not set. */
     enum property_id fallback;
 
     int64_t default_integer;
@@ -219,6 +223,7 @@ const struct property *property_get(enum property_id id);
 enum property_id property_find(enum property_scope scope, struct slice name);
 /* The scope's next property in the table, or PROPERTY_NONE. */
 enum property_id property_next(enum property_scope scope, enum property_id after);
+const char *property_scope_name(enum property_scope scope);
 enum property_wire_type property_wire_type(enum property_id id);
 /* Appends what the property accepts, such as "a whole number from 1 to 100". */
 void property_describe_values(enum property_id id, struct writer *text);

@@ -11,6 +11,8 @@
 #define CLUSTER(text, kind) .name = (text), .scope = SCOPE_CLUSTER, .type = (kind)
 #define TOPIC(text, kind, cluster_property)                                                        \
     .name = (text), .scope = SCOPE_TOPIC, .type = (kind), .fallback = (cluster_property)
+#define GROUP(text, kind, cluster_property)                                                        \
+    .name = (text), .scope = SCOPE_GROUP, .type = (kind), .fallback = (cluster_property)
 #define DEFAULT(value) .default_integer = (int64_t)(value)
 #define RANGE(low, high) .minimum = (int64_t)(low), .maximum = (int64_t)(high)
 #define UNLIMITED_OR_FROM(low) RANGE(low, INT64_MAX), .may_be_unlimited = true
@@ -833,6 +835,21 @@ static const struct property properties[PROPERTY_COUNT] = {
         {
             TOPIC("errors.deadletterqueue.group.enable", TYPE_BOOLEAN, PROPERTY_NONE),
             .help = "No meaning without share groups, which this version lacks.",
+        },
+
+    [GROUP_CONSUMER_SESSION_TIMEOUT_MS] =
+        {
+            GROUP("consumer.session.timeout.ms", TYPE_INTEGER,
+                  PROPERTY_GROUP_CONSUMER_SESSION_TIMEOUT_MS),
+            RANGE(10, INT32_MAX),
+            .help = "How long a member with `group.protocol=consumer` may go without a heartbeat.",
+        },
+    [GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS] =
+        {
+            GROUP("consumer.heartbeat.interval.ms", TYPE_INTEGER,
+                  PROPERTY_GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS),
+            RANGE(1, INT32_MAX),
+            .help = "How often such a member is told to send one; at most half its session.",
         },
 };
 

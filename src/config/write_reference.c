@@ -79,5 +79,8 @@ int main(void)
                 "cluster is founded. From then on\nthey are stored in the data directory.");
     write_table(&page, SCOPE_TOPIC,
                 "Topic properties\n\nKafka's admin clients and tools set these for each topic.");
+    write_table(&page, SCOPE_GROUP,
+                "Group properties\n\nKafka's admin clients and tools set these for a group id, "
+                "whether or not the group exists.");
     return fwrite(page.data, 1, page.size, stdout) == page.size ? 0 : 1;
 }

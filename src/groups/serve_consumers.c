@@ -7,10 +7,11 @@
 struct consumer_terms hosted_consumer_terms(const struct hosted_group *hosted)
 {
     const struct image *image = hosted_image(hosted);
+    const struct config *own = image_find_group_config(image, hosted->id);
     const int64_t session_ms =
-        config_integer(image->config, PROPERTY_GROUP_CONSUMER_SESSION_TIMEOUT_MS);
+        config_group_integer(own, image->config, GROUP_CONSUMER_SESSION_TIMEOUT_MS);
     const int64_t interval_ms =
-        config_integer(image->config, PROPERTY_GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS);
+        config_group_integer(own, image->config, GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS);
     return (struct consumer_terms){image, (int32_t)session_ms,
                                    (int32_t)MIN(interval_ms, session_ms / 2), hosted_room(hosted)};
 }

@@ -12,6 +12,7 @@ enum operation {
 struct alteration {
     struct request *request;
     struct arena arena;
+    enum property_scope scope;
     struct command command;
     struct setting settings[PROPERTY_COUNT];
     bool is_named[PROPERTY_COUNT];
@@ -73,15 +74,14 @@ static struct slice edit_list(struct alteration *alteration, enum property_id id
 static enum kafka_error find_property(struct alteration *alteration, struct slice name,
                                       enum property_id *id)
 {
-    const bool is_topic = alteration->command.kind == COMMAND_CONFIGURE_TOPIC;
-    *id = property_find(is_topic ? SCOPE_TOPIC : SCOPE_CLUSTER, name);
-    if (!is_topic && property_find(SCOPE_NODE, name) != PROPERTY_NONE)
+    *id = property_find(alteration->scope, name);
+    if (alteration->scope == SCOPE_CLUSTER && property_find(SCOPE_NODE, name) != PROPERTY_NONE)
         return FAIL(&alteration->error, KAFKA_INVALID_REQUEST,
                     "%.*s is a node property, which is read when the broker starts.",
                     SLICE_PRINT(name));
     if (*id == PROPERTY_NONE)
         return FAIL(&alteration->error, KAFKA_INVALID_CONFIG, "There is no %s property '%.*s'.",
-                    is_topic ? "topic" : "cluster", SLICE_PRINT(name));
+                    property_scope_name(alteration->scope), SLICE_PRINT(name));
     if (alteration->is_named[*id])
         return FAIL(&alteration->error, KAFKA_INVALID_REQUEST,
                     "The request names %.*s more than once.", SLICE_PRINT(name));
@@ -110,9 +110,16 @@ static void alteration_begin(struct alteration *alteration, struct request *requ
     request_refresh_image(request);
     *alteration = (struct alteration){
         .request = request,
-        .command = {type == RESOURCE_TOPIC ? COMMAND_CONFIGURE_TOPIC : COMMAND_CONFIGURE_CLUSTER,
-                    .name = name, .settings = {alteration->settings}},
+        .scope = SCOPE_CLUSTER,
+        .command = {COMMAND_CONFIGURE_CLUSTER, .name = name, .settings = {alteration->settings}},
     };
+    if (type == RESOURCE_TOPIC) {
+        alteration->scope = SCOPE_TOPIC;
+        alteration->command.kind = COMMAND_CONFIGURE_TOPIC;
+    } else if (type == RESOURCE_GROUP) {
+        alteration->scope = SCOPE_GROUP;
+        alteration->command.kind = COMMAND_CONFIGURE_GROUP;
+    }
     alteration->outcome = repetition == NAMED_ONCE
                               ? check_resource(request, type, name, &alteration->error)
                               : FAIL(&alteration->error, KAFKA_INVALID_REQUEST,
@@ -147,8 +154,8 @@ static void alteration_add(struct alteration *alteration, struct slice name, int
                      SLICE_PRINT(name));
         return;
     }
-    if (operation == CONFIG_DELETE && alteration->command.kind == COMMAND_CONFIGURE_TOPIC &&
-        property_find(SCOPE_TOPIC, name) == PROPERTY_NONE)
+    if (operation == CONFIG_DELETE && alteration->scope != SCOPE_CLUSTER &&
+        property_find(alteration->scope, name) == PROPERTY_NONE)
         return;
     enum property_id id = PROPERTY_NONE;
     if (alteration->outcome == KAFKA_NONE)
@@ -199,7 +206,7 @@ void serve_alter_configs(struct fiber *fiber, struct request *request)
                          *repetitions++);
         /* Replacing one broker's settings must not wipe those of the whole cluster. */
         alteration.command.replaces_settings =
-            asked->resource_type == RESOURCE_TOPIC || asked->resource_name.size == 0;
+            asked->resource_type != RESOURCE_BROKER || asked->resource_name.size == 0;
         VECTOR_FOR_EACH (config, &asked->configs)
             alteration_add(&alteration, config->name, CONFIG_SET, config->value);
         const struct slice message = alteration_end(fiber, &alteration, body->validate_only);

@@ -26,6 +26,7 @@ enum {
 enum resource_type {
     RESOURCE_TOPIC = 2,
     RESOURCE_BROKER = 4,
+    RESOURCE_GROUP = 32,
 };
 
 enum repetition {
@@ -113,15 +114,15 @@ void serve_alter_replica_log_dirs(struct fiber *fiber, struct request *request);
 
 /* admin_describe_configs.c */
 void serve_describe_configs(struct fiber *fiber, struct request *request);
-/* Whether the resource is a topic's name, the cluster (a broker without a name) or this broker. */
+/* Whether it names a topic, a group, the cluster (a broker without a name) or this broker. */
 MUST_USE enum kafka_error check_resource(const struct request *request, int8_t type,
                                          struct slice name, struct error *error);
 /* Whether this broker has heard of the topic. */
 MUST_USE enum kafka_error check_topic_is_known(const struct request *request, struct slice name,
                                                struct error *error);
-/* A property's name, value and source. `topic` holds a topic's own values, and may be NULL. */
+/* A property's name, value and source. `own` holds a topic's or a group's values, or is NULL. */
 struct describe_configs_response_synonym
-describe_property(struct request *request, const struct config *topic, enum property_id id);
+describe_property(struct request *request, const struct config *own, enum property_id id);
 
 /* admin_alter_configs.c */
 void serve_alter_configs(struct fiber *fiber, struct request *request);

@@ -7,6 +7,7 @@ enum wire_source {
     WIRE_SOURCE_CLUSTER = 3,
     WIRE_SOURCE_NODE = 4,
     WIRE_SOURCE_DEFAULT = 5,
+    WIRE_SOURCE_GROUP = 8,
 };
 
 enum {
@@ -20,9 +21,14 @@ enum kafka_error check_resource(const struct request *request, int8_t type, stru
     if (type == RESOURCE_TOPIC)
         return topic_name_check(name, error) == STATUS_OK ? KAFKA_NONE
                                                           : KAFKA_INVALID_TOPIC_EXCEPTION;
+    if (type == RESOURCE_GROUP)
+        return name.size > 0
+                   ? KAFKA_NONE
+                   : FAIL(error, KAFKA_INVALID_REQUEST, "A group's resource needs a name.");
     if (type != RESOURCE_BROKER)
         return FAIL(error, KAFKA_INVALID_REQUEST,
-                    "Only topics and brokers have configurations, not resources of type %d.", type);
+                    "Only topics, groups and brokers have properties, not resources of type %d.",
+                    type);
     AUTO(writer_free) struct writer id = {0};
     write_format(&id, "%d", request->services->cluster->node_id);
     if (name.size > 0 && !slice_equal(name, writer_slice(&id)))
@@ -56,14 +62,15 @@ static struct describe_configs_response_synonym synonym(struct request *request,
 }
 
 /* The values that a property could take, starting with the one that it has. Gives their number. */
-static size_t find_synonyms(struct request *request, const struct config *topic,
-                            enum property_id id,
+static size_t find_synonyms(struct request *request, const struct config *own, enum property_id id,
                             struct describe_configs_response_synonym found[static SYNONYMS_MAX])
 {
     const struct config *node = request->services->node_config;
     size_t count = 0;
-    if (config_is_set(topic, id))
-        found[count++] = synonym(request, topic, id, WIRE_SOURCE_TOPIC);
+    if (config_is_set(own, id))
+        found[count++] =
+            synonym(request, own, id,
+                    property_get(id)->scope == SCOPE_GROUP ? WIRE_SOURCE_GROUP : WIRE_SOURCE_TOPIC);
     if (property_get(id)->fallback != PROPERTY_NONE)
         id = property_get(id)->fallback;
     if (config_is_set(request->image->config, id))
@@ -75,29 +82,34 @@ static size_t find_synonyms(struct request *request, const struct config *topic,
 }
 
 struct describe_configs_response_synonym
-describe_property(struct request *request, const struct config *topic, enum property_id id)
+describe_property(struct request *request, const struct config *own, enum property_id id)
 {
     struct describe_configs_response_synonym found[SYNONYMS_MAX];
-    find_synonyms(request, topic, id, found);
+    find_synonyms(request, own, id, found);
     found[0].name = slice_from_string(property_get(id)->name);
     return found[0];
 }
 
-static void describe_config(struct request *request, const struct config *topic,
-                            enum property_id id, struct describe_configs_response_config *answer)
+static bool is_of_broker(enum property_id id)
+{
+    return property_get(id)->scope == SCOPE_NODE || property_get(id)->scope == SCOPE_CLUSTER;
+}
+
+static void describe_config(struct request *request, const struct config *own, enum property_id id,
+                            struct describe_configs_response_config *answer)
 {
     const struct describe_configs_request *body = request->body;
     const struct property *property = property_get(id);
     struct describe_configs_response_synonym *found =
         PROTOCOL_ARRAY(&request->arena, &answer->synonyms, SYNONYMS_MAX);
-    const size_t count = find_synonyms(request, topic, id, found);
+    const size_t count = find_synonyms(request, own, id, found);
     answer->synonyms.count = body->include_synonyms ? count : 0;
     answer->name = slice_from_string(property->name);
     answer->value = found[0].value;
     answer->read_only = property->scope == SCOPE_NODE;
     answer->config_source = found[0].source;
-    answer->is_default = found[0].source != WIRE_SOURCE_TOPIC &&
-                         (property->scope == SCOPE_TOPIC || found[0].source == WIRE_SOURCE_DEFAULT);
+    answer->is_default =
+        is_of_broker(id) ? found[0].source == WIRE_SOURCE_DEFAULT : !config_is_set(own, id);
     answer->config_type = (int8_t)property_wire_type(id);
     answer->documentation =
         body->include_documentation ? slice_from_string(property->help) : SLICE_NULL;
@@ -108,9 +120,11 @@ static bool resource_has(const struct request *request,
 {
     if (asked->resource_type == RESOURCE_TOPIC)
         return property_get(id)->scope == SCOPE_TOPIC;
+    if (asked->resource_type == RESOURCE_GROUP)
+        return property_get(id)->scope == SCOPE_GROUP;
     if (asked->resource_name.size == 0)
         return config_is_set(request->image->config, id);
-    return property_get(id)->scope != SCOPE_TOPIC;
+    return is_of_broker(id);
 }
 
 /* Unknown keys are passed over, and no keys at all ask for every one. */
@@ -137,13 +151,14 @@ static bool describe_resource(struct fiber *fiber, struct request *request,
     }
     if (!request_may_use(request, count * DESCRIPTION_SIZE))
         return false;
-    const struct config *topic =
-        asked->resource_type == RESOURCE_TOPIC
-            ? image_find_topic(request->image, asked->resource_name)->config
-            : NULL;
+    const struct config *own = NULL;
+    if (asked->resource_type == RESOURCE_TOPIC)
+        own = image_find_topic(request->image, asked->resource_name)->config;
+    else if (asked->resource_type == RESOURCE_GROUP)
+        own = image_find_group_config(request->image, asked->resource_name);
     PROTOCOL_ARRAY(&request->arena, &answer->configs, count);
     for (size_t index = 0; index < count; index++)
-        describe_config(request, topic, ids[index], &answer->configs.items[index]);
+        describe_config(request, own, ids[index], &answer->configs.items[index]);
     return true;
 }
 

@@ -8,7 +8,7 @@ from support.records import batch, parse_batches
 from support.wire import Connection
 
 LATEST, EARLIEST, MAX_TIMESTAMP = -1, -2, -3
-TOPIC_RESOURCE, BROKER_RESOURCE = 2, 4
+TOPIC_RESOURCE, BROKER_RESOURCE, GROUP_RESOURCE = 2, 4, 32
 PREFERRED, UNCLEAN = 0, 1
 TIMEOUT_MS = PATIENCE_SECONDS * 1000
 
