@@ -17,6 +17,8 @@ struct fetcher {
     struct client client;
     VECTOR(int32_t) partitions;
     VECTOR(int32_t) moved;
+    /* The run's, or its own when it reads again what another one accounts for. */
+    struct partition_progress *progress;
     int32_t session_id;
     int32_t session_epoch;
     uint64_t answers;
@@ -49,7 +51,7 @@ static void queue_fetch(struct fetcher *fetcher)
     for (size_t index = 0; index < count; index++) {
         /* The order rotates, so that a full response starves no partition. */
         partitions[index].partition = named[(index + fetcher->answers) % count];
-        partitions[index].fetch_offset = run->partitions[partitions[index].partition].position;
+        partitions[index].fetch_offset = fetcher->progress[partitions[index].partition].position;
         partitions[index].partition_max_bytes =
             (int32_t)MAX(PARTITION_BYTES, run->payload.batch_size);
     }
@@ -61,16 +63,20 @@ static void queue_fetch(struct fetcher *fetcher)
 
 static void send_fetch(struct client *client)
 {
+    client->due = client->run->consume_start;
+    if (monotonic_now() < client->due)
+        return;
     client->due = TIME_NEVER;
     if (!fetcher_of(client)->waiting)
         queue_fetch(fetcher_of(client));
     (void)connection_flush(&client->connection);
 }
 
-static enum status read_batches(struct run *run, int32_t partition, struct slice records,
+static enum status read_batches(struct fetcher *fetcher, int32_t partition, struct slice records,
                                 int64_t now, struct error *error)
 {
-    int64_t *position = &run->partitions[partition].position;
+    struct run *run = fetcher->client.run;
+    int64_t *position = &fetcher->progress[partition].position;
     struct slice batch;
     enum status status = STATUS_OK;
     while ((status = batch_next(&records, &batch, error)) == STATUS_OK) {
@@ -80,6 +86,14 @@ static enum status read_batches(struct run *run, int32_t partition, struct slice
             continue;
         }
         uint64_t serial = 0;
+        run->consumed_batches += run_measures(run, now);
+        if (fetcher->progress != run->partitions) {
+            if (header.base_offset < *position || !payload_recognize(&run->payload, batch, &serial))
+                return FAIL(error, STATUS_CORRUPT, "partition %d: a wrong batch at offset %" PRId64,
+                            partition, header.base_offset);
+            *position = header.base_offset + run->options->records;
+            continue;
+        }
         TRY(ledger_read(&run->ledger, &run->payload, (uint32_t)partition, batch, &serial, error));
         const struct ledger_entry *entry = ledger_get(&run->ledger, serial);
         if (entry->offset < *position || entry->offset > INT64_MAX - run->options->records)
@@ -101,7 +115,7 @@ static void read_partition(struct fetcher *fetcher, const struct fetch_response_
     const int32_t index = result->partition_index;
     if (index < 0 || index >= run->options->partitions)
         quit(EXIT_FAILURE, "%s sent a partition %d", fetcher->client.connection.name, index);
-    struct partition_progress *progress = &run->partitions[index];
+    struct partition_progress *progress = &fetcher->progress[index];
     const int64_t position = progress->position;
     if (result->error_code != 0)
         quit(result->error_code == KAFKA_OFFSET_OUT_OF_RANGE ? EXIT_WRONG_DATA : EXIT_FAILURE,
@@ -110,7 +124,7 @@ static void read_partition(struct fetcher *fetcher, const struct fetch_response_
     if (result->aborted_transactions.count > 0)
         quit(EXIT_WRONG_DATA, "partition %d lists a transaction as aborted", index);
     struct error error;
-    if (read_batches(run, index, result->records.bytes, now, &error) != STATUS_OK)
+    if (read_batches(fetcher, index, result->records.bytes, now, &error) != STATUS_OK)
         quit(EXIT_WRONG_DATA, "%s", error.message);
     progress->known_end = MAX(progress->known_end, result->high_watermark);
     if (progress->position != position)
@@ -147,6 +161,8 @@ static void destroy_fetcher(struct client *client)
     struct fetcher *fetcher = fetcher_of(client);
     VECTOR_FREE(&fetcher->partitions);
     VECTOR_FREE(&fetcher->moved);
+    if (fetcher->progress != client->run->partitions)
+        memory_free(fetcher->progress);
     memory_free(fetcher);
 }
 
@@ -154,10 +170,14 @@ static void create_fetcher(struct run *run, const struct leader *leader, int64_t
                            int64_t consumer_count)
 {
     struct fetcher *fetcher = NEW(struct fetcher);
-    fetcher->client =
-        (struct client){.receive = receive_fetch, .send = send_fetch, .destroy = destroy_fetcher};
+    fetcher->client = (struct client){
+        .receive = receive_fetch, .send = send_fetch, .destroy = destroy_fetcher, .run = run};
+    const bool fans_out = run->options->fan_out;
+    fetcher->progress = fans_out && consumer > 0
+                            ? NEW_ARRAY(struct partition_progress, run->options->partitions)
+                            : run->partitions;
     VECTOR_FOR_EACH (partition, &leader->partitions)
-        if (*partition % consumer_count == consumer)
+        if (fans_out || *partition % consumer_count == consumer)
             VECTOR_PUSH(&fetcher->partitions, *partition);
     if (fetcher->partitions.count == 0) {
         destroy_fetcher(&fetcher->client);

@@ -52,8 +52,16 @@ static const struct flag {
      1e9},
     {"--consumers", "N", FORM_NUMBER, FIELD(consumers), "0",
      "share the partitions and read during the run, for end-to-end latency", 0, 1e4},
+    {"--fan-out", "", FORM_SWITCH, FIELD(fan_out), NULL, "each consumer reads every partition"},
+    {"--consume-after", "SECONDS", FORM_SECONDS, FIELD(consume_after), "0",
+     "consumers start so far into the measurement; 0 is before it", 0, 1e6},
+    {"--backlog", "SIZE", FORM_SIZE, FIELD(backlog), "0", "first write so much, flat out", 0, 1e18},
     {"--warm-up", "SECONDS", FORM_SECONDS, FIELD(warm_up), "2", "load before measuring", 0, 1e6},
     {"--seconds", "SECONDS", FORM_SECONDS, FIELD(duration), "10", "time measured", 0.01, 1e6},
+    {"--windows", "N", FORM_NUMBER, FIELD(windows), "1",
+     "also report p99 and unread bytes for so many parts of that time", 1, 1000},
+    {"--min-bytes", "SIZE", FORM_SIZE, FIELD(min_bytes), "0",
+     "go on beyond that time until so much is measured", 0, 1e18},
     {"--max-bytes", "SIZE", FORM_SIZE, FIELD(max_bytes), "0",
      "stop early after so much, a third of it for warming up; 0 is no limit", 0, 1e18},
     {"--timeout", "SECONDS", FORM_SECONDS, FIELD(timeout), "60", "longest wait for a broker", 0.1,
@@ -182,6 +190,13 @@ static void check_together(const struct options *options)
     if (options->workload >= WORKLOAD_OFFSETS && (options->rate > 0 || options->consumers > 0))
         quit(EXIT_USAGE, "--workload %s takes neither --rate nor --consumers",
              workloads[options->workload].name);
+    if (options->workload >= WORKLOAD_OFFSETS && (options->min_bytes > 0 || options->backlog > 0))
+        quit(EXIT_USAGE, "--workload %s takes neither --min-bytes nor --backlog",
+             workloads[options->workload].name);
+    if ((options->fan_out || options->consume_after > 0) && options->consumers == 0)
+        quit(EXIT_USAGE, "--fan-out and --consume-after need --consumers");
+    if (options->consume_after >= options->duration)
+        quit(EXIT_USAGE, "--consume-after must be less than --seconds");
     if (options->workload == WORKLOAD_COMPACTION && options->max_bytes == 0)
         quit(EXIT_USAGE, "--workload compaction needs --max-bytes");
     if (options->batches > options->partitions || options->consumers > options->partitions)

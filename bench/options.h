@@ -29,9 +29,14 @@ struct options {
     int64_t rate;
     int64_t warm_up;
     int64_t duration;
+    int64_t min_bytes;
     int64_t max_bytes;
+    int64_t backlog;
+    int64_t consume_after;
+    int64_t windows;
     int64_t timeout;
     bool idempotent;
+    bool fan_out;
     bool keep_topic;
     bool create_only;
     bool json;

@@ -21,6 +21,7 @@ struct lane {
     uint64_t sent;
     uint64_t finished;
     /* At a fixed rate, request n is due (n + phase) intervals after the load began. */
+    uint64_t sent_unpaced;
     double interval;
     double phase;
 };
@@ -33,9 +34,10 @@ static struct lane *lane_of(struct client *client)
 static int64_t next_intended_time(const struct lane *lane)
 {
     const struct run *run = lane->client.run;
-    if (run->options->rate == 0)
+    if (!run->is_paced)
         return monotonic_now();
-    return run->load_start + (int64_t)(((double)lane->sent + lane->phase) * lane->interval);
+    return run->load_start +
+           (int64_t)(((double)(lane->sent - lane->sent_unpaced) + lane->phase) * lane->interval);
 }
 
 static void add_batch(struct lane *lane, int64_t intended_time, int64_t timestamp_ms,
@@ -252,6 +254,16 @@ void producers_create(struct run *run)
             lane->producer_id = id;
             lane->producer_epoch = epoch;
         }
+    }
+}
+
+void producers_pace(struct run *run)
+{
+    run->is_paced = run->options->rate > 0;
+    VECTOR_FOR_EACH (client, &run->clients) {
+        if ((*client)->send == send_requests)
+            lane_of(*client)->sent_unpaced = lane_of(*client)->sent;
+        (*client)->due = 0;
     }
 }
 

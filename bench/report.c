@@ -18,6 +18,7 @@ struct rates {
     double batches;
     double records;
     double megabytes;
+    double consumed_megabytes;
     double cpu_share;
 };
 
@@ -34,6 +35,25 @@ static void print_latency_json(const char *name, const struct histogram *histogr
                      index + 1 < ARRAY_COUNT(quantiles) ? ", " : "}");
 }
 
+static double window_p99_ms(const struct window *window)
+{
+    return (double)histogram_quantile(&window->latency, 990) / MILLISECOND;
+}
+
+static double window_lag_megabytes(const struct run *run, const struct window *window)
+{
+    return (double)(window->unread_batches * run->payload.batch_size) / 1e6;
+}
+
+static void print_windows_json(const struct run *run)
+{
+    for (int64_t index = 0; index < run->options->windows; index++)
+        (void)printf("%s{\"p99_ms\": %.4f, \"lag_megabytes\": %.3f}",
+                     index == 0 ? ", \"windows\": [" : ", ", window_p99_ms(&run->windows[index]),
+                     window_lag_megabytes(run, &run->windows[index]));
+    (void)putchar(']');
+}
+
 static void print_json(const struct run *run, const struct rates *rates)
 {
     (void)printf("{\"seconds\": %.4f, \"batch_bytes\": %zu, \"measured_batches\": %" PRIu64
@@ -42,6 +62,8 @@ static void print_json(const struct run *run, const struct rates *rates)
                  ", \"megabytes_per_second\": %.4f",
                  rates->seconds, run->payload.batch_size, run->measured_batches, rates->requests,
                  rates->batches, rates->records, rates->megabytes);
+    (void)printf(", \"consumed_megabytes_per_second\": %.4f", rates->consumed_megabytes);
+    print_windows_json(run);
     print_latency_json("produce_latency_ms", &run->produce_latency);
     print_latency_json("end_to_end_latency_ms", &run->end_to_end_latency);
     (void)printf(", \"generator_cpu_share\": %.3f, \"generator_saturated\": %s"
@@ -72,6 +94,12 @@ static void print_text(const struct run *run, const struct rates *rates)
                      rates->megabytes, rates->batches, rates->records, rates->seconds);
     print_latency_text(workload == WORKLOAD_PRODUCE ? "produce" : "commit", &run->produce_latency);
     print_latency_text("end to end", &run->end_to_end_latency);
+    if (run->options->consumers > 0)
+        (void)printf("consumed    %.2f MB/s\n", rates->consumed_megabytes);
+    for (int64_t index = 0; index < run->options->windows && run->options->windows > 1; index++)
+        (void)printf("window %-5" PRId64 "p99 %.3f ms, then %.1f MB unread\n", index + 1,
+                     window_p99_ms(&run->windows[index]),
+                     window_lag_megabytes(run, &run->windows[index]));
     (void)printf("generator   %.0f%% of a core%s\n", 100 * rates->cpu_share,
                  rates->cpu_share >= SATURATED_SHARE ? ", so it may be the bottleneck" : "");
     if (run->unsent_batches > 0)
@@ -97,6 +125,8 @@ void report_print(const struct run *run)
         rates.batches = (double)run->measured_batches / rates.seconds;
     rates.records = rates.batches * (double)run->options->records;
     rates.megabytes = rates.batches * (double)run->payload.batch_size / 1e6;
+    rates.consumed_megabytes =
+        (double)(run->consumed_batches * run->payload.batch_size) / 1e6 / rates.seconds;
     (run->options->json ? print_json : print_text)(run, &rates);
     (void)fflush(stdout);
 }

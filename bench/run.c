@@ -31,6 +31,12 @@ void run_name_client(const struct run *run, char *name, size_t size)
     (void)snprintf(name, size, "weir-bench-%016" PRIx64 "-%zu", run->seed, run->clients.count);
 }
 
+static struct window *window_at(const struct run *run, int64_t time)
+{
+    const int64_t length = run->options->duration / run->options->windows;
+    return &run->windows[MIN((time - run->measure_start) / length, run->options->windows - 1)];
+}
+
 void run_finish_request(struct run *run, int64_t intended_time, size_t batch_count)
 {
     const int64_t now = monotonic_now();
@@ -38,9 +44,12 @@ void run_finish_request(struct run *run, int64_t intended_time, size_t batch_cou
         run->measured_requests++;
         run->measured_batches += batch_count;
     }
-    if (run_measures(run, intended_time))
-        for (size_t index = 0; index < batch_count; index++)
-            histogram_add(&run->produce_latency, now - intended_time);
+    for (size_t index = 0; index < batch_count && run_measures(run, intended_time); index++) {
+        histogram_add(&run->produce_latency, now - intended_time);
+        histogram_add(&window_at(run, intended_time)->latency, now - intended_time);
+    }
+    if (run_measures(run, now))
+        window_at(run, now)->unread_batches = run->ledger.count - run->ledger.read_count;
     run->last_progress = now;
     run->requests_in_flight--;
 }
@@ -99,6 +108,44 @@ static void load(struct run *run, int64_t deadline, uint64_t byte_limit)
         produce_turn(run, deadline);
 }
 
+static void load_until_count(struct run *run, const uint64_t *batch_count, int64_t size)
+{
+    while (*batch_count * run->payload.batch_size < (uint64_t)size)
+        produce_turn(run, TIME_NEVER);
+}
+
+static void warm_up(struct run *run)
+{
+    const struct options *options = run->options;
+    say("warming up");
+    run->sending = true;
+    load_until_count(run, &run->ledger.count, options->backlog);
+    while (options->backlog > 0 && run->requests_in_flight > 0) {
+        run->sending = false;
+        produce_turn(run, TIME_NEVER);
+    }
+    run->sending = true;
+    run->load_start = monotonic_now();
+    producers_pace(run);
+    load(run, run->load_start + options->warm_up, (uint64_t)options->max_bytes / 3);
+}
+
+static void measure(struct run *run)
+{
+    const struct options *options = run->options;
+    say("measuring");
+    const int64_t cpu_before = cpu_time();
+    run->measure_start = monotonic_now();
+    if (options->consume_after > 0)
+        run->consume_start = run->measure_start + options->consume_after;
+    VECTOR_FOR_EACH (client, &run->clients)
+        (*client)->due = 0;
+    load(run, run->measure_start + options->duration, (uint64_t)options->max_bytes);
+    load_until_count(run, &run->measured_batches, options->min_bytes);
+    run->measure_end = monotonic_now();
+    run->cpu_time = cpu_time() - cpu_before;
+}
+
 static void drain(struct run *run)
 {
     const int64_t deadline = run->measure_end + CATCH_UP_TIME;
@@ -143,22 +190,13 @@ void run_execute(struct run *run)
     run->partitions = NEW_ARRAY(struct partition_progress, options->partitions);
     run->measure_start = TIME_NEVER;
     run->measure_end = TIME_NEVER;
+    run->consume_start = options->consume_after > 0 ? TIME_NEVER : 0;
+    run->windows = NEW_ARRAY(struct window, options->windows);
     const bool commits_offsets = options->workload == WORKLOAD_OFFSETS;
     (commits_offsets ? committers_create : producers_create)(run);
     consumers_create(run, options->consumers);
-
-    say("warming up");
-    run->sending = true;
-    run->load_start = monotonic_now();
-    load(run, run->load_start + options->warm_up, (uint64_t)options->max_bytes / 3);
-
-    say("measuring");
-    const int64_t cpu_before = cpu_time();
-    run->measure_start = monotonic_now();
-    load(run, run->measure_start + options->duration, (uint64_t)options->max_bytes);
-    run->measure_end = monotonic_now();
-    run->cpu_time = cpu_time() - cpu_before;
-
+    warm_up(run);
+    measure(run);
     say("verifying");
     drain(run);
     (commits_offsets ? committers_verify : read_back)(run);
@@ -175,4 +213,5 @@ void run_free(struct run *run)
     arena_free(&run->arena);
     ledger_free(&run->ledger);
     memory_free(run->partitions);
+    memory_free(run->windows);
 }

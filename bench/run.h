@@ -23,6 +23,11 @@ struct partition_progress {
     int64_t position;  /* of its consumer */
 };
 
+struct window {
+    struct histogram latency;
+    uint64_t unread_batches; /* at its end */
+};
+
 struct run {
     const struct options *options;
     const struct cluster *cluster;
@@ -39,17 +44,21 @@ struct run {
     int64_t measure_start;
     int64_t measure_end;
     int64_t last_progress;
+    int64_t consume_start;
     bool sending;
+    bool is_paced;
     uint64_t requests_in_flight;
     uint64_t consumers_unanswered; /* those that have had no response yet */
 
     /* Throughput counts what finishes while measuring, and latency what was due then. */
     uint64_t measured_requests;
     uint64_t measured_batches;
+    uint64_t consumed_batches;
     uint64_t unsent_batches;
     int64_t cpu_time;
     struct histogram produce_latency;
     struct histogram end_to_end_latency;
+    struct window *windows;
 };
 
 static inline bool run_measures(const struct run *run, int64_t time)
@@ -67,6 +76,8 @@ void run_free(struct run *run);
 
 /* producer.c */
 void producers_create(struct run *run);
+/* Begins the fixed rate, if there is one, at `load_start`. */
+void producers_pace(struct run *run);
 /* The batches of a fixed rate that were due before measuring ended, and have not been sent. */
 uint64_t producers_backlog(const struct run *run);
 

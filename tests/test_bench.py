@@ -17,6 +17,13 @@ def test_weir_bench_reads_back_what_was_acknowledged(broker, workload):
     assert report["verified_batches"] == report["acknowledged_batches"] > 0
 
 
+def test_weir_bench_drains_a_backlog_with_each_consumer(broker):
+    flags = "--backlog 20M --rate 100 --consumers 2 --fan-out --consume-after 0.2 --windows 2"
+    report = bench(broker, flags)
+    assert report["windows"][0]["lag_megabytes"] > 20
+    assert report["verified_batches"] == report["acknowledged_batches"]
+
+
 def test_weir_bench_commits_offsets(broker):
     assert bench(broker, "--workload offsets --batches 2")["requests_per_second"] > 0
 

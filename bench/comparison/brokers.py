@@ -15,6 +15,7 @@ from comparison.client import Client
 from comparison.host import Failure, output_of
 
 START_SECONDS = 120
+WEIR_JOURNAL_BYTES = 256 << 20
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 KAFKA_JARS = CACHE / "weir/kafka/lib/*"
 
@@ -37,12 +38,6 @@ COMPACTION_CHECK_MS = 100
 
 
 @dataclass(frozen=True)
-class Broker:
-    address: str
-    pid: int
-
-
-@dataclass(frozen=True)
 class Node:
     """Where a broker is to run."""
 
@@ -51,6 +46,29 @@ class Node:
     address: str
     peer_address: str
     admin_address: str
+
+
+class Broker:
+    def __init__(self, node: Node, command: Sequence[str | Path]) -> None:
+        self.node, self.address, self.command = node, node.address, command
+        self.launch()
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid
+
+    def launch(self) -> None:
+        folder = self.node.folder
+        with (folder / "broker.log").open("ab") as log:
+            self.process = subprocess.Popen(self.command, cwd=folder, stdout=log, stderr=log)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def journal_bytes(self) -> int:
+        """Of all its shards together; 0 for Kafka."""
+        return WEIR_JOURNAL_BYTES * len(list(self.node.folder.glob("data/journals/*")))
 
 
 def plan_nodes(folder: Path, count: int) -> list[Node]:
@@ -86,26 +104,23 @@ def lists_brokers(node: Node, count: int) -> bool:
 def running(
     commands: Mapping[Node, Sequence[str | Path]], is_ready: Callable[[Node], bool]
 ) -> Iterator[list[Broker]]:
-    processes: dict[Node, subprocess.Popen[bytes]] = {}
+    brokers: list[Broker] = []
     try:
         for node, command in commands.items():
-            with (node.folder / "broker.log").open("wb") as log:
-                processes[node] = subprocess.Popen(command, cwd=node.folder, stdout=log, stderr=log)
+            brokers.append(Broker(node, command))
         deadline = time.monotonic() + START_SECONDS
         while not all(is_ready(node) and lists_brokers(node, len(commands)) for node in commands):
-            has_exited = any(process.poll() is not None for process in processes.values())
+            has_exited = any(broker.process.poll() is not None for broker in brokers)
             if has_exited or time.monotonic() > deadline:
                 raise Failure("a broker did not start")
             time.sleep(0.1)
-        yield [Broker(node.address, process.pid) for node, process in processes.items()]
+        yield brokers
     except Failure as failure:
-        raise Failure("\n".join([str(failure), *map(end_of_log, processes)])) from failure
+        raise Failure("\n".join([str(failure), *map(end_of_log, commands)])) from failure
     finally:
         # Their data is about to be removed, so a clean stop would only cost time.
-        for process in processes.values():
-            process.kill()
-        for process in processes.values():
-            process.wait()
+        for broker in brokers:
+            broker.kill()
 
 
 def weir_is_ready(node: Node) -> bool:

@@ -137,8 +137,8 @@ class Client:
         """Short enough for the broker's own answer to a timeout to arrive."""
         return int(500 * self.timeout)
 
-    def metadata(self, topics: Iterable[str]) -> Metadata:
-        reply = self.call(METADATA, array([text(topic) for topic in topics]) + b"\0")
+    def metadata(self, topics: Iterable[str], creates: bool = False) -> Metadata:
+        reply = self.call(METADATA, array([text(topic) for topic in topics]) + bytes([creates]))
         reply.take(">i")
         brokers = {}
         for _ in range(reply.count()):

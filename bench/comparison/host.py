@@ -3,6 +3,7 @@
 import os
 import platform
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,10 @@ SECTOR_BYTES = 512
 
 class Failure(Exception):
     """Ends the comparison with its message."""
+
+
+def say(text: str) -> None:
+    print(f"bench/compare: {text}", file=sys.stderr, flush=True)
 
 
 def output_of(command: Sequence[str | Path]) -> str:

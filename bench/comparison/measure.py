@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from comparison.workloads import DiskTest, Workload
 Sample = dict[str, float]
 
 WARM_UP_SECONDS = 2.0
+JOURNAL_TURNS = 5
 # Lets a broker finish writing what it has already acknowledged.
 SETTLE_SECONDS = 1.0
 
@@ -26,8 +28,8 @@ class Plan:
     max_bytes: int
 
 
-def generate(command: list[str], broker: Broker) -> tuple[dict[str, Any], float]:
-    """The generator's result, and the broker's CPU time while it was measuring."""
+def generate(command: list[str], brokers: Sequence[Broker]) -> tuple[dict[str, Any], float]:
+    """The generator's result, and the brokers' CPU time while it was measuring."""
     cpu_at: dict[str, float] = {}
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as process:
@@ -35,13 +37,20 @@ def generate(command: list[str], broker: Broker) -> tuple[dict[str, Any], float]
         try:
             line = ""
             for line in process.stderr:
-                cpu_at[line.removeprefix("weir-bench: ").strip()] = cpu_seconds(broker.pid)
+                stage = line.removeprefix("weir-bench: ").strip()
+                cpu_at[stage] = sum(cpu_seconds(broker.pid) for broker in brokers)
             output = process.stdout.read()
             if process.wait() != 0:
                 raise Failure(line.strip())
         finally:
             process.kill()
     return json.loads(output), cpu_at["verifying"] - cpu_at["measuring"]
+
+
+def figures_of_windows(windows: list[dict[str, float]]) -> Sample:
+    ends = {"first": windows[0], "last": windows[-1]}
+    sample = {f"{end}_{name}": ends[end][name] for end in ends for name in ends[end]}
+    return sample | {"worst_p99_ms": max(window["p99_ms"] for window in windows)}
 
 
 def figures_of(result: dict[str, Any], workload: Workload, cpu: float) -> Sample:
@@ -58,21 +67,36 @@ def figures_of(result: dict[str, Any], workload: Workload, cpu: float) -> Sample
     sample = {name: float(result[name]) for name in copied if name in result} | cost
     for prefix, key in [("", "produce_latency_ms"), ("end_to_end_", "end_to_end_latency_ms")]:
         if result.get(key) is not None:
-            sample |= {f"{prefix}{name}_ms": result[key][name] for name in ["p50", "p99"]}
+            sample |= {f"{prefix}{name}_ms": result[key][name] for name in ["p50", "p99", "p999"]}
+    if "--fan-out" in workload.flags:
+        sample[workload.headline] = result[workload.headline]
+    if len(windows := result.get("windows", [])) > 1:
+        sample |= figures_of_windows(windows)
     return sample
 
 
-def measure_broker(plan: Plan, workload: Workload, broker: Broker, folder: Path) -> Sample:
-    command = [str(plan.generator), "--broker", broker.address, "--topic", workload.name]
-    command += ["--partitions", str(workload.partitions)]
-    output_of([*command, "--create-only"])
-    command += [*workload.flags.split(), "--acks", "all", "--idempotent", "--json"]
-    command += ["--warm-up", str(min(WARM_UP_SECONDS, plan.seconds))]
-    max_bytes = int(plan.max_bytes * workload.data_share)
-    command += ["--seconds", str(plan.seconds), "--max-bytes", str(max_bytes)]
+def generator_command(workload: Workload, plan: Plan, brokers: Sequence[Broker]) -> list[str]:
+    command = [str(plan.generator), "--broker", brokers[0].address, "--topic", workload.name]
+    return [*command, "--partitions", str(workload.partitions), "--replicas", str(len(brokers))]
 
+
+def create_topic(plan: Plan, workload: Workload, brokers: Sequence[Broker]) -> None:
+    output_of([*generator_command(workload, plan, brokers), "--create-only", "--timeout", "180"])
+
+
+def measure_load(plan: Plan, workload: Workload, brokers: Sequence[Broker]) -> Sample:
+    create_topic(plan, workload, brokers)
+    command = generator_command(workload, plan, brokers) + workload.flags.split()
+    command += ["--acks", "all", "--idempotent", "--json"]
+    command += ["--warm-up", str(min(WARM_UP_SECONDS, plan.seconds))]
+    command += ["--seconds", str(plan.seconds * workload.time_share)]
+    command += ["--max-bytes", str(int(plan.max_bytes * workload.data_share))]
+    if workload.turns_journal:
+        command += ["--min-bytes", str(JOURNAL_TURNS * brokers[0].journal_bytes())]
+
+    folder = brokers[0].node.folder
     written_before = flushed_bytes(folder)
-    result, cpu = generate(command, broker)
+    result, cpu = generate(command, brokers)
     time.sleep(min(SETTLE_SECONDS, plan.seconds))
     written_after = flushed_bytes(folder)
 
@@ -111,7 +135,7 @@ def measure_disk(plan: Plan, test: DiskTest, folder: Path) -> Sample:
         "batches_per_second": job["write"]["iops"],
     }
     # fio times the write and its flush apart, so these are sums of their percentiles.
-    for name, key in [("p50_ms", "50.000000"), ("p99_ms", "99.000000")]:
+    for name, key in [("p50_ms", "50.000000"), ("p99_ms", "99.000000"), ("p999_ms", "99.900000")]:
         parts = [job["write"]["clat_ns"], job["sync"]["lat_ns"]]
         sample[name] = sum(part["percentile"][key] for part in parts) / 1e6
     return sample

@@ -1,9 +1,12 @@
 """Turns the samples of all rounds into medians, ratios and Markdown."""
 
+import contextlib
 import statistics
 
+from comparison import curves
 from comparison.measure import Sample
 from comparison.scenarios import Outcome, Scenario
+from comparison.targets import TARGETS
 from comparison.workloads import Workload
 
 # By system, one sample for each round.
@@ -15,16 +18,29 @@ SYSTEMS = {
     "kafka-flush": "Kafka, flushing",
     "kafka": "Kafka, as shipped",
     "disk": "disk limit",
+    "loopback": "loopback limit",
 }
 
 COLUMNS = {
     "megabytes_per_second": "MB/s",
+    "consumed_megabytes_per_second": "MB/s read",
     "batches_per_second": "batches/s",
     "requests_per_second": "commits/s",
     "p50_ms": "p50 ms",
     "p99_ms": "p99 ms",
     "end_to_end_p50_ms": "end to end p50 ms",
     "end_to_end_p99_ms": "end to end p99 ms",
+    "end_to_end_p999_ms": "end to end p99.9 ms",
+    "p999_ms": "p99.9 ms",
+    "first_p99_ms": "p99 ms at first",
+    "last_p99_ms": "p99 ms at last",
+    "worst_p99_ms": "p99 ms at worst",
+    "first_lag_megabytes": "MB unread at first",
+    "last_lag_megabytes": "MB unread at last",
+    "ready_ms": "ms",
+    "resident_megabytes": "resident MB",
+    "kib_per_partition": "KiB/partition",
+    "held_gigabytes": "GB held",
     "cpu_us_per_batch": "broker CPU µs/batch",
     "cpu_us_per_request": "broker CPU µs/commit",
     "cpu_ms_per_megabyte": "broker CPU ms/MB",
@@ -148,16 +164,43 @@ def cluster_markdown(results: dict[Scenario, Outcomes]) -> list[str]:
     return [*lines, CLUSTER_NOTES]
 
 
+def target_table(results: dict[Workload, Samples]) -> list[str]:
+    """Those whose figures were all measured."""
+    by_name = {workload.name: samples for workload, samples in results.items()}
+
+    def median(workload: str, system: str, name: str) -> float:
+        return medians(by_name[workload][system])[name]
+
+    lines = [row(["workload", "weir's", "measured", "target", ""]), row(["---"] * 5)]
+    for target in TARGETS:
+        with contextlib.suppress(KeyError):
+            value = target.figure(median)
+            bound = f"≥ {target.at_least:g}" if target.at_least else f"≤ {target.at_most:g}"
+            outcome = "met" if target.is_met_by(value) else "missed"
+            lines.append(row([target.workload, target.text, number(value), bound, outcome]))
+    return lines
+
+
+def plot(results: dict[Workload, Samples]) -> str:
+    lines: dict[str, list[curves.Point]] = {}
+    for workload, samples in results.items():
+        for system, rounds in samples.items() if workload.name.startswith("curve") else ():
+            middle = medians(rounds)
+            point = middle["batches_per_second"], middle[workload.headline]
+            lines.setdefault(SYSTEMS[system], []).append(point)
+    return curves.draw(lines, "batches of 1 KiB a second", "end to end p99, ms")
+
+
 def single_markdown(results: dict[Workload, Samples]) -> list[str]:
     lines = []
     for workload, samples in results.items():
         lines += [f"**{workload.name}**: {workload.summary}", "", *table(workload, samples), ""]
         if compared := ratios(workload, samples):
-            better = "lower" if workload.headline.endswith("_ms") else "higher"
+            better = "higher" if workload.headline.endswith("_per_second") else "lower"
             parts = [f"{ratio:.2f} × {SYSTEMS[system]}" for system, ratio in compared.items()]
             figure = COLUMNS[workload.headline]
             lines += [f"weir's {figure} ({better} is better): {'; '.join(parts)}.", ""]
-    return [*lines, NOTES]
+    return [*lines, *target_table(results), "", NOTES]
 
 
 def markdown(

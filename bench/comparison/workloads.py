@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+BROKERS = ("weir", "kafka-flush", "kafka")
+
 
 @dataclass(frozen=True)
 class DiskTest:
@@ -12,21 +14,53 @@ class DiskTest:
 
 
 @dataclass(frozen=True)
+class Setup:
+    """Workloads with the same one share their brokers, in the order of the table."""
+
+    name: str
+    brokers: int = 1
+    weir_flags: str = ""
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A part of what a system reached in the workload top-rate: the given one, or else each."""
+
+    part: float
+    system: str | None = None
+
+
+@dataclass(frozen=True)
 class Workload:
     name: str
     summary: str
     partitions: int
     flags: str
-    # The figure that ratios compare, and the machine's limit for it.
+    # The figure that ratios compare, and the machine's limits for it.
     headline: str
     disk_test: DiskTest | None = None
+    loopback_test: str | None = None
+    setup: Setup = Setup("plain")
+    systems: tuple[str, ...] = BROKERS
+    # A key of procedures.PROCEDURES.
+    procedure: str = "load"
+    rate: Rate | None = None
     # An unmeasured run takes a JVM through code that the first warm-up does not reach.
     needs_warm_up: bool = False
-    # The part of --max-gib that it may write.
+    # weir goes on until its journals have turned over five times, so that write-behind counts.
+    turns_journal: bool = False
+    # Multiples of --seconds and --max-gib.
+    time_share: float = 1.0
     data_share: float = 1.0
 
 
-# They run in this order on one broker, so those that leave the most behind come last.
+SMALL_FLAGS = "--batch-size 1K --batches 10 --producers 100"
+LATENCY_FLAGS = "--batch-size 1K --producers 4 --consumers 2"
+CURVE_PERCENTS = (10, 30, 50, 70, 90)
+RETENTION_FLAGS = (
+    "--set retention_bytes=256M --set log_segment_size=64M --set log_compaction_interval_ms=10000"
+)
+
 WORKLOADS = [
     Workload(
         "single",
@@ -35,13 +69,21 @@ WORKLOADS = [
         flags="--batch-size 170 --window 1",
         headline="p50_ms",
         disk_test=DiskTest(4096, files=1),
+        loopback_test="round trip",
     ),
     Workload(
         "fixed-rate",
         "1,000 batches of 1 KiB a second, 100 partitions, 4 producers, 2 consumers",
         partitions=100,
-        flags="--batch-size 1K --producers 4 --consumers 2 --rate 1000",
+        flags=f"{LATENCY_FLAGS} --rate 1000",
         headline="end_to_end_p99_ms",
+    ),
+    Workload(
+        "top-rate",
+        "1 KiB batches, one to a request, 100 partitions, 4 producers, 2 consumers",
+        partitions=100,
+        flags=LATENCY_FLAGS,
+        headline="batches_per_second",
     ),
     Workload(
         "offsets",
@@ -72,8 +114,9 @@ WORKLOADS = [
         "small",
         "1 KiB batches, 10 to a request, 1,000 partitions, 100 producers",
         partitions=1000,
-        flags="--batch-size 1K --batches 10 --producers 100",
+        flags=SMALL_FLAGS,
         headline="batches_per_second",
+        turns_journal=True,
     ),
     Workload(
         "large",
@@ -82,6 +125,136 @@ WORKLOADS = [
         flags="--batch-size 1048000 --records 1000 --producers 8",
         headline="megabytes_per_second",
         disk_test=DiskTest(1 << 20, files=16),
+        turns_journal=True,
+    ),
+    Workload(
+        "wide",
+        "as small, over 10,000 partitions",
+        partitions=10_000,
+        flags=SMALL_FLAGS,
+        headline="batches_per_second",
+        setup=Setup("wide"),
+        systems=("weir",),
+        turns_journal=True,
+    ),
+    Workload(
+        "one-shard",
+        "as small, with --smp 1",
+        partitions=1000,
+        flags=SMALL_FLAGS,
+        headline="cpu_us_per_batch",
+        setup=Setup("one-shard", weir_flags="--smp 1"),
+        systems=("weir",),
+        turns_journal=True,
+    ),
+    Workload(
+        "replicated",
+        "as small, on three brokers with three replicas",
+        partitions=1000,
+        flags=f"{SMALL_FLAGS} --timeout 120",
+        headline="batches_per_second",
+        setup=Setup("replicated", brokers=3),
+        turns_journal=True,
+        data_share=1 / 2,
+    ),
+    Workload(
+        "half-rate",
+        "as top-rate, at half of what flushing Kafka reached there",
+        partitions=100,
+        flags=LATENCY_FLAGS,
+        headline="end_to_end_p999_ms",
+        disk_test=DiskTest(4096, files=1),
+        setup=Setup("paced"),
+        rate=Rate(0.5, "kafka-flush"),
+        time_share=4,
+    ),
+    *(
+        Workload(
+            f"curve-{percent}",
+            f"as top-rate, at {percent}% of what each system reached there",
+            partitions=100,
+            flags=LATENCY_FLAGS,
+            headline="end_to_end_p99_ms",
+            setup=Setup("paced"),
+            rate=Rate(percent / 100),
+        )
+        for percent in CURVE_PERCENTS
+    ),
+    Workload(
+        "tail",
+        "256 KiB batches, 16 partitions, 4 producers, and 4 consumers that each read all",
+        partitions=16,
+        flags="--batch-size 256K --records 250 --producers 4 --consumers 4 --fan-out",
+        headline="consumed_megabytes_per_second",
+        loopback_test="stream",
+        setup=Setup("reading"),
+    ),
+    Workload(
+        "drain",
+        "a backlog, then 50 MB/s of 16 KiB batches; halfway through, a consumer starts from 0",
+        partitions=16,
+        flags="--batch-size 16K --producers 4 --rate 3000 --consumers 1",
+        headline="last_p99_ms",
+        setup=Setup("reading"),
+        procedure="drain",
+    ),
+    Workload(
+        "retention",
+        "50 MB/s of 16 KiB batches for 120 times --seconds, while retention keeps 4 GiB",
+        partitions=16,
+        flags="--batch-size 16K --producers 4 --rate 3000 --consumers 1 --windows 10",
+        headline="worst_p99_ms",
+        setup=Setup("retention", weir_flags=RETENTION_FLAGS),
+        systems=("weir",),
+        time_share=120,
+        data_share=0,
+    ),
+    *(
+        Workload(
+            f"java-{name}",
+            f"Kafka's own ProducerPerformance, with {summary}",
+            partitions=partitions,
+            flags=flags,
+            headline="megabytes_per_second",
+            setup=Setup("java"),
+            procedure="producer-performance",
+            data_share=share,
+        )
+        for name, summary, partitions, flags, share in [
+            ("large", "1 MiB batches", 16, "batch.size=1000000 linger.ms=5", 1 / 4),
+            ("small", "1 KiB batches over 1,000 partitions", 1000, "batch.size=1100", 1 / 64),
+        ]
+    ),
+    Workload(
+        "start",
+        "from the start on an empty directory until a record is acknowledged",
+        partitions=1,
+        flags="",
+        headline="ready_ms",
+        setup=Setup("life"),
+        systems=("weir",),
+        procedure="start",
+    ),
+    Workload(
+        "restart",
+        "kill -9 under load while holding 5/4 of --max-gib, until 1,000 partitions take writes",
+        partitions=1000,
+        flags="--batch-size 64K --batches 4 --producers 8",
+        headline="ready_ms",
+        setup=Setup("life"),
+        systems=("weir",),
+        procedure="restart",
+        data_share=5 / 4,
+    ),
+    Workload(
+        "many",
+        "50,000 partitions, created and left idle",
+        partitions=50_000,
+        flags="",
+        headline="ready_ms",
+        setup=Setup("many"),
+        systems=("weir",),
+        procedure="many",
     ),
 ]
 

@@ -1,0 +1,124 @@
+"""What weir aims for, each as a figure made from the medians of one run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+# Gives a median by workload, system and figure, or raises KeyError.
+Lookup = Callable[[str, str, str], float]
+
+MEGABYTES = "megabytes_per_second"
+BATCHES = "batches_per_second"
+CPU = "cpu_us_per_batch"
+CONSUMED = "consumed_megabytes_per_second"
+P999 = "end_to_end_p999_ms"
+
+
+@dataclass(frozen=True)
+class Target:
+    workload: str
+    text: str
+    figure: Callable[[Lookup], float]
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def is_met_by(self, value: float) -> bool:
+        return (self.at_least is None or value >= self.at_least) and (
+            self.at_most is None or value <= self.at_most
+        )
+
+
+def own(workload: str, name: str) -> Callable[[Lookup], float]:
+    return lambda median: median(workload, "weir", name)
+
+
+def over(workload: str, name: str, system: str) -> Callable[[Lookup], float]:
+    return lambda median: median(workload, "weir", name) / median(workload, system, name)
+
+
+def between(first: tuple[str, str], second: tuple[str, str]) -> Callable[[Lookup], float]:
+    return lambda median: own(*first)(median) / own(*second)(median)
+
+
+def share_of_disk(workload: str) -> Callable[[Lookup], float]:
+    return lambda median: (
+        median(workload, "weir", MEGABYTES)
+        * median(workload, "weir", "disk_bytes_per_byte")
+        / median("large", "disk", MEGABYTES)
+    )
+
+
+def over_bare_acknowledgement(median: Lookup) -> float:
+    bare = median("single", "disk", "p50_ms") + median("single", "loopback", "p50_ms")
+    return median("single", "weir", "p50_ms") / bare
+
+
+def over_bare_flush(median: Lookup) -> float:
+    return median("half-rate", "weir", P999) / median("half-rate", "disk", "p999_ms")
+
+
+def rate_targets(workload: str, over_shipped: float) -> list[Target]:
+    return [
+        Target(workload, "rate over flushing Kafka's", over(workload, BATCHES, "kafka-flush"), 10),
+        Target(workload, "rate over Kafka's", over(workload, BATCHES, "kafka"), over_shipped),
+        Target(
+            workload, "or else bytes written over the disk's rate", share_of_disk(workload), 0.8
+        ),
+    ]
+
+
+TARGETS = [
+    Target("large", "rate over the disk's", over("large", MEGABYTES, "disk"), 0.9),
+    Target("large", "bytes written per byte", own("large", "disk_bytes_per_byte"), at_most=1.15),
+    Target("large", "CPU over Kafka's", over("large", CPU, "kafka"), at_most=0.5),
+    *rate_targets("small", over_shipped=2),
+    Target("small", "CPU over Kafka's", over("small", CPU, "kafka"), at_most=0.25),
+    Target("wide", "rate over that of small", between(("wide", BATCHES), ("small", BATCHES)), 0.7),
+    *rate_targets("replicated", over_shipped=1.5),
+    Target("single", "p50 over a flush and a round trip", over_bare_acknowledgement, at_most=1.5),
+    Target(
+        "half-rate",
+        "p99.9 over flushing Kafka's",
+        over("half-rate", P999, "kafka-flush"),
+        at_most=0.2,
+    ),
+    Target("half-rate", "or else over that of a flush", over_bare_flush, at_most=2),
+    Target("tail", "rate over loopback's", over("tail", CONSUMED, "loopback"), 0.6),
+    Target("tail", "rate over Kafka's", over("tail", CONSUMED, "kafka"), 1),
+    Target(
+        "drain",
+        "backlog after over before",
+        between(("drain", "last_lag_megabytes"), ("drain", "first_lag_megabytes")),
+        at_most=1,
+    ),
+    Target(
+        "drain",
+        "p99 during over before",
+        between(("drain", "last_p99_ms"), ("drain", "first_p99_ms")),
+        at_most=2,
+    ),
+    Target(
+        "retention",
+        "worst tenth's p99 over the first's",
+        between(("retention", "worst_p99_ms"), ("retention", "first_p99_ms")),
+        at_most=1.5,
+    ),
+    Target(
+        "one-shard",
+        "CPU of small over this",
+        between(("small", CPU), ("one-shard", CPU)),
+        at_most=1.25,
+    ),
+    Target("start", "ms until acknowledged", own("start", "ready_ms"), at_most=150),
+    Target("start", "idle resident MB", own("start", "resident_megabytes"), at_most=40),
+    Target("many", "ms until created", own("many", "ready_ms"), at_most=10_000),
+    Target("many", "KiB for each", own("many", "kib_per_partition"), at_most=16),
+    Target("restart", "ms until serving", own("restart", "ready_ms"), at_most=2000),
+    *(
+        Target(name, "rate over flushing Kafka's", over(name, figure, "kafka-flush"), 1)
+        for name, figure in [
+            ("offsets", "requests_per_second"),
+            ("transactions", "requests_per_second"),
+            ("compaction", MEGABYTES),
+        ]
+    ),
+]
