@@ -48,6 +48,8 @@ def generate(command: list[str], brokers: Sequence[Broker]) -> tuple[dict[str, A
 
 
 def figures_of_windows(windows: list[dict[str, float]]) -> Sample:
+    if not all(window["p99_ms"] for window in windows):
+        raise Failure("the load fell behind by a whole window; raise --seconds")
     ends = {"first": windows[0], "last": windows[-1]}
     sample = {f"{end}_{name}": ends[end][name] for end in ends for name in ends[end]}
     return sample | {"worst_p99_ms": max(window["p99_ms"] for window in windows)}

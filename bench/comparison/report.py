@@ -173,7 +173,7 @@ def target_table(results: dict[Workload, Samples]) -> list[str]:
 
     lines = [row(["workload", "weir's", "measured", "target", ""]), row(["---"] * 5)]
     for target in TARGETS:
-        with contextlib.suppress(KeyError):
+        with contextlib.suppress(KeyError, ZeroDivisionError):
             value = target.figure(median)
             bound = f"≥ {target.at_least:g}" if target.at_least else f"≤ {target.at_most:g}"
             outcome = "met" if target.is_met_by(value) else "missed"
