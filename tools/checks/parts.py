@@ -115,6 +115,11 @@ def check_seam(context: Context) -> None:
     bazel_test(context, "release", "//tests/seam/...")
 
 
+def check_costs(context: Context) -> None:
+    """allocations, system calls, flushes and copies for each batch"""
+    bazel_test(context, "release", "//tests/costs/...")
+
+
 def check_codec(context: Context) -> None:
     """the wire codec against Apache Kafka's Java classes"""
     setup("kafka")
@@ -159,6 +164,7 @@ PARTS: dict[str, Callable[[Context], None]] = {
     "unit": check_units,
     "threads": check_threads,
     "seam": check_seam,
+    "costs": check_costs,
     "codec": check_codec,
     "fuzz": check_fuzz,
     "sim": check_simulation,
