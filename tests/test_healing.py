@@ -61,6 +61,27 @@ def test_the_scrub_heals_one_replica(new_cluster, damage):
     assert cluster.values_on(1, "topic") == VALUES
 
 
+def test_a_founder_that_cannot_read_how_its_cluster_grew_does_not_go_on_alone(new_cluster):
+    cluster = new_cluster(founders=1).start()
+    cluster.add()
+    cluster.add()
+    cluster.create_topic("topic")
+    founder = cluster[0]
+    # The recovery moves the journal's entries to their segment before any state reflects them.
+    founder.kill()
+    cluster.start()
+    for broker in cluster:
+        broker.kill()
+    (controller_log,) = (founder.data / "segments").glob("0-*.log")
+    controller_log.write_bytes(bytes(controller_log.stat().st_size))
+
+    founder.launch()
+    wait_until(lambda: "asking the other replicas" in founder.log(), "it knows of its peers")
+    cluster.start()
+    cluster.produce("topic", b"after")
+    assert cluster.values_on(0, "topic") == [b"after"]
+
+
 @pytest.mark.parametrize("damage", [flip_bit, delete_segment])
 def test_replicas_that_are_all_damaged_in_different_places_heal_each_other(new_cluster, damage):
     cluster = filled(new_cluster(*FAST_SCRUB))

@@ -126,7 +126,7 @@ static enum status apply_committed(struct fiber *fiber, const struct controller 
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, controller->replica.log, MIB);
-    reader.salvages = !raft_is_sole_voter(&controller->replica.core);
+    reader.salvages = !replica_votes_alone(&controller->replica);
     TRY(log_reader_seek_index(&reader, application->index + 1, error));
     TRY(apply_entry(&reader, application, error));
     while (replica_is_committed(&controller->replica, application->index + 1)) {
@@ -150,8 +150,7 @@ static enum status catch_up(struct fiber *fiber, struct controller *controller, 
               application.index);
     image_release(application.draft);
     image_release(application.base);
-    if (status == STATUS_OK || !application.is_unreadable ||
-        controller->replica.core.members.count == 1)
+    if (status == STATUS_OK || !application.is_unreadable || replica_is_alone(&controller->replica))
         return status == STATUS_NOT_FOUND && application.is_unreadable ? STATUS_WOULD_WAIT : status;
     if (status == STATUS_CORRUPT)
         replica_note_damage(&controller->replica, error);

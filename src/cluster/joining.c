@@ -108,7 +108,7 @@ static void await_membership(struct fiber *fiber, struct controller *controller,
     const struct cluster *cluster = controller->cluster;
     while (!has_own_image(controller) && controller_wait(fiber, controller, TIME_NEVER))
         continue;
-    const bool is_alone = raft_is_sole_voter(&controller->replica.core);
+    const bool is_alone = replica_votes_alone(&controller->replica);
     int64_t deadline = is_alone ? TIME_NEVER : cluster->shard->now + RETURN_PATIENCE;
     while (!cluster->has_registered && controller_wait(fiber, controller, deadline))
         continue;

@@ -224,7 +224,7 @@ static bool ask(struct fiber *fiber, struct replica *replica, struct raft_id mem
     return helped;
 }
 
-/* The target may name members that a damaged configuration does not. */
+/* The target and the leader may be members that a damaged configuration does not name. */
 static bool ask_everyone(struct fiber *fiber, struct replica *replica, struct log_gap *gap)
 {
     AUTO(configuration_free)
@@ -232,6 +232,8 @@ static bool ask_everyone(struct fiber *fiber, struct replica *replica, struct lo
     VECTOR_FOR_EACH (member, &replica->target.members)
         if (configuration_find(&members, member->id) == NULL)
             VECTOR_PUSH(&members.members, *member);
+    if (replica->core.has_leader && configuration_find(&members, replica->core.leader) == NULL)
+        VECTOR_PUSH(&members.members, (struct raft_member){replica->core.leader});
     VECTOR_FOR_EACH (member, &members.members)
         if (ask(fiber, replica, member->id, gap))
             return true;
@@ -301,21 +303,26 @@ void healing_begin(struct replica *replica)
     replica->healing->is_running = true;
 }
 
+bool replica_is_alone(const struct replica *replica)
+{
+    return replica->core.members.count == 1 && replica_votes_alone(replica);
+}
+
 void replica_note_damage(struct replica *replica, const struct error *damage)
 {
     struct healing *healing = healing_of(replica);
     const struct shard *shard = replica->host->shard;
     const uint64_t index = log_damaged_index(replica->log);
+    const bool is_alone = replica_is_alone(replica);
     if (shard->now >= healing->next_report) {
         healing->next_report = shard->now + REPORT_INTERVAL;
         shard_log(shard, LOG_ERROR, "raft", "%s%s", damage->message,
-                  replica->core.members.count > 1 ? " here; asking the other replicas" : "");
+                  !is_alone ? " here; asking the other replicas" : "");
     }
     VECTOR_FOR_EACH (known, &healing->damaged_indexes)
         if (*known == index)
             return;
-    if (healing->damaged_indexes.count == KNOWN_DAMAGE_MAX ||
-        (replica->core.members.count == 1 && raft_is_sole_voter(&replica->core)))
+    if (healing->damaged_indexes.count == KNOWN_DAMAGE_MAX || is_alone)
         return;
     VECTOR_PUSH(&healing->damaged_indexes, index);
     healing_begin(replica);

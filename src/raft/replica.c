@@ -29,8 +29,16 @@ void replica_save_vote(struct replica *replica)
     const struct raft_core *core = &replica->core;
     /* A later crash may cut what is not flushed, and other entries may then take its place. */
     const uint64_t commit_index = MIN(core->commit_index, log_durable_index(replica->log));
-    log_set_vote(replica->log, (struct log_vote){core->term, core->voted_for.directory,
-                                                 core->self.tag, commit_index});
+    log_set_vote(replica->log,
+                 (struct log_vote){core->term, core->voted_for.directory, core->self.tag,
+                                   commit_index, !replica_votes_alone(replica)});
+}
+
+/* Damage may hide the very entry that added other voters, so the vote tells of them too. */
+bool replica_votes_alone(const struct replica *replica)
+{
+    return raft_is_sole_voter(&replica->core) &&
+           !(replica->is_behind && log_vote(replica->log).has_other_voters);
 }
 
 static void finish_waiters(struct replica *replica, uint64_t before_index, enum status status)
@@ -84,6 +92,7 @@ static void append_configuration(struct replica *replica, struct raft_configurat
     /* It counts from the moment that it is in the log. */
     VECTOR_PUSH(&replica->configurations, *configuration);
     replica_adopt_configuration(replica);
+    replica_save_vote(replica);
     replica_append_internal(replica, ENTRY_CONFIGURATION, writer_slice(&payload));
 }
 

@@ -165,5 +165,9 @@ uint64_t replica_lowest_mark(const struct replica *replica, uint64_t since_index
 bool replica_lacks_room(const struct replica *replica);
 /* For a leader. False when the voter in that directory is not fit to take over. */
 bool replica_hand_over(struct replica *replica, struct uuid directory);
+/* Whether it is the only voter, and whether the only member. Unlike the core's view, both hold
+ * while damage hides a part of the log. */
+bool replica_votes_alone(const struct replica *replica);
+bool replica_is_alone(const struct replica *replica);
 /* Call after a reader of the log has met damage. It is healed in the background. */
 void replica_note_damage(struct replica *replica, const struct error *damage);

@@ -79,7 +79,7 @@ static enum status replay(struct fiber *fiber, struct replica *replica, uint64_t
                           struct error *error)
 {
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, replica->log, MIB);
-    reader.salvages = !raft_is_sole_voter(&replica->core);
+    reader.salvages = !replica_votes_alone(replica);
     enum status status = log_reader_seek_index(&reader, index, error);
     for (; status != STATUS_NOT_FOUND; status = log_reader_next(&reader, error)) {
         if (status == STATUS_OK)
@@ -87,7 +87,7 @@ static enum status replay(struct fiber *fiber, struct replica *replica, uint64_t
         if (status == STATUS_CORRUPT)
             replica_note_damage(replica, error);
         /* With no other copy to wait for, the rest stays served. */
-        if (status != STATUS_CORRUPT || !raft_is_sole_voter(&replica->core))
+        if (status != STATUS_CORRUPT || !replica_votes_alone(replica))
             TRY(status);
         fiber_yield_if_due(fiber);
     }

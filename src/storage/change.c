@@ -31,6 +31,7 @@ void write_vote(struct writer *writer, const struct log_vote *vote)
     write_bytes(writer, SLICE_OF(vote->candidate));
     write_varint(writer, vote->tag);
     write_varint(writer, vote->commit_index);
+    write_u8(writer, vote->has_other_voters);
 }
 
 struct log_vote read_vote(struct reader *reader)
@@ -39,6 +40,7 @@ struct log_vote read_vote(struct reader *reader)
     vote.candidate = read_uuid(reader);
     vote.tag = read_varint(reader);
     vote.commit_index = read_varint(reader);
+    vote.has_other_voters = read_u8(reader) != 0;
     return vote;
 }
 

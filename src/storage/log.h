@@ -58,6 +58,7 @@ struct log_vote {
     /* The owner's, kept with the vote. */
     uint64_t tag;
     uint64_t commit_index;
+    bool has_other_voters;
 };
 
 struct log_term {
