@@ -1,5 +1,7 @@
 #include "sim/nodes.h"
 
+#include <string.h>
+
 #include "sim/machine/disk.h"
 
 static struct random *random_of(const struct simulated_node *node)
@@ -178,6 +180,8 @@ static void bury(struct simulated_node *node)
         sim_trace(model->world, "node%d failed: %s", node->number, failure);
         REQUIRE(model, disk_has_failed(node) || node->may_fail_for_space || is_ruined,
                 "node%d failed on a sound disk: %s", node->number, failure);
+        REQUIRE(model, disk_has_failed(node) || is_ruined || !strstr(failure, "mend the disk"),
+                "node%d blames its disk for a shortage: %s", node->number, failure);
     } else {
         REQUIRE(model, node->is_stopping, "node%d stopped unasked", node->number);
     }

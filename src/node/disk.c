@@ -2,11 +2,12 @@
 #include "src/node/internal.h"
 #include "src/reactor/probe.h"
 
-static void report_disk_failure(void *context, struct shard *shard, const char *cause)
+static void report_disk_failure(void *context, struct shard *shard, enum status status,
+                                const char *cause)
 {
     struct error error;
-    error_set(&error, "%s; nothing that was flushed is lost: mend the disk, then start weir again",
-              cause);
+    error_set(&error, "%s; nothing that was flushed is lost: %s, then start weir again", cause,
+              status == STATUS_NO_SPACE ? "make room" : "mend the disk");
     node_report_distress(context, shard, error.message);
 }
 

@@ -132,7 +132,9 @@ struct store {
 };
 
 /* store.c */
-void store_fail(struct store *store, const struct error *cause);
+void store_fail(struct store *store, enum status status, const struct error *cause);
+/* Reports a shortage that holds nothing up yet, and waits a little. */
+void store_await_room(struct fiber *fiber, struct store *store, const struct error *shortage);
 MUST_USE enum status store_health(const struct store *store, struct error *error);
 /* After a step of background work. A shortage is waited out, and anything else fails the store. */
 void store_absorb(struct fiber *fiber, struct store *store, enum status status,

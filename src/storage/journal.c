@@ -191,7 +191,7 @@ static void finish_write(struct io_operation *write)
     struct error error;
     error_set(&error, "cannot write %s: %s", journal_path(store, journal->next.generation).text,
               errno_text(write->result < 0 ? write->result : EIO));
-    store_fail(store, &error);
+    store_fail(store, STATUS_IO, &error);
 }
 
 static void write_round(struct store *store, struct round *round)
@@ -237,7 +237,8 @@ static void start_round(struct task *task)
         journal->next.position + round_size(round->contents.size, round->data_size);
     if (end + journal->max_round_size > journal->file_size) {
         PROBE(store->shard, journal->spare_handle < 0, "round waits for a journal file");
-        if (journal->spare_handle < 0)
+        journal->awaits_spare = journal->spare_handle < 0;
+        if (journal->awaits_spare)
             return;
         round->flags |= ROUND_LAST_IN_FILE;
     }

@@ -34,6 +34,7 @@ struct journal {
     struct journal_point next; /* of the oldest round that is not durable */
     int handle;
     int spare_handle;           /* the next generation, once it is ready; -1 until then */
+    bool awaits_spare;          /* a round cannot start without it */
     int retired_handle;         /* the one before, until it is closed; -1 after that */
     uint64_t oldest_generation; /* on disk */
     uint64_t needed_generation; /* the oldest that replay would read */

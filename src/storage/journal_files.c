@@ -82,7 +82,11 @@ void journal_keep_files(struct fiber *fiber, void *argument)
             const enum status status = journal_prepare_file(
                 fiber, store, journal->next.generation + 1, &journal->spare_handle, &error);
             journal_poke(store);
-            store_absorb(fiber, store, status, &error);
+            /* A start or a stop that fits into the current file needs no other. */
+            if (status == STATUS_NO_SPACE && !journal->awaits_spare)
+                store_await_room(fiber, store, &error);
+            else
+                store_absorb(fiber, store, status, &error);
         } else if (free_file_count(journal) > journal->size / journal->file_size) {
             file_on_path(fiber, IO_REMOVE, journal_path(store, journal->oldest_generation++).text);
         } else {

@@ -17,7 +17,7 @@ unsigned store_open_flags(const struct store *store)
     return store->settings.direct_io ? IO_OPEN_DIRECT : 0;
 }
 
-void store_fail(struct store *store, const struct error *cause)
+void store_fail(struct store *store, enum status status, const struct error *cause)
 {
     condition_broadcast(&store->progress);
     if (store->failed)
@@ -26,12 +26,22 @@ void store_fail(struct store *store, const struct error *cause)
     store->failure = *cause;
     condition_broadcast(&store->checkpointer.wanted);
     if (store->settings.failed != NULL)
-        store->settings.failed(store->settings.context, store->shard, cause->message);
+        store->settings.failed(store->settings.context, store->shard, status, cause->message);
 }
 
 enum status store_health(const struct store *store, struct error *error)
 {
     return store->failed ? FAIL(error, STATUS_IO, "%s", store->failure.message) : STATUS_OK;
+}
+
+void store_await_room(struct fiber *fiber, struct store *store, const struct error *shortage)
+{
+    if (store->shard->now >= store->next_shortage_warning) {
+        shard_log(store->shard, LOG_WARN, "storage", "%s; waiting", shortage->message);
+        store->next_shortage_warning = store->shard->now + 10 * SECOND;
+    }
+    condition_broadcast(&store->space.stale);
+    fiber_sleep(fiber, SHORTAGE_DELAY);
 }
 
 void store_absorb(struct fiber *fiber, struct store *store, enum status status,
@@ -41,17 +51,12 @@ void store_absorb(struct fiber *fiber, struct store *store, enum status status,
         return;
     /* Opening and closing cannot wait for an operator to make room. */
     if (status != STATUS_NO_SPACE || !store->running) {
-        store_fail(store, error);
+        store_fail(store, status, error);
         return;
-    }
-    if (store->shard->now >= store->next_shortage_warning) {
-        shard_log(store->shard, LOG_WARN, "storage", "%s; waiting", error->message);
-        store->next_shortage_warning = store->shard->now + 10 * SECOND;
     }
     store->shortage_count++;
     condition_broadcast(&store->progress);
-    condition_broadcast(&store->space.stale);
-    fiber_sleep(fiber, SHORTAGE_DELAY);
+    store_await_room(fiber, store, error);
 }
 
 static void store_destroy(struct fiber *fiber, struct store *store)
@@ -136,7 +141,8 @@ void store_close(struct fiber *fiber, struct store *store)
     if (!store->failed)
         (void)!journal_flush(fiber, store, drained ? ROUND_CLEAN_STOP : 0, NULL);
     if (!drained && !store->failed)
-        store_fail(store, &(struct error){"the disk has no room for the last appends"});
+        store_fail(store, STATUS_NO_SPACE,
+                   &(struct error){"the disk has no room for the last appends"});
     store_destroy(fiber, store);
 }
 

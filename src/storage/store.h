@@ -11,9 +11,10 @@ struct store_settings {
     uint64_t direct_write_min_size;
     int64_t checkpoint_interval;
     bool direct_io;
-    /* Called once, on the store's shard, when a write or a flush has failed. Nothing becomes
-     * durable afterwards: close the store. */
-    void (*failed)(void *context, struct shard *shard, const char *cause);
+    /* Called once, on the store's shard, when a write or a flush has failed, or with
+     * STATUS_NO_SPACE when a start or a stop lacks room. Nothing becomes durable afterwards: close
+     * the store. */
+    void (*failed)(void *context, struct shard *shard, enum status status, const char *cause);
     void *context;
 };
 

@@ -4,9 +4,10 @@
 
 #include "src/base/plain_allocator.h"
 
-static void note_failure(void *context, struct shard *shard, const char *cause)
+static void note_failure(void *context, struct shard *shard, enum status status, const char *cause)
 {
     (void)shard;
+    (void)status;
     struct rig *rig = context;
     rig->failures++;
     error_set(&rig->error, "%s", cause);

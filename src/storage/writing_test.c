@@ -216,6 +216,25 @@ TEST(a_stop_gives_up_only_for_a_shortage_that_lasts_and_says_so)
     }
 }
 
+/* The seed decides whether the spare file is refused before the start's flush ends. */
+TEST(a_start_and_a_stop_need_no_room_for_a_spare_journal_file)
+{
+    for (uint64_t seed = 1; seed <= 16; seed++) {
+        struct rig *rig = started_rig(seed);
+        struct sim_disk_settings *disk = sim_disk_settings(rig->machine);
+        assert_true(rig_fill(rig, 1, 1, 100));
+        rig_stop(rig);
+        disk->capacity = sim_disk_counters(rig->machine).used_bytes;
+        while (rig_start(rig) != STATUS_OK) {
+            assert_int_equal(rig->status, STATUS_NO_SPACE);
+            disk->capacity += 128 * KIB;
+        }
+        rig_stop(rig);
+        assert_int_equal(rig->failures, 0);
+        rig_destroy(rig);
+    }
+}
+
 static void trim_until_open(struct fiber *fiber, void *argument)
 {
     struct rig *rig = argument;
@@ -262,4 +281,5 @@ RUN_TESTS(cmocka_unit_test(large_appends_are_written_about_once),
           cmocka_unit_test(the_journal_stays_bounded_through_appends_and_restarts),
           cmocka_unit_test(a_failed_write_or_flush_fails_the_store),
           cmocka_unit_test(a_stop_gives_up_only_for_a_shortage_that_lasts_and_says_so),
+          cmocka_unit_test(a_start_and_a_stop_need_no_room_for_a_spare_journal_file),
           cmocka_unit_test(a_full_disk_refuses_records_until_logs_are_trimmed))
