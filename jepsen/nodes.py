@@ -45,6 +45,8 @@ class Node:
         self.holds = 0
         self.is_stopping = False
         self.is_disk_full = False
+        # At any time in the life of its process, whose end may be noticed later.
+        self.has_met_full_disk = False
         self.awaits_room = False
         self.has_crashed = False
 
@@ -61,6 +63,7 @@ class Node:
         command = [*host.entering(), "env", *self.environment, binary, "start", *flags]
         self.process = spawn(*command, log=self.log)
         self.is_stopping = self.awaits_room = False
+        self.has_met_full_disk = self.is_disk_full
 
     def signal(self, number: signal.Signals) -> None:
         if self.process is not None:
@@ -124,7 +127,7 @@ class Cluster:
         if node.is_stopping and status in (0, -signal.SIGTERM):
             return
         words = node.last_words()
-        if status == 1 and node.is_disk_full and "make room, then start weir again" in words:
+        if status == 1 and node.has_met_full_disk and "make room, then start weir again" in words:
             node.awaits_room = True
             return
         node.has_crashed = True

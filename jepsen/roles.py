@@ -246,7 +246,7 @@ class Committer(Role):
 
     def open(self, session: Session, common: Settings) -> None:
         chosen = settings.consumer(self.library, self.group) | {"group.protocol": self.protocol}
-        session.call("open_consumer", settings=common | chosen)
+        session.call("open_committer", settings=common | chosen)
 
     def next(self) -> tuple[str, list[Step]]:
         commit = Commit(self.group, self.chance.choice(self.keys), next(_numbers))
@@ -255,7 +255,7 @@ class Committer(Role):
     def perform(self, session: Session, operation: Operation) -> None:
         commit, read = operation.steps
         assert isinstance(commit, Commit) and isinstance(read, Committed)
-        session.call("commit", items=items_of(commit))
+        session.call("commit_once", items=items_of(commit))
         found = session.call("committed", items=[partition_of(key) for key in KEYS])
         read.offsets = dict.fromkeys(KEYS, NO_OFFSET)
         read.offsets |= {key_of(topic, number): offset for topic, number, offset in found}

@@ -13,7 +13,7 @@ BLOCK_SIZE = 4096
 
 def _fill(node: Node, left: int) -> None:
     assert node.disk.is_mount(), "only a mount of the node's own may be filled"
-    node.is_disk_full = True
+    node.is_disk_full = node.has_met_full_disk = True
     with (node.disk / "filler").open("wb") as filler:
         size = 0
         # In halves, because the file's own extents and the daemon take room meanwhile.
@@ -28,9 +28,8 @@ def _fill(node: Node, left: int) -> None:
             size += step
 
 
-def _free(stage: Stage, node: Node) -> None:
+def _free(node: Node) -> None:
     (node.disk / "filler").unlink(missing_ok=True)
-    stage.cluster.supervise()
     node.is_disk_full = False
 
 
@@ -39,6 +38,6 @@ def full_disk(stage: Stage) -> Lasting:
     nodes, left = stage.some(), stage.chance.choice([0, 0, 256 << 10, 8 << 20])
     with ExitStack() as stack:
         for node in nodes:
-            stack.callback(_free, stage, node)
+            stack.callback(_free, node)
             _fill(node, left)
         yield {"nodes": numbers(nodes), "bytes-left": left}

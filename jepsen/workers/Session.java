@@ -31,7 +31,7 @@ final class Session implements ConsumerRebalanceListener {
         switch (request.get("call").asText()) {
             case "open_producer" -> producer = new KafkaProducer<>(
                 settings(request), new StringSerializer(), new StringSerializer());
-            case "open_consumer" -> consumer = new KafkaConsumer<>(
+            case "open_consumer", "open_committer" -> consumer = new KafkaConsumer<>(
                 settings(request), new StringDeserializer(), new StringDeserializer());
             case "open_administrator" -> administrator = new Administrator(settings(request));
             case "init_transactions" -> producer.initTransactions();
@@ -42,7 +42,8 @@ final class Session implements ConsumerRebalanceListener {
             case "abort_transaction" -> producer.abortTransaction();
             case "assign" -> assign(offsets(items));
             case "subscribe" -> consumer.subscribe(List.of(request.get("topic").asText()), this);
-            case "commit" -> consumer.commitSync(offsets(items));
+            // Within its timeout, this client sends a commit again only once the last try is over.
+            case "commit", "commit_once" -> consumer.commitSync(offsets(items));
             case "close" -> close();
             case "send" -> { return send(items); }
             case "poll" -> { return poll(request.get("milliseconds").asLong()); }

@@ -1,6 +1,7 @@
 """Calls confluent-kafka for the harness. jepsen/clients.py has the protocol."""
 
 import json
+import logging
 import os
 import sys
 import threading
@@ -35,6 +36,19 @@ def raise_any_error(partitions: list[TopicPartition]) -> None:
             raise KafkaException(partition.error)
 
 
+class CommitCounter(logging.Logger):
+    """Counts requests in the library's log, the only place that tells of a retry."""
+
+    def __init__(self) -> None:
+        super().__init__("commits")
+        self.count = 0
+
+    def handle(self, record: logging.LogRecord) -> None:
+        self.count += "Sent OffsetCommitRequest" in record.getMessage()
+        if record.levelno >= logging.WARNING:
+            print(f"{record.created:.3f} {record.getMessage()}", file=sys.stderr)
+
+
 class Session:
     """Each public method is a call."""
 
@@ -42,6 +56,7 @@ class Session:
         self._producers: list[Producer] = []
         self._consumers: list[Consumer] = []
         self._rebalanced: Items = []
+        self._commits = CommitCounter()
 
     @property
     def _producer(self) -> Producer:
@@ -56,6 +71,9 @@ class Session:
 
     def open_consumer(self, settings: dict[str, Any]) -> None:
         self._consumers.append(Consumer(settings))
+
+    def open_committer(self, settings: dict[str, Any]) -> None:
+        self.open_consumer(settings | {"debug": "protocol", "logger": self._commits})
 
     def init_transactions(self) -> None:
         self._producer.init_transactions(TIMEOUT_SECONDS)
@@ -111,6 +129,14 @@ class Session:
 
     def commit(self, items: Items) -> None:
         raise_any_error(self._consumer.commit(offsets=partitions_of(items), asynchronous=False))
+
+    def commit_once(self, items: Items) -> None:
+        """A first try that was left on a slow connection may still land, over later commits."""
+        self._commits.count = 0
+        self.commit(items)
+        self._consumer.poll(0)
+        if self._commits.count != 1:
+            raise RuntimeError(f"the commit was sent {self._commits.count} times")
 
     def committed(self, items: Items) -> Items:
         found = self._consumer.committed(partitions_of(items), TIMEOUT_SECONDS)
