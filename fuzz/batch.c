@@ -3,7 +3,8 @@
 #include "src/base/check.h"
 #include "src/base/crc32c.h"
 #include "src/base/memory.h"
-#include "src/record/records.h"
+#include "src/record/builder.h"
+#include "src/record/marker.h"
 #include "src/record/validate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -73,6 +74,39 @@ static struct reading read_all(struct slice batch)
     return reading;
 }
 
+/* Compaction that keeps every record changes none. */
+static void check_rebuilt(struct slice batch, struct reading expected)
+{
+    const struct batch_header header = batch_header_load(batch.data);
+    AUTO(batch_builder_free) struct batch_builder builder = batch_builder_make_from(&header);
+    AUTO(record_iterator_close) struct record_iterator iterator;
+    record_iterator_open(&iterator, batch, &limits, NULL);
+    for (struct record record; record_iterator_next(&iterator, &record);)
+        batch_builder_keep(&builder, &record);
+    AUTO(writer_free) struct writer output = {0};
+    batch_builder_finish(&builder, &output);
+    const struct reading reading = read_all(writer_slice(&output));
+    CHECK(reading.status == STATUS_OK && reading.count == expected.count &&
+          reading.digest == expected.digest);
+}
+
+/* As a log's bytes are read: cut into batches, of which some are markers. */
+static void check_as_log(struct slice batches)
+{
+    struct marker marker;
+    for (struct slice batch; batch_next(&batches, &batch, NULL) == STATUS_OK;) {
+        CHECK(batch.size >= BATCH_HEADER_SIZE);
+        if (!marker_decode(batch, &marker))
+            continue;
+        AUTO(writer_free) struct writer encoded = {0};
+        marker_encode(&marker, 0, &encoded);
+        struct marker again;
+        CHECK(encoded.size <= MARKER_MAX_SIZE && marker_decode(writer_slice(&encoded), &again));
+        CHECK(again.producer_id == marker.producer_id && again.commits == marker.commits &&
+              again.serial == marker.serial && again.first_offset == marker.first_offset);
+    }
+}
+
 /* What validation lets in must be readable, true to its header, and searchable. */
 static void check_stored(struct slice batch, const struct batch_validation *validation)
 {
@@ -87,6 +121,7 @@ static void check_stored(struct slice batch, const struct batch_validation *vali
     CHECK(batch_find_max_time(stored, 0, &limits, &latest, NULL) == STATUS_OK);
     CHECK(batch_find_time(stored, latest.timestamp, 0, &limits, &found, NULL) == STATUS_OK);
     CHECK(found.offset == latest.offset);
+    check_rebuilt(stored, reading);
     slice_free(&stored);
 }
 
@@ -141,6 +176,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (mend && !(flags & INPUT_CANCEL))
             check_compressed(batch, flags, verdict, reading);
     }
+    check_as_log(batch);
     memory_free(bytes);
     return 0;
 }

@@ -1,11 +1,21 @@
-/* Usage: write_seeds request|batch|raft DIRECTORY. Writes the first inputs of that target. */
+/* Usage: write_seeds TARGET DIRECTORY. Writes the first inputs of that target. */
 #include <stdio.h>
 
 #include "fuzz/batch_input.h"
+#include "fuzz/message_input.h"
+#include "fuzz/scene/disk_image.h"
+#include "fuzz/scene/relay.h"
+#include "fuzz/script/stories.h"
+#include "fuzz/text_input.h"
 #include "src/base/check.h"
+#include "src/cluster/draft.h"
+#include "src/cluster/plan.h"
+#include "src/partition/partition.h"
 #include "src/protocol/protocol.h"
 #include "src/raft/wire.h"
 #include "src/record/builder.h"
+#include "src/record/marker.h"
+#include "src/txn/txn.h"
 #include "tests/codec/random_message.h"
 
 static void save(const char *directory, struct slice bytes)
@@ -72,6 +82,10 @@ static void save_batch(const char *directory, uint8_t flags, enum compression co
 
 static void write_batch_seeds(const char *directory)
 {
+    AUTO(writer_free) struct writer marker = {0};
+    write_u8(&marker, 0);
+    marker_encode(&(struct marker){7, 1, true, 2, 3, 4}, 1000, &marker);
+    save(directory, writer_slice(&marker));
     for (enum compression codec = COMPRESSION_NONE; codec < COMPRESSION_COUNT; codec++) {
         save_batch(directory, codec, COMPRESSION_NONE, 4, 10);
         save_batch(directory, INPUT_KEEP_CHECKSUM, codec, 1, 0);
@@ -88,9 +102,12 @@ static void write_batch_seeds(const char *directory)
 
 static void write_raft_seeds(const char *directory)
 {
+    AUTO(configuration_free) struct raft_configuration configuration = {3, 2};
+    VECTOR_PUSH(&configuration.members, (struct raft_member){{{{1}}, 4}, true});
     for (enum raft_message_kind kind = RAFT_PRE_VOTE; kind <= RAFT_REPAIR_SNAPSHOT; kind++) {
         const uint64_t count = kind == RAFT_APPEND || kind == RAFT_REPAIR ? 3 : 0;
         AUTO(writer_free) struct writer output = {0};
+        write_u8(&output, MESSAGE_RAFT);
         envelope_encode(&output, &(struct envelope){.group = 7,
                                                     .message = {kind, .term = 2, .index = 300,
                                                                 .entry_term = 2, .count = count}});
@@ -105,19 +122,205 @@ static void write_raft_seeds(const char *directory)
             write_bytes(&output, SLICE_LITERAL("payload"));
         save(directory, writer_slice(&output));
     }
+    AUTO(writer_free) struct writer output = {0};
+    write_u8(&output, MESSAGE_CONFIGURATION);
+    configuration_encode(&configuration, &output);
+    save(directory, writer_slice(&output));
+}
+
+static void save_metadata(const char *directory, const struct image *image,
+                          const struct command *commands, size_t count)
+{
+    AUTO(writer_free) struct writer output = {0};
+    AUTO(writer_free) struct writer part = {0};
+    write_u8(&output, MESSAGE_METADATA);
+    image_encode(image, &part);
+    write_sized(&output, writer_slice(&part));
+    for (size_t number = 0; number < count; number++) {
+        part.size = 0;
+        command_encode(&commands[number], &part);
+        write_sized(&output, writer_slice(&part));
+    }
+    save(directory, writer_slice(&output));
+}
+
+/* Each is the snapshot after some of the commands, and the next few. */
+static void write_metadata_seeds(const char *directory)
+{
+    static const int32_t nodes[] = {0, 1, 0};
+    const struct setting cluster = {SLICE_LITERAL("log_retention_ms"), SLICE_LITERAL("5")};
+    const struct setting topic = {SLICE_LITERAL("cleanup.policy"), SLICE_LITERAL("compact")};
+    const struct setting rate = {SLICE_LITERAL("producer_byte_rate"), SLICE_LITERAL("01234567")};
+    struct endpoint address = {"name", "host", 9092};
+    const struct slice name = SLICE_LITERAL("topic");
+    const struct uuid id = {{9}};
+    const struct command commands[] = {
+        {COMMAND_FOUND_CLUSTER, .id = id, .settings = {&cluster, 1}},
+        {COMMAND_REGISTER_BROKER, .broker = {0, {{1}}, 2, 100, "rack", address, {&address, 1}}},
+        {COMMAND_REGISTER_BROKER, .broker = {1, {{2}}, 1, 100, "", address}},
+        {COMMAND_CREATE_TOPIC, false, name, id, 2, 1, {nodes, 2}, {&topic, 1}},
+        {COMMAND_ADD_PARTITIONS, false, name, id, 3, 1, {nodes, 1}},
+        {COMMAND_CONFIGURE_TOPIC, false, name, id, .settings = {&topic, 1}},
+        {COMMAND_MOVE, false, name, id, .replicas = {nodes + 1, 1}},
+        {COMMAND_CANCEL_MOVE, false, name, id, .replicas = {nodes, 1}},
+        {COMMAND_FINISH_MOVE, false, name, id},
+        {COMMAND_MOVE_TO_SHARD, false, name, id, .shard = 1},
+        {COMMAND_SET_QUOTA, false, SLICE_LITERAL("\1\0\2\1c"), .settings = {&rate, 1}},
+        {COMMAND_RESERVE_PRODUCER_IDS, .producer_id_count = 1000},
+        {COMMAND_REGISTER_BROKER, .broker = {1, {{3}}, 1, 100, "", address}},
+        {COMMAND_CONFIGURE_CLUSTER, .settings = {&cluster, 1}, .replaces_settings = true},
+        {COMMAND_DELETE_TOPIC, false, name, id},
+    };
+    struct image *image = image_draft(NULL);
+    for (size_t number = 0; number < ARRAY_COUNT(commands); number++) {
+        save_metadata(directory, image, commands + number, MIN(ARRAY_COUNT(commands) - number, 4));
+        image->index++;
+        CHECK(command_apply(&commands[number], image, NULL) == STATUS_OK);
+    }
+    image_release(image);
+}
+
+static void write_producers_seed(const char *directory)
+{
+    AUTO(producers_free) struct producers producers = {0};
+    AUTO(transactions_free) struct transactions transactions = {0};
+    for (int64_t id = 1; id <= 3; id++) {
+        const struct batch_header header = {10 * id, .attributes = BATCH_TRANSACTIONAL,
+                                            .producer_id = id};
+        producers_record(&producers, &header, 2 * id, 1000);
+        transactions_note_batch(&transactions, &header, 2 * id);
+        const struct marker marker = {id, .serial = 1, .first_offset = 10 * id};
+        if (id == 2)
+            continue;
+        producers_record_marker(&producers, &marker, 2 * id + 1, 1000);
+        transactions_note_marker(&transactions, &marker, 10 * id + 1, 2 * id + 1);
+    }
+    transactions_commit(&transactions, 4);
+    AUTO(writer_free) struct writer output = {0};
+    write_u8(&output, MESSAGE_PRODUCERS);
+    producers_encode(&producers, &output);
+    transactions_encode(&transactions, &output);
+    save(directory, writer_slice(&output));
+}
+
+static void write_message_seeds(const char *directory)
+{
+    write_raft_seeds(directory);
+    write_metadata_seeds(directory);
+    write_producers_seed(directory);
+    const uint8_t call[16] = {MESSAGE_TRANSACTION_CALL, TXN_INIT, 1, 'x'};
+    save(directory, SLICE_OF(call));
+}
+
+static void save_text(const char *directory, enum text_input kind, const char *text)
+{
+    AUTO(writer_free) struct writer output = {0};
+    write_format(&output, "%c%s", kind, text);
+    save(directory, writer_slice(&output));
+}
+
+static void write_property_seeds(const char *directory, enum property_id id)
+{
+    AUTO(writer_free) struct writer value = {0};
+    AUTO(writer_free) struct writer text = {0};
+    config_format(NULL, id, &value);
+    write_format(&text, "%s=%.*s", property_get(id)->name, SLICE_PRINT(writer_slice(&value)));
+    const bool is_topic = property_get(id)->scope == SCOPE_TOPIC;
+    save_text(directory, is_topic ? TEXT_TOPIC_PROPERTY : TEXT_ASSIGNMENT, (char *)text.data);
+    text.size = 0;
+    write_format(&text, "redpanda:\n  %s: %.*s\n", property_get(id)->name,
+                 SLICE_PRINT(writer_slice(&value)));
+    save_text(directory, TEXT_DOCUMENT, (char *)text.data);
+}
+
+/* Nothing of ours writes YAML, requests or patterns, so those are spelled out. */
+static void write_text_seeds(const char *directory)
+{
+    for (enum property_id id = PROPERTY_NONE + 1; id < PROPERTY_COUNT; id++)
+        write_property_seeds(directory, id);
+    save_text(directory, TEXT_DOCUMENT,
+              "common: &a {address: '::1', port: 1}\nredpanda:\n  kafka_api:\n"
+              "    - {name: in, <<: *a}\n  advertised_kafka_api: [in://h:2]\n"
+              "  seed_servers:\n    - host: *a\n  kafka_api_tls: [{enabled: false}]\n"
+              "  enable_sasl: no\n  memory: 1.5GiB\nrpk: {smp: 2, tune: true}\n---\n");
+    save_text(directory, TEXT_HTTP, "GET /v1/status/ready?a=b HTTP/1.1\r\nHost: h\r\n\r\n");
+    save_text(directory, TEXT_HTTP,
+              "PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\nab"
+              "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;a\r\nb\r\n0\r\n\r\n");
+    save_text(directory, TEXT_PATTERN, "topic-12\n(?i)to(?P<a>p|q)+[a-z[:digit:]]{1,3}-\\d*?$");
+    save_text(directory, TEXT_PATTERN, "a.b\n^\\Qa.\\E\\pL\\b(?:\\x{41}|\\101|[^\\p{Greek}])?\\z");
+}
+
+static void save_script(const char *directory, const struct script *script)
+{
+    AUTO(writer_free) struct writer output = {0};
+    script_encode(script, &output);
+    save(directory, writer_slice(&output));
+}
+
+static void add_edit(struct script *script, size_t place, uint8_t actor, struct random *random,
+                     struct arena *arena)
+{
+    AUTO(writer_free) struct writer edit = {0};
+    edit_draw(random, &edit);
+    VECTOR_INSERT(&script->steps, place,
+                  (struct step){STEP_EDIT, actor, 0, arena_copy(arena, writer_slice(&edit))});
+}
+
+static void write_stories(const char *directory, size_t edit_count)
+{
+    AUTO(arena_free) struct arena arena = {0};
+    struct random random = {1};
+    for (enum story story = 0; story < STORY_COUNT; story++) {
+        AUTO(script_free) struct script script = {(uint8_t)story};
+        story_tell(story, &script, &arena);
+        for (size_t number = 0; number < edit_count; number++)
+            add_edit(&script, random_below(&random, script.steps.count),
+                     (uint8_t)random_below(&random, RELAY_SUBJECT_COUNT), &random, &arena);
+        save_script(directory, &script);
+    }
+}
+
+static void write_broker_seeds(const char *directory)
+{
+    write_stories(directory, 0);
+}
+
+static void write_peer_seeds(const char *directory)
+{
+    write_stories(directory, 3);
+}
+
+static void write_recovery_seeds(const char *directory)
+{
+    AUTO(arena_free) struct arena arena = {0};
+    struct random random = {1};
+    for (uint8_t shape = 0; shape < 16; shape++) {
+        AUTO(script_free) struct script script = {shape};
+        if (shape % 2 == 0)
+            save_script(directory, &script);
+        add_edit(&script, 0, shape % DAMAGE_COUNT, &random, &arena);
+        save_script(directory, &script);
+    }
 }
 
 int main(int count, char **arguments)
 {
-    if (count == 3 && strcmp(arguments[1], "request") == 0) {
-        write_request_seeds(arguments[2]);
-    } else if (count == 3 && strcmp(arguments[1], "batch") == 0) {
-        write_batch_seeds(arguments[2]);
-    } else if (count == 3 && strcmp(arguments[1], "raft") == 0) {
-        write_raft_seeds(arguments[2]);
-    } else {
-        (void)fputs("usage: write_seeds request|batch|raft DIRECTORY\n", stderr);
-        return 2;
+    static const struct {
+        const char *name;
+        void (*write)(const char *directory);
+    } targets[] = {
+        {"request", write_request_seeds}, {"batch", write_batch_seeds},
+        {"message", write_message_seeds}, {"text", write_text_seeds},
+        {"broker", write_broker_seeds},   {"peer", write_peer_seeds},
+        {"recovery", write_recovery_seeds},
+    };
+    for (size_t number = 0; number < ARRAY_COUNT(targets) && count == 3; number++) {
+        if (strcmp(arguments[1], targets[number].name) == 0) {
+            targets[number].write(arguments[2]);
+            return 0;
+        }
     }
-    return 0;
+    (void)fputs("usage: write_seeds TARGET DIRECTORY\n", stderr);
+    return 2;
 }

@@ -128,7 +128,9 @@ def check_codec(context: Context) -> None:
 
 def check_fuzz(context: Context) -> None:
     """a short run of each fuzzer"""
-    context.check("fuzz", ROOT / "fuzz/run")
+    context.check("fuzz", ROOT / "fuzz/run", *(["--long"] if context.long else []))
+    if context.long:
+        context.check("fuzz coverage", ROOT / "fuzz/run", "--coverage")
 
 
 def check_simulation(context: Context) -> None:
