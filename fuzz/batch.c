@@ -125,6 +125,14 @@ static void check_stored(struct slice batch, const struct batch_validation *vali
     slice_free(&stored);
 }
 
+static bool note_bad_record(void *context, int32_t index, const char *fault)
+{
+    int32_t *last = context;
+    CHECK(index > *last && fault[0] != '\0');
+    *last = index;
+    return true;
+}
+
 static enum batch_verdict check_batch(struct slice batch, uint8_t flags)
 {
     const struct batch_rules rules = rules_from(flags);
@@ -136,6 +144,9 @@ static enum batch_verdict check_batch(struct slice batch, uint8_t flags)
         check_stored(batch, &validation);
     else
         CHECK(error.message[0] != '\0');
+    if (verdict != BATCH_VALID && validation.bad_record >= 0)
+        batch_list_bad_records(batch, &rules, validation.bad_record, note_bad_record,
+                               &validation.bad_record);
     return verdict;
 }
 

@@ -85,15 +85,6 @@ static void check_image(const struct image *image)
     image_release(again);
 }
 
-static enum status apply(struct slice bytes, struct image *image, struct error *error)
-{
-    AUTO(arena_free) struct arena arena = {0};
-    struct command command;
-    TRY(command_decode(bytes, &arena, &command, error));
-    image->index++;
-    return command_apply(&command, image, error);
-}
-
 static void check_metadata(struct reader reader)
 {
     struct reader snapshot = reader_make(read_sized(&reader));
@@ -102,7 +93,8 @@ static void check_metadata(struct reader reader)
     enum status status = snapshot.left > 0 ? image_decode(&snapshot, image, &error) : STATUS_OK;
     while (status == STATUS_OK && reader.left > 0) {
         struct image *draft = image_draft(image);
-        status = apply(read_sized(&reader), draft, &error);
+        draft->index++;
+        status = command_apply_encoded(read_sized(&reader), draft, &error);
         image_release(image);
         image = draft;
     }
@@ -115,7 +107,8 @@ static void check_metadata(struct reader reader)
 
 static void check_producers(struct reader reader)
 {
-    AUTO(producers_free) struct producers producers = {0};
+    struct producer_pool pool = {0};
+    AUTO(producers_free) struct producers producers = {&pool};
     AUTO(transactions_free) struct transactions transactions = {0};
     producers_decode(&producers, &reader);
     transactions_decode(&transactions, &reader);
@@ -127,7 +120,7 @@ static void check_producers(struct reader reader)
     AUTO(writer_free) struct writer bytes = {0};
     producers_encode(&producers, &bytes);
     transactions_encode(&transactions, &bytes);
-    AUTO(producers_free) struct producers producers_again = {0};
+    AUTO(producers_free) struct producers producers_again = {&pool};
     AUTO(transactions_free) struct transactions transactions_again = {0};
     reader = reader_make(writer_slice(&bytes));
     producers_decode(&producers_again, &reader);

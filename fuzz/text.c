@@ -1,10 +1,10 @@
 /* The parsers of text: configuration, HTTP requests and regular expressions. */
+#include "src/config/text.h"
 #include "fuzz/text_input.h"
 #include "src/base/check.h"
 #include "src/base/crc32c.h"
 #include "src/base/reader.h"
 #include "src/config/load.h"
-#include "src/config/text.h"
 #include "src/net/http_parser.h"
 #include "src/regex/regex.h"
 
@@ -38,7 +38,8 @@ static enum status load(struct config *config, enum text_input kind, struct slic
     AUTO(writer_free) struct writer warnings = {0};
     if (kind == TEXT_TOPIC_PROPERTY) {
         const struct slice name = text_split(&text, '=');
-        return config_set_named(config, SCOPE_TOPIC, name, text, error);
+        const bool is_group = property_find(SCOPE_GROUP, name) != PROPERTY_NONE;
+        return config_set_named(config, is_group ? SCOPE_GROUP : SCOPE_TOPIC, name, text, error);
     }
     TRY(kind == TEXT_DOCUMENT ? config_load_yaml(config, "file", text, &warnings, error)
                               : config_assign(config, text, &warnings, error));

@@ -151,6 +151,8 @@ static void write_metadata_seeds(const char *directory)
     const struct setting cluster = {SLICE_LITERAL("log_retention_ms"), SLICE_LITERAL("5")};
     const struct setting topic = {SLICE_LITERAL("cleanup.policy"), SLICE_LITERAL("compact")};
     const struct setting rate = {SLICE_LITERAL("producer_byte_rate"), SLICE_LITERAL("01234567")};
+    const struct setting group = {SLICE_LITERAL("consumer.session.timeout.ms"),
+                                  SLICE_LITERAL("50000")};
     struct endpoint address = {"name", "host", 9092};
     const struct slice name = SLICE_LITERAL("topic");
     const struct uuid id = {{9}};
@@ -169,6 +171,7 @@ static void write_metadata_seeds(const char *directory)
         {COMMAND_RESERVE_PRODUCER_IDS, .producer_id_count = 1000},
         {COMMAND_REGISTER_BROKER, .broker = {1, {{3}}, 1, 100, "", address}},
         {COMMAND_CONFIGURE_CLUSTER, .settings = {&cluster, 1}, .replaces_settings = true},
+        {COMMAND_CONFIGURE_GROUP, false, name, .settings = {&group, 1}},
         {COMMAND_DELETE_TOPIC, false, name, id},
     };
     struct image *image = image_draft(NULL);
@@ -182,7 +185,8 @@ static void write_metadata_seeds(const char *directory)
 
 static void write_producers_seed(const char *directory)
 {
-    AUTO(producers_free) struct producers producers = {0};
+    struct producer_pool pool = {0};
+    AUTO(producers_free) struct producers producers = {&pool};
     AUTO(transactions_free) struct transactions transactions = {0};
     for (int64_t id = 1; id <= 3; id++) {
         const struct batch_header header = {10 * id, .attributes = BATCH_TRANSACTIONAL,
@@ -225,7 +229,7 @@ static void write_property_seeds(const char *directory, enum property_id id)
     AUTO(writer_free) struct writer text = {0};
     config_format(NULL, id, &value);
     write_format(&text, "%s=%.*s", property_get(id)->name, SLICE_PRINT(writer_slice(&value)));
-    const bool is_topic = property_get(id)->scope == SCOPE_TOPIC;
+    const bool is_topic = property_get(id)->scope >= SCOPE_TOPIC;
     save_text(directory, is_topic ? TEXT_TOPIC_PROPERTY : TEXT_ASSIGNMENT, (char *)text.data);
     text.size = 0;
     write_format(&text, "redpanda:\n  %s: %.*s\n", property_get(id)->name,
@@ -310,9 +314,9 @@ int main(int count, char **arguments)
         const char *name;
         void (*write)(const char *directory);
     } targets[] = {
-        {"request", write_request_seeds}, {"batch", write_batch_seeds},
-        {"message", write_message_seeds}, {"text", write_text_seeds},
-        {"broker", write_broker_seeds},   {"peer", write_peer_seeds},
+        {"request", write_request_seeds},   {"batch", write_batch_seeds},
+        {"message", write_message_seeds},   {"text", write_text_seeds},
+        {"broker", write_broker_seeds},     {"peer", write_peer_seeds},
         {"recovery", write_recovery_seeds},
     };
     for (size_t number = 0; number < ARRAY_COUNT(targets) && count == 3; number++) {

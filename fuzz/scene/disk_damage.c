@@ -57,8 +57,8 @@ static void damage_bytes(struct disk_file *file, struct edit edit)
 
 static void damage_block(struct disk_file *file, const struct edit *edit)
 {
-    const size_t count = MIN(used_size(&file->bytes) / IO_BLOCK_SIZE + 1,
-                             file->bytes.size / IO_BLOCK_SIZE);
+    const size_t count =
+        MIN(used_size(&file->bytes) / IO_BLOCK_SIZE + 1, file->bytes.size / IO_BLOCK_SIZE);
     if (count == 0)
         return;
     uint8_t *block = file->bytes.data + edit->position % count * IO_BLOCK_SIZE;
@@ -128,7 +128,8 @@ static void mend_round_data(uint8_t *round)
 {
     const struct round_header header = header_of(round);
     const uint32_t before = round_checksum(round);
-    struct reader contents = reader_make(slice_make(round + ROUND_HEADER_SIZE, header.contents_size));
+    struct reader contents =
+        reader_make(slice_make(round + ROUND_HEADER_SIZE, header.contents_size));
     struct reader data =
         reader_make(slice_make(round + round_front_size(header.contents_size), header.data_size));
     while (contents.left > 0) {

@@ -15,7 +15,8 @@ struct disk_image {
     VECTOR(struct disk_file) files;
 };
 
-/* From DAMAGE_IDENTITY on, the checksums are mended, so that the parsers behind them are reached. */
+/* From DAMAGE_IDENTITY on, the checksums are mended, so that the parsers behind them are reached.
+ */
 enum damage {
     DAMAGE_BYTES,
     DAMAGE_BLOCK, /* zeros or another block take its place */

@@ -114,7 +114,8 @@ static void pass_back(struct fiber *fiber, void *argument)
     bool is_open =
         pass_frame(fiber, passage->port->relay, RELAY_WELCOME, passage->node, passage->caller);
     while (is_open && !fiber_is_cancelled(fiber))
-        is_open = fiber_io(fiber, receive) > 0 && send_bytes(fiber, passage->caller, SLICE_OF(byte));
+        is_open =
+            fiber_io(fiber, receive) > 0 && send_bytes(fiber, passage->caller, SLICE_OF(byte));
     fiber_scope_cancel(&passage->scope);
 }
 

@@ -5,10 +5,9 @@
 static int64_t transfer(struct fiber *fiber, const struct client_socket *socket, enum io_kind kind,
                         struct iovec vector)
 {
-    return fiber_io(fiber, (struct io_operation){.kind = kind,
-                                                 .handle = socket->handle,
-                                                 .vectors = &vector,
-                                                 .vector_count = 1});
+    return fiber_io(
+        fiber, (struct io_operation){
+                   .kind = kind, .handle = socket->handle, .vectors = &vector, .vector_count = 1});
 }
 
 static void end(struct client_socket *socket)

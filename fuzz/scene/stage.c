@@ -8,6 +8,15 @@
 #define START_LIMIT (10 * SECOND)
 #define STOP_LIMIT (60 * SECOND)
 
+const char *__asan_default_options(void); // NOLINT(bugprone-reserved-identifier)
+
+/* A second stack for each fiber, and memory that goes back to the kernel, double a run's time. */
+const char *__asan_default_options(void) // NOLINT(bugprone-reserved-identifier)
+{
+    return "detect_stack_use_after_return=0:quarantine_size_mb=64:"
+           "allocator_release_to_os_interval_ms=-1";
+}
+
 /* Small and quick, so that a short script gets to see segments roll and sessions end. */
 static const struct {
     enum property_id id;

@@ -41,7 +41,11 @@ static struct slice draw_property_value(struct mutation *mutation, const struct 
         return slice_from_string(property->choices[draw(mutation, count)]);
     if (property->type == TYPE_BOOLEAN)
         return draw(mutation, 2) ? SLICE_LITERAL("true") : SLICE_LITERAL("false");
-    const int64_t numbers[] = {property->minimum, property->maximum, 1, 100, -1,
+    const int64_t numbers[] = {property->minimum,
+                               property->maximum,
+                               1,
+                               100,
+                               -1,
                                (int64_t)extreme_number(random_next(&mutation->random))};
     return arena_format(&mutation->arena, "%" PRId64,
                         numbers[draw(mutation, ARRAY_COUNT(numbers))]);

@@ -15,9 +15,9 @@ static enum told told_in(const struct place *place)
         const char *path;
         enum told told;
     } fields[] = {
-        {"producer_id", TOLD_PRODUCER_ID},     {"producer_epoch", TOLD_PRODUCER_EPOCH},
-        {"generation_id", TOLD_MEMBER_EPOCH},  {"member_epoch", TOLD_MEMBER_EPOCH},
-        {"session_id", TOLD_SESSION_ID},       {"session_epoch", TOLD_SESSION_EPOCH},
+        {"producer_id", TOLD_PRODUCER_ID},    {"producer_epoch", TOLD_PRODUCER_EPOCH},
+        {"generation_id", TOLD_MEMBER_EPOCH}, {"member_epoch", TOLD_MEMBER_EPOCH},
+        {"session_id", TOLD_SESSION_ID},      {"session_epoch", TOLD_SESSION_EPOCH},
     };
     for (size_t number = 0; number < ARRAY_COUNT(fields); number++)
         if (place_is(place, slice_from_string(fields[number].path)))

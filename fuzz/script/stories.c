@@ -14,7 +14,12 @@ struct line {
 #define ASK(actor, ...) SEND(actor, 0, __VA_ARGS__)
 #define START(actor, ...) SEND(actor, REQUEST_DOES_NOT_WAIT, __VA_ARGS__)
 #define REPEAT(power, actor, ...) SEND(actor, (power) << REQUEST_REPEAT_SHIFT, __VA_ARGS__)
-#define DO(kind, argument) {{STEP_##kind, 0, argument}}
+#define DO(kind, argument)                                                                         \
+    {                                                                                              \
+        {                                                                                          \
+            STEP_##kind, 0, argument                                                               \
+        }                                                                                          \
+    }
 #define NEW_PRODUCER "producer_id=-1 producer_epoch=-1"
 #define NO_TRANSACTION "transactional_id=null"
 #define NO_MEMBER "member_id=- member_epoch=-1"
@@ -81,6 +86,9 @@ static const struct line consumer_group[] = {
     ASK(0, CREATE_TOPICS, 7, ""),
     ASK(0, FIND_COORDINATOR, 2, ""),
     ASK(0, CONSUMER_GROUP_HEARTBEAT, 1, "member_id=m0 member_epoch=0 topic_partitions=-"),
+    ASK(2, INCREMENTAL_ALTER_CONFIGS, 1,
+        "resource_type=32 resource_name=g0 configs.name=consumer.session.timeout.ms "
+        "configs.value=50000"),
     ASK(0, CONSUMER_GROUP_HEARTBEAT, 1, ""),
     ASK(1, CONSUMER_GROUP_HEARTBEAT, 1,
         "member_id=m1 member_epoch=0 topic_partitions=- regex=t.* instance_id=i0"),
@@ -149,8 +157,9 @@ static const struct line administration[] = {
     ASK(0, METADATA, 9, ""),
     ASK(1, CREATE_PARTITIONS, 3, "assignments=null"),
     ASK(1, ALTER_CONFIGS, 2, ""),
-    ASK(1, INCREMENTAL_ALTER_CONFIGS, 1, "resource_type=4 configs.name=log_retention_ms "
-                                         "resource_name=-"),
+    ASK(1, INCREMENTAL_ALTER_CONFIGS, 1,
+        "resource_type=4 configs.name=log_retention_ms "
+        "resource_name=-"),
     ASK(1, DESCRIBE_CONFIGS, 4, "include_synonyms=1"),
     ASK(2, ALTER_CLIENT_QUOTAS, 1, ""),
     ASK(2, DESCRIBE_CLIENT_QUOTAS, 1, ""),

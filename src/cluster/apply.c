@@ -20,10 +20,13 @@ static enum status configure(struct config *config, enum property_scope scope,
 
 static uint64_t least_common_multiple(uint64_t a, uint64_t b)
 {
-    uint64_t multiple = a;
-    while (multiple % b != 0)
-        multiple += a;
-    return multiple;
+    uint64_t divisor = a;
+    for (uint64_t other = b; other != 0;) {
+        const uint64_t rest = divisor % other;
+        divisor = other;
+        other = rest;
+    }
+    return a / divisor * b;
 }
 
 /* A node's replicas take its shards in turn. Leaders take the nodes in turn too, so the order
@@ -41,6 +44,18 @@ static enum status check_nodes(const struct command *command, const struct image
     VECTOR_FOR_EACH (node, &command->replicas)
         if (image_find_broker(image, *node) == NULL)
             return FAIL(error, STATUS_CORRUPT, "a command names the unknown broker %d", *node);
+    return STATUS_OK;
+}
+
+/* Takes the reference. */
+static enum status assign(struct image *image, struct topic *topic, int32_t index,
+                          struct assignment *assignment, struct error *error)
+{
+    if (!assignment_is_sound(assignment, image)) {
+        memory_free(assignment);
+        return FAIL(error, STATUS_CORRUPT, "a command leaves a partition with impossible replicas");
+    }
+    draft_assign(image, topic, index, assignment);
     return STATUS_OK;
 }
 
@@ -66,7 +81,7 @@ static enum status add_partitions(const struct command *command, struct image *i
                 (struct placement){broker->id, next_core(image, broker), 0, (int32_t)number};
             assignment->founders[number] = broker->directory;
         }
-        draft_assign(image, topic, index, assignment);
+        TRY(assign(image, topic, index, assignment, error));
     }
     return STATUS_OK;
 }
@@ -144,8 +159,7 @@ static enum status change_partition(const struct command *command, struct image 
         assignment = settle(assignment_copy(old, old->placements, old->target_count));
     else
         assignment = change_shard(command, old);
-    draft_assign(image, topic, command->partition, assignment);
-    return STATUS_OK;
+    return assign(image, topic, command->partition, assignment, error);
 }
 
 static enum status change_topic(const struct command *command, struct image *image,
@@ -171,12 +185,16 @@ static enum status create_topic(const struct command *command, struct image *ima
                                 struct error *error)
 {
     struct topic *topic = draft_create_topic(image, command->name, command->id);
+    if (topic == NULL)
+        return FAIL(error, STATUS_CORRUPT, "a command creates a topic that cannot be created");
     TRY(add_partitions(command, image, topic, error));
     return configure(topic->config, SCOPE_TOPIC, command, error);
 }
 
-static void register_broker(struct broker broker, struct image *image)
+static enum status register_broker(struct broker broker, struct image *image, struct error *error)
 {
+    if (!broker_is_sound(&broker))
+        return FAIL(error, STATUS_CORRUPT, "a command registers a broker without an id or a shard");
     const struct broker *old = image_find_broker(image, broker.id);
     broker.directory_index = image->brokers_index = image->index;
     if (old != NULL) {
@@ -189,6 +207,7 @@ static void register_broker(struct broker broker, struct image *image)
             VECTOR_PUSH(&image->retired, (struct retired_directory){old->directory, old->id});
     }
     draft_put_broker(image, &broker);
+    return STATUS_OK;
 }
 
 static enum status set_quota(const struct command *command, struct image *image,
@@ -225,8 +244,7 @@ enum status command_apply(const struct command *command, struct image *image, st
         image->cluster = command->id;
         return configure(image->config, SCOPE_CLUSTER, command, error);
     case COMMAND_REGISTER_BROKER:
-        register_broker(command->broker, image);
-        return STATUS_OK;
+        return register_broker(command->broker, image, error);
     case COMMAND_CREATE_TOPIC:
         return create_topic(command, image, error);
     case COMMAND_ADD_PARTITIONS:
@@ -248,4 +266,12 @@ enum status command_apply(const struct command *command, struct image *image, st
         return STATUS_OK;
     }
     return FAIL(error, STATUS_UNSUPPORTED, "command %d comes from a newer weir", command->kind);
+}
+
+enum status command_apply_encoded(struct slice bytes, struct image *image, struct error *error)
+{
+    AUTO(arena_free) struct arena arena = {0};
+    struct command command;
+    TRY(command_decode(bytes, &arena, &command, error));
+    return command_apply(&command, image, error);
 }

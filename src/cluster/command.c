@@ -98,6 +98,9 @@ enum status command_decode(struct slice bytes, struct arena *arena, struct comma
         command->broker = broker_decode(&reader, arena);
     command->first_producer_id = read_zigzag(&reader);
     command->producer_id_count = read_zigzag(&reader);
-    return reader_is_done(&reader) ? STATUS_OK
-                                   : FAIL(error, STATUS_CORRUPT, "a command is malformed");
+    if (!reader_is_done(&reader) || command->first_producer_id < 0 ||
+        command->producer_id_count < 0 ||
+        command->producer_id_count > INT64_MAX - command->first_producer_id)
+        return FAIL(error, STATUS_CORRUPT, "a command is malformed");
+    return STATUS_OK;
 }

@@ -106,15 +106,12 @@ static enum status apply_entry(struct log_reader *reader, struct application *ap
         return STATUS_NOT_FOUND;
     if (reader->entry.kind == ENTRY_COMMAND) {
         AUTO(chain_free) struct chain payload = {0};
-        AUTO(arena_free) struct arena arena = {0};
-        struct command command;
         TRY(log_reader_take(reader, &payload, error));
         if (application->draft == NULL)
             application->draft = image_draft(application->base);
         application->draft->index = application->index + 1;
         application->is_unreadable = false;
-        TRY(command_decode(chain_flatten(&payload), &arena, &command, error));
-        TRY(command_apply(&command, application->draft, error));
+        TRY(command_apply_encoded(chain_flatten(&payload), application->draft, error));
         application->is_unreadable = true;
     }
     application->index++;

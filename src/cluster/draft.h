@@ -10,7 +10,7 @@
 /* An unpublished copy with one reference; an empty image for NULL. Keep the original meanwhile. */
 struct image *image_draft(const struct image *image);
 
-/* With no partitions yet. No topic has that name or id. */
+/* With no partitions yet. NULL when the name is illegal, or it or the id is taken. */
 struct topic *draft_create_topic(struct image *image, struct slice name, struct uuid id);
 /* The draft's own copy of one of its topics. */
 struct topic *draft_edit_topic(struct image *image, const struct topic *topic);
@@ -20,9 +20,16 @@ void draft_remove_topic(struct image *image, const struct topic *topic);
 struct assignment *assignment_create(uint32_t count, uint32_t founder_count);
 /* Adds partitions, each of which then needs draft_assign. */
 void topic_grow(struct topic *topic, int32_t partition_count);
-/* Takes the reference. Every node that it names is a broker. */
+/* Whether it is as assignment.h describes, and its nodes are distinct brokers. */
+bool assignment_is_sound(const struct assignment *assignment, const struct image *image);
+/* Takes the reference to a sound one. */
 void draft_assign(struct image *image, struct topic *topic, int32_t index,
                   struct assignment *assignment);
+
+static inline bool broker_is_sound(const struct broker *broker)
+{
+    return broker->id >= 0 && broker->shard_count > 0;
+}
 
 /* NULL when there is none. */
 struct broker *draft_edit_broker(struct image *image, int32_t id);

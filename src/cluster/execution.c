@@ -1,5 +1,6 @@
 /* What the controller's leader does with a command. */
 #include "src/cluster/controller.h"
+#include "src/cluster/draft.h"
 #include "src/cluster/plan.h"
 #include "src/config/endpoint.h"
 #include "src/reactor/probe.h"
@@ -79,6 +80,19 @@ static struct verdict enact(struct fiber *fiber, struct controller *controller,
     return (struct verdict){KAFKA_NONE, index};
 }
 
+/* A command in the log that cannot be applied would stop every node, at every start. A peer's may
+ * hold what no plan looks at. */
+static enum kafka_error rehearse(const struct controller *controller, const struct command *command,
+                                 struct error *error)
+{
+    AUTO(writer_free) struct writer payload = {0};
+    command_encode(command, &payload);
+    struct image *draft = image_draft(controller->image);
+    const enum status status = command_apply_encoded(writer_slice(&payload), draft, error);
+    image_release(draft);
+    return status == STATUS_OK ? KAFKA_NONE : KAFKA_INVALID_REQUEST;
+}
+
 static struct verdict execute_in_turn(struct fiber *fiber, struct controller *controller,
                                       struct command *command, struct arena *arena,
                                       int64_t deadline, struct error *error)
@@ -86,8 +100,11 @@ static struct verdict execute_in_turn(struct fiber *fiber, struct controller *co
     if (!await_own_log(fiber, controller, deadline))
         return refuse_as_follower(error);
     struct plan plan = {controller->cluster, controller->image, arena};
-    const enum kafka_error refusal = command_plan(&plan, command, error);
-    if (refusal != KAFKA_NONE || plan.changes_nothing || command->validate_only)
+    enum kafka_error refusal = command_plan(&plan, command, error);
+    const bool changes = !plan.changes_nothing && !command->validate_only;
+    if (refusal == KAFKA_NONE && changes)
+        refusal = rehearse(controller, command, error);
+    if (refusal != KAFKA_NONE || !changes)
         return confirm(fiber, controller, refusal, deadline, error);
     return enact(fiber, controller, command, deadline, error);
 }

@@ -202,6 +202,9 @@ struct image *image_draft(const struct image *image)
 
 struct topic *draft_create_topic(struct image *image, struct slice name, struct uuid id)
 {
+    if (topic_name_check(name, NULL) != STATUS_OK || image_find_topic(image, name) != NULL ||
+        image_find_topic_by_id(image, id) != NULL)
+        return NULL;
     struct topic *topic = NEW(struct topic);
     *topic = (struct topic){1, slice_clone(name), id, config_create()};
     VECTOR_INSERT(&image->topics, place_by_name(image, name), topic);
@@ -266,6 +269,29 @@ struct assignment *assignment_create(uint32_t count, uint32_t founder_count)
     assignment->founder_count = founder_count;
     assignment->founders = (struct uuid *)(assignment->placements + count);
     return assignment;
+}
+
+bool assignment_is_sound(const struct assignment *assignment, const struct image *image)
+{
+    if (assignment->count > PLACEMENTS_MAX || assignment->target_count == 0 ||
+        assignment->target_count > MIN(assignment->count, REPLICATION_FACTOR_MAX) ||
+        assignment->group == CONTROLLER_GROUP || assignment->group == UINT64_MAX)
+        return false;
+    uint32_t ranks = 0;
+    for (uint32_t number = 0; number < assignment->count; number++) {
+        const struct placement *placement = &assignment->placements[number];
+        if (image_find_broker(image, placement->node) == NULL ||
+            assignment_find(assignment, placement->node) != placement)
+            return false;
+        const uint32_t rank = (uint32_t)placement->origin_rank;
+        if (placement->origin_rank == NOT_IN_ORIGIN)
+            continue;
+        if (rank >= REPLICATION_FACTOR_MAX || ranks & 1U << rank)
+            return false;
+        ranks |= 1U << rank;
+    }
+    /* The origin's ranks count up from 0. */
+    return ranks != 0 && (ranks & (ranks + 1)) == 0;
 }
 
 void topic_grow(struct topic *topic, int32_t partition_count)

@@ -20,6 +20,9 @@ MUST_USE enum kafka_error command_plan(struct plan *plan, struct command *comman
 /* apply.c: `image` is a draft of the one that it was planned against, with the entry's index. */
 MUST_USE enum status command_apply(const struct command *command, struct image *image,
                                    struct error *error);
+/* The same for one as the log holds it. */
+MUST_USE enum status command_apply_encoded(struct slice bytes, struct image *image,
+                                           struct error *error);
 
 static inline bool command_names_node(const struct command *command, int32_t node)
 {

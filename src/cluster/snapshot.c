@@ -90,17 +90,15 @@ static struct assignment *decode_assignment(struct reader *reader, const struct 
     assignment->founding_revision = read_varint(reader);
     for (uint32_t number = 0; number < assignment->founder_count; number++)
         assignment->founders[number] = read_uuid(reader);
-    bool is_valid = count <= PLACEMENTS_MAX && assignment->target_count > 0 &&
-                    assignment->target_count <= count;
     for (uint32_t number = 0; number < count; number++) {
         struct placement *placement = &assignment->placements[number];
         placement->node = (int32_t)read_zigzag(reader);
         placement->core = (uint32_t)read_varint(reader);
         placement->tag = read_varint(reader);
         placement->origin_rank = (int32_t)read_zigzag(reader);
-        is_valid &= image_find_broker(image, placement->node) != NULL;
     }
-    if (is_valid && !reader->failed)
+    if (!reader->failed && assignment_is_sound(assignment, image) &&
+        image_find_assignment(image, assignment->group) == NULL)
         return assignment;
     reader_fail(reader);
     memory_free(assignment);
@@ -130,6 +128,8 @@ static void decode_brokers(struct reader *reader, struct image *image)
         struct broker broker = broker_decode(reader, &arena);
         broker.directory_index = read_varint(reader);
         broker.placed_count = read_varint(reader);
+        if (!broker_is_sound(&broker))
+            reader_fail(reader);
         draft_put_broker(image, &broker);
     }
     image->brokers_index = read_varint(reader);
@@ -154,8 +154,12 @@ static enum status decode_topic(struct reader *reader, struct image *image, stru
 {
     const struct slice name = read_sized(reader);
     struct topic *topic = draft_create_topic(image, name, read_uuid(reader));
+    if (topic == NULL)
+        return FAIL(error, STATUS_CORRUPT, "its snapshot has a topic twice, or an illegal name");
     TRY(decode_config(reader, SCOPE_TOPIC, topic->config, error));
     topic_grow(topic, (int32_t)read_count(reader));
+    if (topic->partition_count == 0)
+        reader_fail(reader);
     for (int32_t index = 0; index < topic->partition_count && !reader->failed; index++) {
         struct assignment *assignment = decode_assignment(reader, image);
         if (assignment != NULL)
@@ -221,6 +225,9 @@ enum status image_decode(struct reader *reader, struct image *image, struct erro
         TRY(decode_configured_group(reader, image, error));
     image->next_group = read_varint(reader);
     image->next_producer_id = read_zigzag(reader);
-    return reader_is_done(reader) ? STATUS_OK
-                                  : FAIL(error, STATUS_CORRUPT, "its snapshot is malformed");
+    const uint64_t last_group =
+        image->assignments.count > 0 ? VECTOR_LAST(&image->assignments).group : CONTROLLER_GROUP;
+    if (!reader_is_done(reader) || image->next_group <= last_group || image->next_producer_id < 0)
+        return FAIL(error, STATUS_CORRUPT, "its snapshot is malformed");
+    return STATUS_OK;
 }

@@ -129,7 +129,12 @@ static struct verdict read_reply(struct reader reader, struct command *command, 
         return verdict;
     }
     const struct slice bytes = arena_copy(arena, read_bytes(&reader, reader.left));
-    return command_decode(bytes, arena, command, NULL) == STATUS_OK ? verdict : unanswered(error);
+    struct command completed;
+    if (command_decode(bytes, arena, &completed, NULL) != STATUS_OK ||
+        completed.kind != command->kind)
+        return unanswered(error);
+    *command = completed;
+    return verdict;
 }
 
 static struct verdict forward(struct fiber *fiber, struct controller *controller, struct peer *peer,

@@ -117,8 +117,10 @@ static void describe_created(struct request *request, const struct command *comm
     if (request->version < FIRST_CREATE_VERSION_WITH_CONFIGS)
         return;
     struct config *own = config_create();
+    /* They come from the controller's leader, which may know properties that this node lacks. */
     VECTOR_FOR_EACH (setting, &command->settings)
-        CHECK(config_set_named(own, SCOPE_TOPIC, setting->name, setting->value, NULL) == STATUS_OK);
+        if (config_set_named(own, SCOPE_TOPIC, setting->name, setting->value, NULL) != STATUS_OK)
+            answer->topic_config_error_code = KAFKA_INVALID_CONFIG;
     size_t count = 0;
     PROPERTY_FOR_EACH (id, SCOPE_TOPIC)
         count++;

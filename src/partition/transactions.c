@@ -1,5 +1,7 @@
 #include "src/partition/transactions.h"
 
+#include "src/storage/boundary.h"
+
 #include "src/base/memory.h"
 
 enum {
@@ -109,8 +111,10 @@ void transactions_roll_back(struct transactions *transactions, uint64_t last_ind
     LIST_FOR_EACH (transaction, &transactions->unstable, struct unstable_transaction, link)
         if (transaction->first_index > last_index)
             drop(transactions, transaction);
+    /* Only a malformed state has two of one producer that overlap. */
     LIST_FOR_EACH (transaction, &transactions->ended, struct unstable_transaction, ended)
-        if (transaction->marker_index > last_index)
+        if (transaction->marker_index > last_index &&
+            find_open(transactions, transaction->producer_id) == NULL)
             mark_open(transactions, transaction);
 }
 
@@ -121,12 +125,23 @@ static void write_aborted(struct writer *writer, const struct aborted_transactio
     write_zigzag(writer, aborted->marker_offset - aborted->first_offset);
 }
 
+/* One that leaves room for arithmetic, or -1. */
+static int64_t read_offset(struct reader *reader)
+{
+    const int64_t offset = read_zigzag(reader);
+    if (offset < -1 || offset > LOG_NUMBER_MAX)
+        reader_fail(reader);
+    return reader->failed ? 0 : offset;
+}
+
 struct aborted_transaction aborted_transaction_read(struct reader *payload)
 {
     struct aborted_transaction aborted = {read_zigzag(payload)};
-    aborted.first_offset = read_zigzag(payload);
+    aborted.first_offset = read_offset(payload);
     aborted.marker_offset =
         (int64_t)((uint64_t)aborted.first_offset + (uint64_t)read_zigzag(payload));
+    if (aborted.marker_offset < 0 || aborted.marker_offset > LOG_NUMBER_MAX)
+        reader_fail(payload);
     return aborted;
 }
 
@@ -141,8 +156,8 @@ struct aborted_page aborted_page_read(struct reader *payload, uint64_t index)
 {
     if (read_u8(payload) != PAGE_VERSION)
         reader_fail(payload);
-    struct aborted_page page = {index, .marker_offset = read_zigzag(payload)};
-    page.first_offset = read_zigzag(payload);
+    struct aborted_page page = {index, .marker_offset = read_offset(payload)};
+    page.first_offset = read_offset(payload);
     return page;
 }
 
@@ -222,11 +237,13 @@ static void decode_unstable(struct transactions *transactions, struct reader *re
     struct unstable_transaction *transaction = NEW(struct unstable_transaction);
     transaction->producer_id = read_zigzag(reader);
     transaction->producer_epoch = (int16_t)read_zigzag(reader);
-    transaction->first_offset = read_zigzag(reader);
+    transaction->first_offset = read_offset(reader);
     transaction->first_index = read_varint(reader);
     transaction->marker_index = read_varint(reader);
-    transaction->marker_offset = read_zigzag(reader);
-    transaction->aborted_offset = read_zigzag(reader);
+    transaction->marker_offset = read_offset(reader);
+    if (transaction->marker_offset < 0)
+        reader_fail(reader);
+    transaction->aborted_offset = read_offset(reader);
     if (transaction->marker_index == 0 &&
         find_open(transactions, transaction->producer_id) != NULL) {
         reader_fail(reader);

@@ -36,10 +36,10 @@ void write_vote(struct writer *writer, const struct log_vote *vote)
 
 struct log_vote read_vote(struct reader *reader)
 {
-    struct log_vote vote = {.term = read_varint(reader)};
+    struct log_vote vote = {.term = read_log_number(reader)};
     vote.candidate = read_uuid(reader);
     vote.tag = read_varint(reader);
-    vote.commit_index = read_varint(reader);
+    vote.commit_index = read_log_number(reader);
     vote.has_other_voters = read_u8(reader) != 0;
     return vote;
 }
@@ -97,15 +97,17 @@ struct change change_decode(struct reader *contents)
     if (fields & SEGMENT_ID)
         change.segment_id = read_le64(contents);
     if (fields & TERM)
-        change.term = read_varint(contents);
+        change.term = read_log_number(contents);
     if (fields & VOTE)
         change.vote = read_vote(contents);
     if (fields & CREATED)
         change.created_ms = read_zigzag(contents);
     if (fields & POSITION)
-        change.position = read_varint(contents);
+        change.position = read_log_number(contents);
     if (fields & BOUNDARY)
         change.boundary = read_boundary(contents, BOUNDARY_ORIGIN);
+    if (!boundary_follows(change.boundary, BOUNDARY_ORIGIN) && change.boundary.position > 0)
+        reader_fail(contents);
     if (fields & CLEANLINESS)
         change.cleanliness = read_cleanliness(contents);
     if (fields & RANGE_CHECKSUM)

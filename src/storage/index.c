@@ -100,7 +100,8 @@ void index_decode(struct reader *reader, struct segment *segment)
     struct boundary point = segment->start;
     for (size_t count = read_count(reader); count > 0; count--) {
         point = read_boundary(reader, point);
-        if (!reader->failed)
+        if (!reader->failed && boundary_follows(point, segment->start) &&
+            boundary_follows(segment->end, point))
             index_note(segment, point);
     }
 }

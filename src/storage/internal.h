@@ -184,6 +184,8 @@ void log_advance_durable(struct log *log);
 void log_encode(struct writer *writer, struct log *log);
 /* Gives NULL, and fails the reader, on bytes that make no sense. */
 struct log *log_decode(struct reader *reader, struct store *store);
+/* Whether its parts agree. A checksum proves only that bytes are as they were written. */
+bool log_is_sound(const struct log *log);
 
 /* segment_writer.c */
 void writer_init(struct store *store);

@@ -223,7 +223,11 @@ static bool apply_confirm(struct log *log, const struct change *change)
     const size_t number = log_find_segment(log, change->segment_id);
     if (number == log->segments.count || change->position % IO_BLOCK_SIZE != 0)
         return false;
-    segment_set_flushed(log->segments.items[number], change->position);
+    struct segment *segment = log->segments.items[number];
+    /* Only a truncation, which closes it, leaves a segment shorter than what was flushed. */
+    if (!segment->closed && change->position > segment->end.position)
+        return false;
+    segment_set_flushed(segment, change->position);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "src/storage/internal.h"
 
 #define DISK_CHECK_MIN_SIZE (64 * KIB)
+#define SEARCH_MAX_SIZE (16 * MIB)
 
 /* The first entry that meets all three is wanted. */
 struct target {
@@ -140,6 +141,16 @@ static enum status view(struct log_reader *reader, uint64_t position, uint64_t s
     return STATUS_OK;
 }
 
+/* Whatever its checksum says, a header must not lead outside the segment, nor in a circle. */
+static bool is_possible(const struct log_entry *entry, const struct segment *segment,
+                        uint64_t position)
+{
+    return position + ENTRY_HEADER_SIZE + entry->size <= segment->end.position &&
+           entry->index >= segment->start.index && entry->index < segment->end.index &&
+           log_entry_span(entry) - 1 < segment->end.index - entry->index &&
+           entry->base_offset >= 0 && entry->base_offset <= LOG_NUMBER_MAX;
+}
+
 /* Sets `intact`, and when it is, the reader's entry. */
 static enum status read_header(struct log_reader *reader, uint64_t position, bool *intact,
                                struct error *error)
@@ -159,9 +170,12 @@ static enum status read_header(struct log_reader *reader, uint64_t position, boo
     }
     *intact = trusted && header[0] == ENTRY_MARKER && position == reader->at.position;
     *intact = *intact || entry_is_intact(header, (struct entry_place){segment->id, position});
-    if (*intact)
-        entry_decode(header, &reader->entry, &reader->payload_checksum);
-    return STATUS_OK;
+    if (!*intact)
+        return STATUS_OK;
+    entry_decode(header, &reader->entry, &reader->payload_checksum);
+    *intact = is_possible(&reader->entry, segment, position);
+    /* The segment may have been cut during a wait. */
+    return *intact ? STATUS_OK : check_present(reader, position, error);
 }
 
 static enum status report_damage(const struct log_reader *reader, struct error *error)
@@ -175,14 +189,33 @@ static enum status report_damage(const struct log_reader *reader, struct error *
                 reader->before.offset, reader->at.offset);
 }
 
+/* Where the segment's file ends, or UINT64_MAX when that is not known. */
+static uint64_t file_end(struct fiber *fiber, struct segment *segment)
+{
+    const enum status status = segment_acquire_handle(fiber, segment, false, NULL);
+    if (status != STATUS_OK)
+        return status == STATUS_NOT_FOUND ? 0 : UINT64_MAX;
+    const int64_t size = file_on_handle(fiber, IO_FILE_SIZE, segment->handle, 0);
+    segment_release_handle(segment);
+    return size >= 0 ? (uint64_t)size : UINT64_MAX;
+}
+
 /* A header's checksum binds its position, so the next one that checks out is a true entry. */
 static enum status skip_damage(struct log_reader *reader, struct error *error)
 {
     if (reader->fiber == NULL)
         return STATUS_WOULD_WAIT;
     uint64_t position = reader->at.position + 1;
+    /* What the file lacks reads as zeros, and may be too much to search. */
+    const uint64_t hole_end = reader->segment->flushed;
+    const uint64_t hole_start =
+        hole_end > position + SEARCH_MAX_SIZE ? file_end(reader->fiber, reader->segment) : hole_end;
     bool found = false;
     while (!found && position < reader->segment->end.position) {
+        if (position >= hole_start && position < hole_end) {
+            position = hole_end;
+            continue;
+        }
         struct slice bytes;
         TRY(view(reader, position, reader->segment->end.position - position, &bytes, error));
         const uint8_t *marker = memchr(bytes.data, ENTRY_MARKER, bytes.size);

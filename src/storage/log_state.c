@@ -28,8 +28,11 @@ static void write_point(struct writer *writer, struct log_point point)
 
 static struct log_point read_point(struct reader *reader)
 {
-    const uint64_t index = read_varint(reader);
-    return (struct log_point){index, read_zigzag(reader)};
+    const uint64_t index = read_log_number(reader);
+    const int64_t offset = read_zigzag(reader);
+    if (offset < 0 || offset > LOG_NUMBER_MAX)
+        reader_fail(reader);
+    return (struct log_point){index, offset};
 }
 
 static void encode_owner_state(struct writer *writer, struct log *log)
@@ -89,6 +92,10 @@ static void decode_segment(struct reader *reader, struct log *log)
     segment->closed = flags & SEGMENT_CLOSED;
     segment->finished = flags & SEGMENT_FINISHED;
     segment->end = read_boundary(reader, segment->start);
+    if (!boundary_follows(segment->end, segment->start)) {
+        segment->end = segment->start;
+        reader_fail(reader);
+    }
     index_decode(reader, segment);
     segment->flushed = segment_writable_end(segment);
     segment->name_is_durable = segment->flushed > 0;
@@ -96,6 +103,43 @@ static void decode_segment(struct reader *reader, struct log *log)
     if (segment->flushed < segment->end.position)
         chunks_write(segment, segment->flushed, SLICE_OF(zeros), false);
     writer_review(segment);
+}
+
+static bool has_sound_segments(const struct log *log)
+{
+    const struct segment *previous = NULL;
+    VECTOR_FOR_EACH (item, &log->segments) {
+        const struct segment *segment = *item;
+        if (segment->start.index == 0 || !boundary_follows(segment->end, segment->start) ||
+            (segment->finished && !segment->closed))
+            return false;
+        if (previous != NULL && (!previous->closed || previous->end.index != segment->start.index))
+            return false;
+        previous = segment;
+    }
+    return previous == NULL || (log->segments.items[0]->start.index <= log->start.index &&
+                                log->start.index <= previous->end.index);
+}
+
+/* Every entry has a term, and so has the one before the start. */
+static bool has_sound_terms(const struct log *log)
+{
+    const uint64_t end_index = log_end(log).index;
+    if (log->terms.count == 0)
+        return end_index == 1;
+    for (size_t number = 1; number < log->terms.count; number++) {
+        const struct log_term *earlier = &log->terms.items[number - 1];
+        if (earlier->term >= earlier[1].term || earlier->start.index > earlier[1].start.index)
+            return false;
+    }
+    return log->terms.items[0].start.index <= MAX(log->start.index - 1, 1) &&
+           VECTOR_LAST(&log->terms).start.index <= end_index;
+}
+
+bool log_is_sound(const struct log *log)
+{
+    return log->start.index > 0 && has_sound_segments(log) && has_sound_terms(log) &&
+           log->saved_index < log_end(log).index;
 }
 
 struct log *log_decode(struct reader *reader, struct store *store)
@@ -116,7 +160,7 @@ struct log *log_decode(struct reader *reader, struct store *store)
     if (state_size > 0)
         log->saved_state = slice_clone(read_bytes(reader, state_size - 1));
     for (size_t count = read_count(reader); count > 0; count--) {
-        const uint64_t term = read_varint(reader);
+        const uint64_t term = read_log_number(reader);
         VECTOR_PUSH(&log->terms, (struct log_term){term, read_point(reader)});
     }
     log->start = read_point(reader);
@@ -124,5 +168,7 @@ struct log *log_decode(struct reader *reader, struct store *store)
         decode_segment(reader, log);
     log->start = start;
     log->durable_index = log_end(log).index - 1;
+    if (!log_is_sound(log))
+        reader_fail(reader);
     return reader->failed ? NULL : log;
 }

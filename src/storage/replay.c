@@ -16,8 +16,7 @@ static bool replay_append(struct log *log, const struct change *change, struct s
 {
     struct segment *segment = log_last_segment(log);
     const struct boundary end = change->boundary;
-    if (segment == NULL || segment->closed || end.position < segment->end.position ||
-        end.index < segment->end.index)
+    if (segment == NULL || segment->closed || !boundary_follows(end, segment->end))
         return false;
     uint64_t position = segment->end.position;
     if (change->kind == CHANGE_APPEND_RANGE) {
@@ -156,8 +155,13 @@ enum status journal_replay(struct fiber *fiber, struct store *store, struct jour
     TRY(status);
     /* Every round up to a log's mark was durable before the checkpoint was written. */
     uint64_t last_known = start.sequence;
-    LIST_FOR_EACH (log, &store->logs, struct log, link)
+    LIST_FOR_EACH (log, &store->logs, struct log, link) {
         last_known = MAX(last_known, log->replay_mark / ROUND_MAX_SIZE);
+        if (!log_is_sound(log))
+            return FAIL(error, STATUS_CORRUPT,
+                        "the journal in %s leaves the log of group %" PRIu64 " malformed",
+                        store->directory.text, log->group);
+    }
     if (!journal_is_durable(&store->journal, last_known))
         return FAIL(error, STATUS_CORRUPT, "the journal in %s ends before its checkpoint does",
                     store->directory.text);

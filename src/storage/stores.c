@@ -3,14 +3,21 @@
  * A move drains the log and checkpoints its store, checkpoints it in the new store with a higher
  * incarnation, and then checkpoints the old store without it. A crash in between leaves two equal
  * copies, and the next start merges them by the same steps. */
+#include "src/base/arena.h"
 #include "src/reactor/probe.h"
 #include "src/storage/data_directory.h"
 #include "src/storage/internal.h"
 
+struct holder {
+    uint64_t group;
+    uint32_t shard; /* of the first copy found */
+};
+
 /* What each shard is given in a step that runs on all of them. */
 struct opening {
     const struct store_settings *settings;
-    VECTOR(uint32_t) holders; /* by group: the shard of the first copy found, plus one */
+    struct map holders; /* by group */
+    struct arena arena; /* holds them */
     uint32_t shard_count;
     uint32_t existing_count;
     struct store **stores;
@@ -153,23 +160,20 @@ static enum status move_logs_home(struct fiber *fiber, struct opening *opening,
     return on_source(fiber, opening, forget_departed, error);
 }
 
-static uint32_t holder_of(const struct opening *opening, uint64_t group)
-{
-    return group < opening->holders.count ? opening->holders.items[group] : 0;
-}
-
 static enum status claim_logs(struct fiber *fiber, struct opening *opening, struct error *error)
 {
     (void)error;
     const struct shard *shard = fiber_shard(fiber);
     const bool is_surplus = opening->source != opening->stores[shard->index];
     LIST_FOR_EACH (log, &opening->source->logs, struct log, link) {
-        while (opening->holders.count <= log->group)
-            VECTOR_PUSH(&opening->holders, 0);
-        uint32_t *holder = &opening->holders.items[log->group];
-        if (*holder == 0)
-            *holder = 1 + (is_surplus ? (uint32_t)(log->group % shard->count) : shard->index);
-        log->destination = *holder - 1;
+        struct holder *holder = map_get(&opening->holders, SLICE_OF(log->group));
+        if (holder == NULL) {
+            holder = ARENA_NEW(&opening->arena, struct holder);
+            *holder = (struct holder){log->group, is_surplus ? (uint32_t)(log->group % shard->count)
+                                                             : shard->index};
+            map_insert(&opening->holders, SLICE_OF(holder->group), holder);
+        }
+        log->destination = holder->shard;
     }
     return STATUS_OK;
 }
@@ -201,8 +205,10 @@ static enum status sweep_orphans(struct fiber *fiber, struct opening *opening, s
     for (const char *name = NULL; (name = directory_next_name(&opening->segment_names, name));) {
         uint64_t group = 0;
         uint64_t id = 0;
-        if (!segment_parse_name(name, &group, &id) ||
-            MAX(holder_of(opening, group), 1) - 1 != shard->index)
+        if (!segment_parse_name(name, &group, &id))
+            continue;
+        const struct holder *holder = map_get(&opening->holders, SLICE_OF(group));
+        if ((holder != NULL ? holder->shard : 0) != shard->index)
             continue;
         const struct log *log = store_find_log(store, group);
         if (log != NULL && log_find_segment(log, id) < log->segments.count)
@@ -256,7 +262,8 @@ static void opening_free(struct opening *opening)
     for (uint32_t index = 0; index < opening->shard_count; index++)
         writer_free(&opening->parcels[index]);
     writer_free(&opening->segment_names);
-    VECTOR_FREE(&opening->holders);
+    map_free(&opening->holders);
+    arena_free(&opening->arena);
     memory_free(opening->parcels);
     memory_free(opening->outcomes);
 }
