@@ -51,7 +51,7 @@ static size_t used_size(const struct writer *bytes)
 
 static void damage_bytes(struct disk_file *file, struct edit edit)
 {
-    edit.position %= MAX(used_size(&file->bytes), 1);
+    edit.position %= used_size(&file->bytes) + 1;
     edit_apply(&edit, &file->bytes);
 }
 

@@ -76,7 +76,7 @@ static void hang_up(struct player *player, uint8_t actor)
 
 void player_hang_up(struct player *player)
 {
-    for (uint8_t actor = 0; actor < ACTOR_COUNT; actor++)
+    for (int actor = 0; actor < ACTOR_COUNT; actor++)
         hang_up(player, actor);
 }
 
@@ -133,7 +133,7 @@ static void take_replies(struct player *player, uint8_t actor)
 
 static bool is_answered(struct player *player)
 {
-    for (uint8_t actor = 0; actor < ACTOR_COUNT; actor++)
+    for (int actor = 0; actor < ACTOR_COUNT; actor++)
         if (player->current[actor] != NULL)
             take_replies(player, actor);
     return player->awaited != NULL &&

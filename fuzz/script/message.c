@@ -60,7 +60,8 @@ bool place_is(const struct place *place, struct slice path)
     for (; place != NULL; place = place->parent) {
         const struct slice name = slice_from_string(place->field->name);
         const size_t size = MIN(name.size, path.size);
-        if (memcmp(name.data + name.size - size, path.data + path.size - size, size) != 0)
+        if (size == 0 ||
+            memcmp(name.data + name.size - size, path.data + path.size - size, size) != 0)
             return false;
         path.size -= size;
         if (path.size == 0)

@@ -26,7 +26,9 @@ static uint64_t least_common_multiple(uint64_t a, uint64_t b)
         divisor = other;
         other = rest;
     }
-    return a / divisor * b;
+    const uint64_t multiple = divisor > 0 ? a / divisor * b : 0;
+    CHECK(multiple > 0);
+    return multiple;
 }
 
 /* A node's replicas take its shards in turn. Leaders take the nodes in turn too, so the order
