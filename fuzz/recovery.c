@@ -17,7 +17,19 @@ enum {
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
-    return script_mutate(data, size, max_size, seed, 100);
+    struct random random = {seed};
+    if (random_one_in(&random, 4))
+        return script_mutate(data, size, max_size, seed, 100);
+    /* Edits that pile up mostly hide behind the first one that refuses the start. */
+    AUTO(writer_free) struct writer edit = {0};
+    edit_draw(&random, &edit);
+    const uint8_t damage = (uint8_t)random_between(&random, DAMAGE_CHECKPOINT, DAMAGE_COUNT - 1);
+    struct step step = {STEP_EDIT, damage, 0, writer_slice(&edit)};
+    AUTO(writer_free) struct writer bytes = {0};
+    script_encode(&(struct script){(uint8_t)random_below(&random, 16), {&step, 1}}, &bytes);
+    size = MIN(bytes.size, max_size);
+    memcpy(data, bytes.data, size);
+    return size;
 }
 
 static void play(struct player *player, enum story story)
