@@ -111,7 +111,8 @@ static bool has_sound_segments(const struct log *log)
     VECTOR_FOR_EACH (item, &log->segments) {
         const struct segment *segment = *item;
         if (segment->start.index == 0 || !boundary_follows(segment->end, segment->start) ||
-            (segment->finished && !segment->closed))
+            (segment->finished && !segment->closed) || segment->created_ms < -LOG_NUMBER_MAX ||
+            segment->end.max_timestamp < NO_TIMESTAMP)
             return false;
         if (previous != NULL && (!previous->closed || previous->end.index != segment->start.index))
             return false;

@@ -49,6 +49,8 @@ static void open_and_read(struct fiber *fiber, void *argument)
          rig->status == STATUS_OK && (log = store_next_log(rig->stores[0], log)) != NULL;) {
         REQUIRE(rig, log_start(log).index > 0 && log_start(log).index <= log_end(log).index);
         REQUIRE(rig, log_end(log).index <= LOG_NUMBER_MAX && log_end(log).offset >= 0);
+        for (size_t number = 0; number < log_segment_count(log); number++)
+            REQUIRE(rig, log_segment(log, number).created_ms >= -LOG_NUMBER_MAX);
         read_log(fiber, rig, log);
     }
     rig_close(fiber, rig);
