@@ -42,6 +42,8 @@ class Commit:
     group: str
     key: int
     offset: int
+    # Outside a transaction, whatever became of the rest of the operation.
+    is_acknowledged: bool = False
 
 
 @dataclass(slots=True)
@@ -104,8 +106,8 @@ def step_to_edn(step: Step) -> list[object]:
             return [Keyword("poll"), records]
         case Seek(key, offset):
             return [Keyword("seek"), key, offset]
-        case Commit(group, key, offset):
-            return [Keyword("commit"), group, key, offset]
+        case Commit(group, key, offset, is_acknowledged):
+            return [Keyword("commit"), group, key, offset, *[Keyword("ok")] * is_acknowledged]
         case Committed(group, offsets):
             return [Keyword("committed"), group, offsets]
 
@@ -120,8 +122,8 @@ def step_from_edn(form: Any) -> Step:
             return Poll({key: list(map(tuple, pairs)) for key, pairs in records.items()})
         case ["seek", key, offset]:
             return Seek(key, offset)
-        case ["commit", group, key, offset]:
-            return Commit(group, key, offset)
+        case ["commit", group, key, offset, *outcome]:
+            return Commit(group, key, offset, bool(outcome))
         case ["committed", group, offsets]:
             return Committed(group, offsets)
     raise ValueError(f"{form} is no step")

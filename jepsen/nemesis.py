@@ -9,6 +9,7 @@ from functools import partial
 from jepsen.faults import clocks, damage, delay, links, moves, processes, space
 from jepsen.faults.stage import Fault, Stage
 from jepsen.history import Recorder
+from jepsen.system import HarnessError
 
 FAULTS: dict[str, Fault] = {
     "kill": processes.kill,
@@ -29,12 +30,13 @@ FAULTS: dict[str, Fault] = {
 DESTRUCTIVE = {"bit-flip", "truncate", "wipe"}
 
 HEALING_SECONDS = 120
+OVERTIME_SECONDS = 300
 USUAL_SCRUB_RATE = "1M"
 HURRIED_SCRUB_RATE = "64M"
 
 
 def deal(names: list[str], chance: random.Random) -> Iterator[list[str]]:
-    """From a shuffled deck, so that even a short run meets every fault."""
+    """From a shuffled deck, so that every fault soon has its turn."""
     while True:
         deck = chance.sample(names, len(names))
         if not deck:
@@ -53,19 +55,26 @@ class Nemesis:
         self._stage = stage
         self._recorder = recorder
         self._names = names
+        self._wanting_effect = set(names)
         # Apart from the stage's, whose draws depend on what is on the disks.
         self._chance = random.Random(seed)
 
     def run(self, seconds: float, check_clients: Callable[[], object]) -> None:
-        """Ends early when the cluster does not heal, since more damage would prove nothing."""
+        """Ends late while some fault has had no effect, and early when the cluster does not heal,
+        since more damage would prove nothing."""
         cluster = self._stage.cluster
         deadline = time.monotonic() + seconds
         for hand in deal(self._names, self._chance):
             cluster.revive()
             cluster.wait(min(self._chance.uniform(2, 6), deadline - time.monotonic()))
             check_clients()
-            if time.monotonic() >= deadline:
+            overtime = time.monotonic() - deadline
+            if overtime >= 0:
+                hand = [name for name in hand if name in self._wanting_effect]
+            if overtime >= 0 and not self._wanting_effect:
                 return
+            if overtime >= OVERTIME_SECONDS:
+                raise HarnessError(f"never took effect: {', '.join(sorted(self._wanting_effect))}")
             if not DESTRUCTIVE.isdisjoint(hand) and not self.await_healing():
                 return
             self._play(hand)
@@ -93,6 +102,8 @@ class Nemesis:
         with ExitStack() as fault:
             details = fault.enter_context(FAULTS[name](self._stage))
             self._recorder.note(f"start-{name}", details | {"since": began})
+            if not details.get("void"):
+                self._wanting_effect.discard(name)
             stack.callback(self._recorder.note, f"stop-{name}", None)
             stack.push(fault.pop_all())
 

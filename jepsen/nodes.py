@@ -49,6 +49,7 @@ class Node:
         self.has_met_full_disk = False
         self.awaits_room = False
         self.has_crashed = False
+        self._log_start = 0
 
     def launch(self, binary: Path, seeds: str) -> None:
         host = self.host
@@ -61,6 +62,7 @@ class Node:
             *(word for name, value in PROPERTIES.items() for word in ("--set", f"{name}={value}")),
         ]
         command = [*host.entering(), "env", *self.environment, binary, "start", *flags]
+        self._log_start = self.log.stat().st_size if self.log.exists() else 0
         self.process = spawn(*command, log=self.log)
         self.is_stopping = self.awaits_room = False
         self.has_met_full_disk = self.is_disk_full
@@ -107,6 +109,10 @@ class Node:
         finally:
             connection.close()
 
+    def has_served(self) -> bool:
+        """Whether its latest process got as far as being ready."""
+        return b" is ready, with " in self.log.read_bytes()[self._log_start :]
+
     def last_words(self) -> str:
         lines = self.log.read_text(errors="replace").splitlines()
         return lines[-1] if lines else ""
@@ -127,7 +133,8 @@ class Cluster:
         if node.is_stopping and status in (0, -signal.SIGTERM):
             return
         words = node.last_words()
-        if status == 1 and node.has_met_full_disk and "make room, then start weir again" in words:
+        may_lack_room = node.has_met_full_disk and (node.is_stopping or not node.has_served())
+        if status == 1 and may_lack_room and "make room, then start weir again" in words:
             node.awaits_room = True
             return
         node.has_crashed = True

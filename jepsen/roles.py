@@ -256,6 +256,7 @@ class Committer(Role):
         commit, read = operation.steps
         assert isinstance(commit, Commit) and isinstance(read, Committed)
         session.call("commit_once", items=items_of(commit))
+        commit.is_acknowledged = True
         found = session.call("committed", items=[partition_of(key) for key in KEYS])
         read.offsets = dict.fromkeys(KEYS, NO_OFFSET)
         read.offsets |= {key_of(topic, number): offset for topic, number, offset in found}

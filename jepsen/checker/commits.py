@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -37,8 +38,25 @@ class Floor:
         )
 
 
+def _fencing_times(operations: list[Operation]) -> dict[int, int]:
+    """By index, when a later transaction of the same client had committed."""
+    times: dict[int, int] = {}
+    next_commits: dict[str, int] = {}
+    for operation in reversed(operations):
+        if operation.function == "txn" and operation.client in next_commits:
+            times[operation.index] = next_commits[operation.client]
+        if operation.function == "txn" and operation.outcome == "ok":
+            next_commits[operation.client] = operation.end
+    return times
+
+
+def _may_land_late(writer: Operation, reader: Operation, fenced: dict[int, int]) -> bool:
+    """And so over newer commits."""
+    return writer.outcome == "info" and fenced.get(writer.index, reader.start) >= reader.start
+
+
 def _check_key(
-    group: str, key: int, commits: list[Sighting], reads: list[Sighting]
+    group: str, key: int, commits: list[Sighting], reads: list[Sighting], fenced: dict[int, int]
 ) -> Iterator[Finding]:
     writers = {offset: operation for operation, offset in commits}
     acknowledged = Floor([each for each in commits if each.operation.outcome == "ok"])
@@ -51,8 +69,7 @@ def _check_key(
             yield Finding("phantom-commit", text, narrowed([reader], key))
         elif writer is not None and writer.outcome == "fail":
             yield Finding("aborted-commit", text, narrowed([writer, reader], key, offset))
-        elif writer is not None and writer.outcome == "info":
-            # It may have landed at any later time, and so over newer ones.
+        elif writer is not None and _may_land_late(writer, reader, fenced):
             continue
         elif newer := acknowledged.above(read):
             evidence = narrowed([newer.operation, reader], key, newer.offset)
@@ -68,9 +85,11 @@ def check_commits(logs: Logs) -> Iterator[Finding]:
     for operation in logs.operations:
         for step in operation.steps:
             if isinstance(step, Commit):
-                commits[step.group, step.key].append(Sighting(operation, step.offset))
+                writer = replace(operation, outcome="ok") if step.is_acknowledged else operation
+                commits[step.group, step.key].append(Sighting(writer, step.offset))
             elif isinstance(step, Committed):
                 for key, offset in step.offsets.items():
                     reads[step.group, key].append(Sighting(operation, offset))
+    fenced = _fencing_times(logs.operations)
     for (group, key), sightings in reads.items():
-        yield from _check_key(group, key, commits[group, key], sightings)
+        yield from _check_key(group, key, commits[group, key], sightings, fenced)

@@ -18,6 +18,7 @@ ERRORS = {
     "internal-nonmonotonic-poll": "the polls of one operation went back or repeated",
     "poll-skip": "a client with assigned keys passed over a record between operations",
     "nonmonotonic-poll": "a client with assigned keys went back or repeated between operations",
+    "group-skip": "the members of a group, taken together, passed over a record",
     "internal-nonmonotonic-send": "the sends of one operation landed in reverse order",
     "nonmonotonic-send": "one producer's operations landed in reverse order",
     "read-cycle": "transactions read from one another in a circle (G1c)",

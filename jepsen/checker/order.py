@@ -1,6 +1,8 @@
 """Each process reads a key in order and without holes, and writes it in order."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from jepsen.checker.findings import Finding, narrowed
 from jepsen.checker.logs import Logs, Read, reads_of, sends_of
@@ -42,6 +44,22 @@ def check_polls(logs: Logs) -> Iterator[Finding]:
                     finding.kind = "rebalanced-poll"
                 yield finding
             positions[process, read.key] = read.offset, operation
+
+
+def check_groups(logs: Logs) -> Iterator[Finding]:
+    """A member commits only what it has read, so together they pass over nothing."""
+    reads: dict[tuple[str, int], dict[int, Operation]] = defaultdict(dict)
+    for operation in logs.operations:
+        group, is_member, _ = operation.client.partition("-member-")
+        for read in reads_of(operation) if is_member else ():
+            reads[group, read.key].setdefault(read.offset, operation)
+    for (group, key), readers in reads.items():
+        for last, offset in pairwise([-1, *sorted(readers)]):
+            skipped = logs.visible_after(key, last)
+            if skipped is not None and skipped < offset:
+                text = f"no member of group {group} read offset {skipped} of key {key}"
+                witnesses = [readers[offset], logs.visible[key, skipped]]
+                yield Finding("group-skip", text, narrowed(witnesses, key, skipped, offset))
 
 
 def check_sends(logs: Logs) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from jepsen.checker.findings import ALLOWED, Finding
 from jepsen.checker.lag import measure_lags
 from jepsen.checker.liveness import check_liveness
 from jepsen.checker.logs import Logs
-from jepsen.checker.order import check_polls, check_sends
+from jepsen.checker.order import check_groups, check_polls, check_sends
 from jepsen.checker.values import (
     check_aborted_reads,
     check_durability,
@@ -25,6 +25,7 @@ RULES = [
     check_aborted_reads,
     check_transactions,
     check_polls,
+    check_groups,
     check_sends,
     check_cycles,
     check_commits,

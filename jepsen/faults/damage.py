@@ -82,7 +82,8 @@ def _harm(stage: Stage, finders: list[Finder], spoil: Callable[[Path, int], None
         spots = [spot for find in finders if (spot := find(stage, node))]
         for path, position in spots:
             spoil(path, position)
-    return {"node": node.number, "at": [[str(p.relative_to(node.data)), at] for p, at in spots]}
+    places = [[str(path.relative_to(node.data)), position] for path, position in spots]
+    return {"node": node.number, "void": not spots, "at": places}
 
 
 @contextmanager

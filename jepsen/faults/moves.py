@@ -22,8 +22,10 @@ def move(stage: Stage) -> Lasting:
         node = stage.cluster.nodes[each.replicas[chance.randrange(REPLICAS)]]
         directory = f"{node.data}/journals/{chance.randrange(SHARDS)}"
         between_shards.append([each.topic, each.number, node.number, directory])
+    outcome = administrator.attempt("move", items=between_nodes)
     yield {
-        "to-nodes": administrator.attempt("move", items=between_nodes),
+        "void": outcome != "ok",
+        "to-nodes": outcome,
         "to-shards": administrator.attempt("move_to_directory", items=between_shards),
         "moves": between_nodes + between_shards,
     }

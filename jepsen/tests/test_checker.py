@@ -92,6 +92,21 @@ FAULTY = {
         final((0, 11), key=1),
     ],
     "lost-commit": [commit(1), commit(2), committed(1)],
+    "lost-commit whose own read failed": [
+        commit(1),
+        operation("offsets", 0, Commit("group", 0, 2, is_acknowledged=True), outcome="info"),
+        committed(1),
+    ],
+    "lost-commit under a transaction that was fenced": [
+        operation("txn", 0, Commit("group", 0, 1), outcome="info"),
+        operation("txn", 0, Commit("group", 0, 2)),
+        committed(1),
+    ],
+    "group-skip": [
+        *THREE,
+        replace(poll(A), client="classic-member-java"),
+        replace(operation("poll", 2, polled(0, C)), client="classic-member-librdkafka"),
+    ],
     "lost-commit that leaves none": [commit(1), committed(NO_OFFSET)],
     "regressed-commit": [commit(1), commit(2, "info"), committed(2), committed(1)],
     "aborted-commit": [commit(1, "fail"), committed(1)],
