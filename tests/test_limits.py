@@ -91,3 +91,13 @@ def test_producers_of_all_partitions_share_one_limit(new_broker):
     ids = [each.producer_id - 10**6 for each in remembered.active_producers]
     assert 0 < ids[0] < 300 and ids == list(range(ids[0], 400))
     assert client.produce("quiet", b"once", **live) == 0
+
+
+def test_a_commit_too_large_for_one_batch_is_refused(client):
+    client.create_topic("topic", 200)
+    group = "g" * 30000
+    client.await_coordinator(group)
+    partitions = [{"partition_index": index, "committed_offset": 1} for index in range(200)]
+    topics = [{"name": "topic", "partitions": partitions}]
+    (answer,) = client.call("OffsetCommit", 8, group_id=group, topics=topics).topics
+    assert {each.error_code for each in answer.partitions} == {Error.INVALID_COMMIT_OFFSET_SIZE}

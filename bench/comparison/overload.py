@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import resource
+import select
 import selectors
 import socket
 import struct
@@ -101,6 +102,14 @@ class Flood:
                     key.fileobj.close()
                     self.connect(key.data)
 
+    def check_idlers(self) -> None:
+        """Nothing is ever sent to one, so one that can be read has been closed."""
+        watcher = select.poll()
+        for idler in self.idlers:
+            watcher.register(idler, select.POLLIN)
+        if closed := watcher.poll(0):
+            raise Failure(f"{len(closed)} idle connections were closed")
+
     def close(self) -> None:
         for key in list(self.selector.get_map().values()):
             assert isinstance(key.fileobj, socket.socket)
@@ -134,6 +143,12 @@ def overload(target: Target, brokers: list[Broker], seconds: float) -> Sample:
         good = pool.submit(behave, target, deadline)
         flood.run(deadline)
         times = sorted(good.result())
+        flood.check_idlers()
+    topic, indexes = target.flooded
+    with contextlib.closing(wire.Client(target.broker.address, GOOD_CLIENT_SECONDS)) as client:
+        stored = sum(client.write(topic, indexes[:8]).values())
+    if stored < PRODUCERS:
+        raise Failure(f"only {stored} batches of the flood were stored")
     peak = max(peak_resident_bytes(broker.pid) for broker in brokers)
     return {
         "budget_percent": 100 * peak / (MEMORY_MIB << 20),

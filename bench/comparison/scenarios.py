@@ -224,6 +224,11 @@ def idle(cluster: Cluster) -> Outcome:
     return Outcome(figures, remark)
 
 
+def count_controller_terms(cluster: Cluster) -> int:
+    logs = [(one.node.folder / "broker.log").read_text(errors="replace") for one in cluster.brokers]
+    return sum(log.count("controller: this node leads") for log in logs)
+
+
 def overwhelm(cluster: Cluster) -> Outcome:
     cluster.prepare()
     cluster.generate("backlog", BACKLOG_FLAGS, CREATE_SECONDS + READ_BACK_SECONDS)
@@ -236,12 +241,14 @@ def overwhelm(cluster: Cluster) -> Outcome:
         for topic in cluster.topics
     ]
     target = overload.Target(victim, *led)
+    terms = count_controller_terms(cluster)
     figures = overload.overload(target, list(cluster.brokers), 6 * cluster.plan.seconds)
     epochs = {(one.topic, one.index): one.epoch for one in before}
     figures["elections"] = max(
         sum(one.epoch - epochs[one.topic, one.index] for one in cluster.partitions(broker))
         for broker in cluster.brokers
     )
+    figures["elections"] += count_controller_terms(cluster) - terms
     return Outcome(figures, "there were elections" if figures["elections"] else "")
 
 
