@@ -3,6 +3,7 @@
 #include "fuzz/scene/player.h"
 #include "fuzz/scene/relay.h"
 #include "fuzz/script/mutator.h"
+#include "src/cluster/cluster.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,7 +21,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
  * log that nobody can apply. */
 static bool may_fail(const char *cause)
 {
-    return strstr(cause, "cannot read the cluster's metadata") == NULL;
+    return strstr(cause, METADATA_UNREADABLE) == NULL;
 }
 
 static void add_edit(struct relay *relay, const struct step *step)
@@ -36,12 +37,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct player *player = player_create(stage);
     AUTO(relay_free) struct relay relay;
     relay_start(&relay, stage);
-    stage->may_fail = may_fail;
     const bool edits_founding = !(~script.shape & SHAPE_EDITS_FOUNDING);
+    stage->may_fail = edits_founding ? may_fail : NULL;
     if (edits_founding)
         VECTOR_FOR_EACH (step, &script.steps)
             add_edit(&relay, step);
     if (stage_start(stage)) {
+        stage->may_fail = may_fail;
         VECTOR_FOR_EACH (step, &script.steps) {
             add_edit(&relay, step);
             player_step(player, step);

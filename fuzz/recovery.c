@@ -81,14 +81,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO(disk_image_free) struct disk_image image = sound_directory(script.shape);
     struct stage *stage = stage_create(1, script.shape);
     struct player *player = player_create(stage);
+    /* What passes its checksum may name peers, for which the broker then waits. */
+    bool is_forged = false;
     VECTOR_FOR_EACH (step, &script.steps) {
         const struct edit edit = edit_decode(step->body);
         disk_image_damage(&image, step->actor % DAMAGE_COUNT, &edit);
+        is_forged |= step->actor % DAMAGE_COUNT >= DAMAGE_IDENTITY;
         stage->may_fail = names_cause;
     }
     disk_image_put(&image, stage->nodes->machine);
     if (stage_start(stage))
         play(player, STORY_READ_DISK);
+    else if (!is_forged && node_state(stage->nodes->broker) == NODE_STARTING)
+        sim_fail(stage->world, "a broker neither starts nor gives up");
     stage_destroy(stage);
     player_destroy(player);
     return 0;

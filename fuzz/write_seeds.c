@@ -158,8 +158,9 @@ static void write_metadata_seeds(const char *directory)
     const struct uuid id = {{9}};
     const struct command commands[] = {
         {COMMAND_FOUND_CLUSTER, .id = id, .settings = {&cluster, 1}},
-        {COMMAND_REGISTER_BROKER, .broker = {0, {{1}}, 2, 100, "rack", address, {&address, 1}}},
-        {COMMAND_REGISTER_BROKER, .broker = {1, {{2}}, 1, 100, "", address}},
+        {COMMAND_REGISTER_BROKER,
+         .broker = {0, {{1}}, 2, 100, "rack", "1", address, {&address, 1}}},
+        {COMMAND_REGISTER_BROKER, .broker = {1, {{2}}, 1, 100, "", "1", address}},
         {COMMAND_CREATE_TOPIC, false, name, id, 2, 1, {nodes, 2}, {&topic, 1}},
         {COMMAND_ADD_PARTITIONS, false, name, id, 3, 1, {nodes, 1}},
         {COMMAND_CONFIGURE_TOPIC, false, name, id, .settings = {&topic, 1}},
@@ -169,10 +170,15 @@ static void write_metadata_seeds(const char *directory)
         {COMMAND_MOVE_TO_SHARD, false, name, id, .shard = 1},
         {COMMAND_SET_QUOTA, false, SLICE_LITERAL("\1\0\2\1c"), .settings = {&rate, 1}},
         {COMMAND_RESERVE_PRODUCER_IDS, .producer_id_count = 1000},
-        {COMMAND_REGISTER_BROKER, .broker = {1, {{3}}, 1, 100, "", address}},
+        {COMMAND_REGISTER_BROKER, .broker = {1, {{3}}, 1, 100, "", "1", address}},
         {COMMAND_CONFIGURE_CLUSTER, .settings = {&cluster, 1}, .replaces_settings = true},
         {COMMAND_CONFIGURE_GROUP, false, name, .settings = {&group, 1}},
         {COMMAND_DELETE_TOPIC, false, name, id},
+        {COMMAND_SET_MAINTENANCE, .node = 1, .turns_on = true},
+        {COMMAND_SET_LEAVING, .node = 1, .turns_on = true},
+        {COMMAND_SET_ABSENT, .node = 1, .turns_on = true},
+        {COMMAND_REMOVE_BROKER, .node = 1},
+        {COMMAND_SET_REBALANCING},
     };
     struct image *image = image_draft(NULL);
     for (size_t number = 0; number < ARRAY_COUNT(commands); number++) {
