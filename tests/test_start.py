@@ -6,7 +6,8 @@ import sys
 
 import pytest
 from support import KIB, ROOT
-from support.broker import HOST, free_port
+from support.broker import HOST, free_port, settings
+from support.load import Load
 
 REFUSE = [sys.executable, ROOT / "tests/support/refuse.py"]
 
@@ -71,10 +72,16 @@ def test_another_nodes_directory_is_refused(new_broker):
     ("error", "cause", "cure"),
     [("ENOSYS", "lacks the io_uring", "or later"), ("EPERM", "is not permitted", "seccomp")],
 )
-def test_a_kernel_without_io_uring_is_refused(new_broker, error, cause, cure):
-    broker = new_broker()
+def test_without_io_uring_it_uses_epoll_unless_told_not_to(new_broker, error, cause, cure):
+    broker = new_broker(*settings(weir_io_backend="io_uring"))
     broker.wrapper = [*REFUSE, "io_uring", error]
     broker.assert_refuses_to_start(cause, cure)
+    broker.flags = settings(weir_io_backend="auto")
+    load = Load(broker.start().address, broker.connect())
+    assert broker.log().count("using epoll") == 1
+    load.run(500)
+    broker.kill()
+    load.verify(broker.start().connect())
 
 
 def test_without_direct_io_it_warns_and_keeps_data(new_broker):
@@ -91,9 +98,9 @@ def test_without_direct_io_it_warns_and_keeps_data(new_broker):
 
 
 def test_the_admin_port_reports_readiness(broker):
-    status, body = broker.http_get("/v1/status/ready")
+    status, body = broker.admin.exchange("GET", "/v1/status/ready")
     assert (status, json.loads(body)) == (200, {"status": "ready"})
-    assert broker.http_get("/v1/nothing")[0] == 404
+    assert broker.admin.exchange("GET", "/v1/nothing")[0] == 404
 
 
 def test_each_named_listener_advertises_its_own_address(new_broker):

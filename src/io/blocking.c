@@ -65,7 +65,16 @@ static int64_t measure_space(const char *path, struct io_space *space)
 
 int64_t blocking_run(struct io_operation *operation)
 {
+    const int vector_count = (int)operation->vector_count;
+    const off_t position = (off_t)operation->position;
     switch (operation->kind) {
+    case IO_READ:
+        return or_errno(preadv(operation->handle, operation->vectors, vector_count, position));
+    case IO_WRITE:
+        return or_errno(pwritev2(operation->handle, operation->vectors, vector_count, position,
+                                 operation->durable ? RWF_DSYNC : 0));
+    case IO_SYNC:
+        return or_errno(fdatasync(operation->handle));
     case IO_OPEN:
         return open_file(operation->path, operation->open_flags);
     case IO_CLOSE: /* the last close of a removed file frees its blocks, which takes long */

@@ -46,7 +46,10 @@ static inline struct io_operation *operation_of(struct link *link)
 }
 
 enum {
-    WORKER_COUNT = 6,
+    WORKERS_MIN = 6,
+    /* With epoll, they also read and write for every shard. */
+    WORKERS_PER_EPOLL_SHARD = 4,
+    WORKERS_MAX = 128,
     /* A resolver that does not answer must leave workers for the disk. */
     LOOKUP_WORKERS_MAX = 2,
 };
@@ -60,7 +63,13 @@ struct workers {
     size_t lookup_count; /* running */
     bool stopping;
     size_t count;
-    pthread_t threads[WORKER_COUNT];
+    pthread_t threads[WORKERS_MAX];
+};
+
+struct epoll {
+    int descriptor;
+    struct list **pages; /* of the operations that wait, by handle */
+    size_t page_count;
 };
 
 /* One shard's side of the seam. */
@@ -68,7 +77,11 @@ struct ring {
     struct heap heap;
     struct io io;
     uint32_t index;
-    struct io_uring uring;
+    bool uses_epoll;
+    union {
+        struct io_uring uring;
+        struct epoll epoll;
+    };
     struct list unsubmitted;
     struct list to_cancel;
     struct list finished;
@@ -93,9 +106,16 @@ void ring_submit(struct io *io, struct io_operation *operation);
 void ring_cancel(struct io *io, struct io_operation *operation);
 struct io_operation *ring_next_completion(struct io *io);
 void ring_wake(struct io *io);
+/* For an operation that the kernel does not hold. */
+void ring_finish(struct ring *ring, struct io_operation *operation, int64_t result);
+
+/* epoll.c */
+MUST_USE enum status epoll_open(struct ring *ring, struct error *error);
+void epoll_close(struct ring *ring);
+void epoll_await(struct ring *ring, int64_t duration);
 
 /* workers.c. workers_stop also follows a failed start. */
-MUST_USE enum status workers_start(struct workers *workers, struct error *error);
+MUST_USE enum status workers_start(struct workers *workers, size_t count, struct error *error);
 void workers_stop(struct workers *workers);
 void workers_submit(struct ring *ring, struct io_operation *operation);
 /* Moves what the workers finished for this ring to its `finished`. */

@@ -116,6 +116,8 @@ struct io_methods {
     int64_t (*monotonic_time)(struct io *io);
     /* Milliseconds since 1970. It may jump either way. */
     int64_t (*wall_time_ms)(struct io *io);
+    /* That the shard's thread has used. */
+    int64_t (*processor_time)(struct io *io);
     void (*entropy)(struct io *io, void *bytes, size_t size);
     /* One line, without control characters. The back end adds the time, level and shard. */
     void (*log)(struct io *io, enum log_level level, const char *subsystem, const char *message);
@@ -134,6 +136,8 @@ struct io {
     struct allocator *allocator;
     enum log_level log_level;
     size_t handle_limit; /* of the whole node, for files and sockets together */
+    uint64_t read_count;
+    uint64_t write_count;
 };
 
 /* A quarter of the handles is for files and an eighth, or at least 192, for other nodes, the admin
@@ -151,6 +155,8 @@ static inline size_t io_client_handle_share(const struct io *io)
 
 static inline void io_submit(struct io *io, struct io_operation *operation)
 {
+    io->read_count += operation->kind == IO_READ;
+    io->write_count += operation->kind == IO_WRITE;
     io->methods->submit(io, operation);
 }
 

@@ -67,24 +67,30 @@ enum status ring_open(struct ring *ring, const struct uring_options *options, st
     ring->wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (ring->wake_descriptor < 0)
         return explain_setup_failure(-errno, error);
-    const int result = set_up(&ring->uring, options);
-    if (result == 0)
-        return STATUS_OK;
-    close(ring->wake_descriptor);
-    return explain_setup_failure(result, error);
+    ring->uses_epoll = options->uses_epoll;
+    const int result = ring->uses_epoll ? 0 : set_up(&ring->uring, options);
+    const enum status status = result != 0        ? explain_setup_failure(result, error)
+                               : ring->uses_epoll ? epoll_open(ring, error)
+                                                  : STATUS_OK;
+    if (status != STATUS_OK)
+        close(ring->wake_descriptor);
+    return status;
 }
 
 void ring_close(struct ring *ring)
 {
-    io_uring_queue_exit(&ring->uring);
+    if (ring->uses_epoll)
+        epoll_close(ring);
+    else
+        io_uring_queue_exit(&ring->uring);
     close(ring->wake_descriptor);
 }
 
 void uring_attach(struct io *io)
 {
     /* liburing 2.3 does not export its wrapper for this. */
-    CHECK(syscall(SYS_io_uring_register, ring_of(io)->uring.ring_fd, IORING_REGISTER_ENABLE_RINGS,
-                  NULL, 0) == 0);
+    CHECK(ring_of(io)->uses_epoll || syscall(SYS_io_uring_register, ring_of(io)->uring.ring_fd,
+                                             IORING_REGISTER_ENABLE_RINGS, NULL, 0) == 0);
 }
 
 void ring_wake(struct io *io)
@@ -106,7 +112,7 @@ static void set_result(struct io_operation *operation, int64_t result)
         close(request->socket);
 }
 
-static void finish_early(struct ring *ring, struct io_operation *operation, int64_t result)
+void ring_finish(struct ring *ring, struct io_operation *operation, int64_t result)
 {
     set_result(operation, result);
     list_push(&ring->finished, &request_of(operation)->link);
@@ -117,24 +123,32 @@ void ring_submit(struct io *io, struct io_operation *operation)
     struct ring *ring = ring_of(io);
     struct request *request = request_of(operation);
     *request = (struct request){0};
+    bool would_block = false;
     switch (operation->kind) {
     case IO_CONNECT:
         request->socket = socket_create(operation->address);
         if (request->socket < 0) {
-            finish_early(ring, operation, request->socket);
+            ring_finish(ring, operation, request->socket);
             return;
         }
         break;
     case IO_READ:
     case IO_WRITE:
+        would_block = ring->uses_epoll;
+        __attribute__((fallthrough));
     case IO_RECEIVE:
     case IO_SEND:
         CHECK(operation->vector_count >= 1 && operation->vector_count <= IO_VECTORS_MAX);
         break;
     case IO_SYNC:
+        would_block = ring->uses_epoll;
+        break;
     case IO_ACCEPT:
         break;
     default:
+        would_block = true;
+    }
+    if (would_block) {
         operation->result = 0;
         workers_submit(ring, operation);
         return;
@@ -151,8 +165,8 @@ void ring_cancel(struct io *io, struct io_operation *operation)
     CHECK(kind == IO_ACCEPT || kind == IO_CONNECT || kind == IO_RECEIVE || kind == IO_SEND);
     if (operation->result != RESULT_PENDING)
         return;
-    if (link->list == &ring->unsubmitted)
-        finish_early(ring, operation, -ECANCELED);
+    if (link->list == &ring->unsubmitted || ring->uses_epoll)
+        ring_finish(ring, operation, -ECANCELED);
     else if (!link_is_linked(link))
         list_push(&ring->to_cancel, link);
 }
@@ -267,6 +281,10 @@ void uring_wait(struct io *io, int64_t deadline)
     const int64_t now = io->methods->monotonic_time(io);
     const int64_t maintenance = heap_maintain(&ring->heap, now);
     deadline = MIN(deadline, maintenance);
+    if (ring->uses_epoll) {
+        epoll_await(ring, deadline - now);
+        return;
+    }
     const bool may_sleep = fill_queue(ring) && deadline > now && list_is_empty(&ring->finished) &&
                            io_uring_cq_ready(&ring->uring) == 0;
     if (may_sleep) {
@@ -300,7 +318,7 @@ static struct io_operation *reap(struct ring *ring)
 struct io_operation *ring_next_completion(struct io *io)
 {
     struct ring *ring = ring_of(io);
-    struct io_operation *operation = reap(ring);
+    struct io_operation *operation = ring->uses_epoll ? NULL : reap(ring);
     if (operation != NULL)
         return operation;
     /* Only after the ring, or reaping could swallow the wake for work that we had not seen. */

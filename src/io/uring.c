@@ -42,6 +42,12 @@ static int64_t wall_time_ms(struct io *io)
     return read_clock(CLOCK_REALTIME) / MILLISECOND;
 }
 
+static int64_t processor_time(struct io *io)
+{
+    (void)io;
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static void entropy(struct io *io, void *bytes, size_t size)
 {
     (void)io;
@@ -93,6 +99,7 @@ static const struct io_methods methods = {
     .wake = ring_wake,
     .monotonic_time = monotonic_time,
     .wall_time_ms = wall_time_ms,
+    .processor_time = processor_time,
     .entropy = entropy,
     .log = log_line,
     .stack_create = stack_create,
@@ -131,7 +138,8 @@ enum status uring_backend_create(const struct uring_options *options,
     struct uring_backend *created =
         calloc(1, sizeof *created + options->shard_count * sizeof(struct io *));
     CHECK(created != NULL);
-    enum status status = workers_start(&created->workers, error);
+    const size_t extra = options->uses_epoll ? WORKERS_PER_EPOLL_SHARD * options->shard_count : 0;
+    enum status status = workers_start(&created->workers, WORKERS_MIN + extra, error);
     while (status == STATUS_OK && created->count < options->shard_count)
         status = add_ring(created, options, error);
     if (status == STATUS_OK)

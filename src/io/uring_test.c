@@ -7,7 +7,8 @@
 
 #include "src/reactor/testing.h"
 
-/* Runs on the best ring that the kernel has, and on a tiny one with none of the newer modes. */
+/* Runs on the best ring that the kernel has, on a tiny one with none of the newer modes, and on
+ * epoll. */
 #define RING_TEST(name)                                                                            \
     static void name##_fiber(struct fiber *fiber, void *argument);                                 \
     TEST(name)                                                                                     \
@@ -18,6 +19,7 @@
         run_on_shards((struct uring_options){1, .queue_size = 2}, name##_fiber, NULL);             \
         run_on_shards((struct uring_options){1, .queue_size = 2, .plain_ring = true},              \
                       name##_fiber, NULL);                                                         \
+        run_on_shards((struct uring_options){1, .uses_epoll = true}, name##_fiber, NULL);          \
     }                                                                                              \
     static void name##_fiber(struct fiber *fiber, void *argument __attribute__((unused)))
 

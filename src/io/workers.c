@@ -42,10 +42,10 @@ static void *work(void *argument)
     return NULL;
 }
 
-enum status workers_start(struct workers *workers, struct error *error)
+enum status workers_start(struct workers *workers, size_t count, struct error *error)
 {
     *workers = (struct workers){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-    for (; workers->count < WORKER_COUNT; workers->count++) {
+    for (; workers->count < MIN(count, WORKERS_MAX); workers->count++) {
         const int failure = pthread_create(&workers->threads[workers->count], NULL, work, workers);
         if (failure != 0)
             return FAIL(error, STATUS_IO,
