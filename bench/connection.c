@@ -1,9 +1,6 @@
 #include "bench/connection.h"
 
 #include <errno.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,59 +31,6 @@ static const struct api_versions_response_api wanted_versions[] = {
     {API_INCREMENTAL_ALTER_CONFIGS, 0, 1},
 };
 
-static bool wait_for(int socket, short events, int64_t deadline)
-{
-    struct pollfd wanted = {socket, events};
-    int ready = -1;
-    do {
-        const int64_t left = deadline - monotonic_now();
-        ready = left > 0 ? poll(&wanted, 1, (int)(left / MILLISECOND) + 1) : 0;
-    } while (ready < 0 && errno == EINTR);
-    return ready > 0;
-}
-
-/* A socket, or a negated errno value. */
-static int connect_to(const struct addrinfo *address, int64_t timeout)
-{
-    const int handle = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (handle < 0)
-        return -errno;
-    int problem = connect(handle, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
-    if (problem == EINPROGRESS) {
-        problem = ETIMEDOUT;
-        if (wait_for(handle, POLLOUT, monotonic_now() + timeout))
-            (void)getsockopt(handle, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
-    }
-    if (problem != 0) {
-        (void)close(handle);
-        return -problem;
-    }
-    (void)setsockopt(handle, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return handle;
-}
-
-static void open_socket(struct connection *connection, struct slice host, int port)
-{
-    char name[256];
-    char service[16];
-    (void)snprintf(name, sizeof name, "%.*s", SLICE_PRINT(host));
-    (void)snprintf(service, sizeof service, "%d", port);
-    (void)snprintf(connection->name, sizeof connection->name, "%s:%s", name, service);
-    struct addrinfo *addresses = NULL;
-    const int problem =
-        getaddrinfo(name, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
-    if (problem != 0)
-        quit(EXIT_FAILURE, "cannot resolve %s: %s", name, gai_strerror(problem));
-    connection->socket = -EHOSTUNREACH;
-    for (const struct addrinfo *address = addresses; address != NULL && connection->socket < 0;
-         address = address->ai_next)
-        connection->socket = connect_to(address, connection->timeout);
-    freeaddrinfo(addresses);
-    if (connection->socket < 0)
-        quit(EXIT_FAILURE, "cannot connect to %s: %s", connection->name,
-             errno_text(connection->socket));
-}
-
 static void agree_on_versions(struct connection *connection)
 {
     memset(connection->versions, -1, sizeof connection->versions);
@@ -110,7 +54,10 @@ static void agree_on_versions(struct connection *connection)
 void connection_open(struct connection *connection, struct slice host, int port, int64_t timeout)
 {
     *connection = (struct connection){.timeout = timeout};
-    open_socket(connection, host, port);
+    (void)snprintf(connection->name, sizeof connection->name, "%.*s:%d", SLICE_PRINT(host), port);
+    struct error error;
+    if (dial(host, port, timeout, &connection->socket, &error) != STATUS_OK)
+        quit(EXIT_FAILURE, "%s", error.message);
     agree_on_versions(connection);
 }
 
@@ -237,7 +184,7 @@ void connection_call(struct connection *connection, int key, const void *request
     connection_queue(connection, key, request);
     while (!connection_take(connection, key, response)) {
         const short events = connection_flush(connection) ? POLLIN : POLLIN | POLLOUT;
-        if (!wait_for(connection->socket, events, deadline))
+        if (!dial_wait(connection->socket, events, deadline))
             quit(EXIT_FAILURE, "%s did not answer %s within --timeout", connection->name,
                  protocol_api_find(key)->name);
         (void)connection_fill(connection);

@@ -5,26 +5,11 @@
 #include <time.h>
 #include <unistd.h>
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-    (void)clock_gettime(clock, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
-int64_t monotonic_now(void)
-{
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-int64_t wall_now_ms(void)
-{
-    return read_clock(CLOCK_REALTIME) / MILLISECOND;
-}
-
 int64_t cpu_time(void)
 {
-    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    struct timespec time;
+    (void)clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
 }
 
 __attribute__((format(printf, 1, 0))) static void print_line(const char *format, va_list arguments)

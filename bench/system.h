@@ -1,15 +1,13 @@
 /* Clocks and messages. Any failure ends the run, since its figures would mean nothing. */
 #pragma once
 
-#include "src/base/macros.h"
+#include "src/cli/dial.h"
 
 enum {
     EXIT_USAGE = 2,
     EXIT_WRONG_DATA = 3,
 };
 
-int64_t monotonic_now(void);
-int64_t wall_now_ms(void);
 /* User and system time of this process. */
 int64_t cpu_time(void);
 

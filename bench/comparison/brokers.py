@@ -135,6 +135,8 @@ def weir_is_ready(node: Node) -> bool:
 def weir_command(program: Path, node: Node, nodes: list[Node]) -> list[str | Path]:
     command: list[str | Path] = [program, "start", "--data-dir", node.folder / "data"]
     command += ["--memory", "2G", "--kafka-addr", node.address]
+    # Its hand-overs would pass for elections.
+    command += ["--set", "enable_leader_balancer=false"]
     command += ["--admin-addr", node.admin_address, "--rpc-addr", node.peer_address]
     if len(nodes) == 1:
         command += ["--set", f"log_compaction_interval_ms={COMPACTION_CHECK_MS}"]

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "src/base/macros.h"
-
-#define WEIR_VERSION "0.1.0"
+#include "src/base/version.h"
 
 enum exit_status {
     EXIT_DONE = 0,

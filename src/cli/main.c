@@ -1,15 +1,19 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "src/cli/command.h"
+#include "src/cli/remote/remote.h"
 #include "src/config/text.h"
 #include "src/io/heap.h"
 
-static const char usage[] = "weir is a Kafka-compatible broker.\n"
-                            "\n"
-                            "usage: weir start [FLAGS]   run a broker; see weir start --help\n"
-                            "       weir --version\n"
-                            "       weir --help\n";
+static void print_usage(FILE *file)
+{
+    AUTO(writer_free) struct writer families = {0};
+    remote_list_families(&families);
+    (void)fprintf(file,
+                  "weir is a Kafka-compatible broker. Each command has a --help.\n\nusage:\n"
+                  "  weir start         run a broker\n%s  weir --version\n",
+                  families.data);
+}
 
 enum exit_status command_fail(enum exit_status status, const char *format, ...)
 {
@@ -27,20 +31,18 @@ static enum exit_status run(int count, char **arguments)
     static const char *const help[] = {"--help", "-h", "help", NULL};
     static const char *const version[] = {"--version", "version", NULL};
     if (count == 0) {
-        (void)fputs(usage, stderr);
+        print_usage(stderr);
         return EXIT_USAGE;
     }
     const struct slice command = slice_from_string(arguments[0]);
     if (slice_equal_string(command, "start"))
         return command_start(count - 1, arguments + 1);
     if (text_find_any_case(command, help) >= 0)
-        (void)fputs(usage, stdout);
+        print_usage(stdout);
     else if (text_find_any_case(command, version) >= 0)
         (void)puts("weir " WEIR_VERSION);
     else
-        return command_fail(EXIT_USAGE,
-                            "unknown command '%s'; run a broker with: weir start [FLAGS]",
-                            text_excerpt(command).text);
+        return command_remote(count, arguments);
     return EXIT_DONE;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "src/config/text.h"
@@ -68,6 +69,8 @@ struct machine machine_inspect(void)
     };
     if (sched_getaffinity(0, sizeof machine.cores, &machine.cores) != 0)
         CPU_ZERO(&machine.cores);
+    struct sysinfo system;
+    machine.has_swap = sysinfo(&system) == 0 && system.totalswap > 0;
     apply_control_groups(&machine);
     return machine;
 }
@@ -100,6 +103,9 @@ enum status resources_plan(const struct config *config, const struct machine *ma
     if (shards > usable_cores && !shared)
         write_format(warnings, "there are more shards than cores (%" PRId64 "); lower --smp\n",
                      usable_cores);
+    if (machine->has_swap && !shared)
+        write_format(warnings,
+                     "swap is on, and a shard that waits for it stalls; run swapoff -a\n");
     *plan = (struct resource_plan){
         .shard_count = (uint32_t)shards,
         .shard_memory = (size_t)(memory / shards),

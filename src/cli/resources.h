@@ -11,6 +11,7 @@ struct machine {
     int64_t core_quota;
     int64_t memory_limit;
     int64_t ram;
+    bool has_swap;
 };
 
 struct resource_plan {

@@ -171,6 +171,24 @@ static enum exit_status run_node(struct daemon *daemon)
     return status;
 }
 
+static enum status create_backend(const struct daemon *daemon, struct uring_backend **backend,
+                                  struct writer *warnings, struct error *error)
+{
+    const int64_t wanted = config_integer(daemon->config, PROPERTY_WEIR_IO_BACKEND);
+    struct uring_options options = {
+        .shard_count = daemon->plan.shard_count,
+        .shard_memory_budget = daemon->plan.shard_memory,
+        .log_level = (enum log_level)config_integer(daemon->config, PROPERTY_LOG_LEVEL),
+        .uses_epoll = wanted == IO_BACKEND_EPOLL,
+    };
+    const enum status status = uring_backend_create(&options, backend, error);
+    if (status != STATUS_UNSUPPORTED || wanted != IO_BACKEND_AUTOMATIC)
+        return status;
+    write_format(warnings, "using epoll, because %s\n", error->message);
+    options.uses_epoll = true;
+    return uring_backend_create(&options, backend, error);
+}
+
 static enum exit_status run_daemon(const struct config *config, struct writer *warnings)
 {
     struct daemon daemon = {.config = config, .machine = machine_inspect()};
@@ -178,15 +196,10 @@ static enum exit_status run_daemon(const struct config *config, struct writer *w
     if (resources_plan(config, &daemon.machine, &daemon.plan, warnings, &error) != STATUS_OK)
         return command_fail(EXIT_USAGE, "%s", error.message);
     daemon.stop_signals = process_prepare();
-    const struct uring_options options = {
-        .shard_count = daemon.plan.shard_count,
-        .shard_memory_budget = daemon.plan.shard_memory,
-        .log_level = (enum log_level)config_integer(config, PROPERTY_LOG_LEVEL),
-    };
     struct uring_backend *backend = NULL;
-    if (uring_backend_create(&options, &backend, &error) != STATUS_OK)
+    if (create_backend(&daemon, &backend, warnings, &error) != STATUS_OK)
         return command_fail(EXIT_FAILED, "%s", error.message);
-    daemon.reactor = reactor_create(uring_backend_ios(backend), options.shard_count);
+    daemon.reactor = reactor_create(uring_backend_ios(backend), daemon.plan.shard_count);
     log_start(&daemon, writer_slice(warnings));
     const enum exit_status status = run_node(&daemon);
     reactor_destroy(daemon.reactor);

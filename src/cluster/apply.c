@@ -203,12 +203,40 @@ static enum status register_broker(struct broker broker, struct image *image, st
         broker.placed_count = old->placed_count;
         broker.replica_count = old->replica_count;
         broker.preferred_count = old->preferred_count;
+        broker.in_maintenance = old->in_maintenance;
+        broker.is_leaving = old->is_leaving;
+        broker.is_absent = old->is_absent;
         if (uuid_equal(old->directory, broker.directory))
             broker.directory_index = old->directory_index;
         else
             VECTOR_PUSH(&image->retired, (struct retired_directory){old->directory, old->id});
     }
+    image->is_rebalancing |= old == NULL && image->topics.count > 0;
     draft_put_broker(image, &broker);
+    return STATUS_OK;
+}
+
+static enum status change_broker(const struct command *command, struct image *image,
+                                 struct error *error)
+{
+    struct broker *broker = draft_edit_broker(image, command->node);
+    if (broker == NULL || (command->kind == COMMAND_REMOVE_BROKER && broker->replica_count > 0))
+        return FAIL(error, STATUS_CORRUPT, "a command cannot change broker %d so", command->node);
+    if (command->kind == COMMAND_SET_MAINTENANCE) {
+        broker->in_maintenance = command->turns_on;
+        return STATUS_OK;
+    }
+    image->brokers_index = image->index;
+    if (command->kind == COMMAND_REMOVE_BROKER) {
+        VECTOR_PUSH(&image->retired, (struct retired_directory){broker->directory, broker->id});
+        image->removed_count++;
+        draft_remove_broker(image, broker->id);
+        return STATUS_OK;
+    }
+    *(command->kind == COMMAND_SET_LEAVING ? &broker->is_leaving : &broker->is_absent) =
+        command->turns_on;
+    /* Others may have taken its replicas meanwhile. */
+    image->is_rebalancing |= !command->turns_on;
     return STATUS_OK;
 }
 
@@ -244,6 +272,7 @@ enum status command_apply(const struct command *command, struct image *image, st
     switch (command->kind) {
     case COMMAND_FOUND_CLUSTER:
         image->cluster = command->id;
+        image->config_index = image->index;
         return configure(image->config, SCOPE_CLUSTER, command, error);
     case COMMAND_REGISTER_BROKER:
         return register_broker(command->broker, image, error);
@@ -257,7 +286,16 @@ enum status command_apply(const struct command *command, struct image *image, st
     case COMMAND_FINISH_MOVE:
     case COMMAND_MOVE_TO_SHARD:
         return change_topic(command, image, error);
+    case COMMAND_SET_MAINTENANCE:
+    case COMMAND_SET_LEAVING:
+    case COMMAND_SET_ABSENT:
+    case COMMAND_REMOVE_BROKER:
+        return change_broker(command, image, error);
+    case COMMAND_SET_REBALANCING:
+        image->is_rebalancing = command->turns_on;
+        return STATUS_OK;
     case COMMAND_CONFIGURE_CLUSTER:
+        image->config_index = image->index;
         return configure(image->config, SCOPE_CLUSTER, command, error);
     case COMMAND_CONFIGURE_GROUP:
         return configure_group(command, image, error);

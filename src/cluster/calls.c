@@ -13,6 +13,7 @@
 struct calls {
     struct cluster *cluster;
     struct leader_service *services[SERVICE_END];
+    struct leader_service extent;
     struct rpc_receiver requests;
     struct rpc_receiver answers;
     struct rpc_observer observer;
@@ -212,12 +213,25 @@ void cluster_call(struct cluster *cluster, const struct assignment *assignment,
     shard_send(cluster->shard, home, &call->request.message);
 }
 
+static void serve_extent(struct leader_service *service, struct partition *partition,
+                         struct leader_request *request)
+{
+    (void)service;
+    int64_t *values = request->answer.values;
+    values[EXTENT_HIGH_WATERMARK] = partition_high_watermark(partition);
+    values[EXTENT_SIZE] = (int64_t)partition_size(partition);
+    values[EXTENT_LAGGING_SIZE] = (int64_t)partition_lagging_size(partition);
+    leader_request_answer(request);
+}
+
 void calls_start(struct cluster *cluster)
 {
     struct calls *calls = cluster->calls = NEW(struct calls);
     *calls = (struct calls){cluster, .requests = {receive_request}, .answers = {receive_answer},
                             .observer = {on_peer_changed},
                             .next_number = shard_random(cluster->shard) / 2};
+    calls->extent.serve = serve_extent;
+    cluster_offer(cluster, SERVICE_EXTENT, &calls->extent);
     rpc_set_receiver(cluster->rpc, RPC_CALL, &calls->requests);
     rpc_set_receiver(cluster->rpc, RPC_ANSWER, &calls->answers);
     rpc_observe(cluster->rpc, &calls->observer);

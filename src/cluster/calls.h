@@ -7,7 +7,15 @@
 enum leader_service_kind {
     SERVICE_TRANSACTIONS = 1,
     SERVICE_MARKERS = 2,
+    SERVICE_EXTENT = 3, /* this package's own, with no body */
     SERVICE_END,
+};
+
+/* The places of its answer's values. */
+enum {
+    EXTENT_HIGH_WATERMARK,
+    EXTENT_SIZE,
+    EXTENT_LAGGING_SIZE,
 };
 
 enum {

@@ -101,13 +101,54 @@ const struct replica *cluster_controller_replica(const struct cluster *cluster)
                                                                            : NULL;
 }
 
+int32_t cluster_controller_id(const struct cluster *cluster)
+{
+    const struct replica *replica = cluster_controller_replica(cluster);
+    if (replica != NULL && replica_is_leader(replica))
+        return cluster->node_id;
+    if (replica == NULL || !replica->core.has_leader || replica->core.role != RAFT_FOLLOWER)
+        return -1;
+    const struct broker *leader =
+        image_find_broker_by_directory(cluster->image, replica->core.leader.directory);
+    return leader != NULL ? leader->id : -1;
+}
+
+bool cluster_is_voter(const struct cluster *cluster, struct uuid directory)
+{
+    VECTOR_FOR_EACH (configuration, &cluster->controller->replica.configurations) {
+        const struct raft_member *member =
+            configuration_find(configuration, (struct raft_id){directory});
+        if (member != NULL && member->votes)
+            return true;
+    }
+    return false;
+}
+
+static struct node_report own_report(const struct cluster *cluster)
+{
+    return (struct node_report){store_admission(cluster->store) == STORE_FULL,
+                                store_space(cluster->store), cluster->image->config_index};
+}
+
+struct node_report cluster_node_report(const struct cluster *cluster, const struct broker *broker)
+{
+    const struct peer *peer = rpc_find_peer(cluster->rpc, broker->directory);
+    if (broker->id == cluster->node_id)
+        return own_report(cluster);
+    return peer != NULL ? peer->report : (struct node_report){0};
+}
+
+void cluster_hand_over_controller(struct cluster *cluster, struct uuid directory)
+{
+    replica_hand_over(&cluster->controller->replica, directory);
+}
+
 struct shard_health cluster_check_health(struct cluster *cluster)
 {
     const int64_t limit =
         config_integer(cluster->node->config, PROPERTY_WEIR_DISK_STALL_TIMEOUT_MS) * MILLISECOND;
     raft_host_review_disk(&cluster->raft);
-    return (struct shard_health){store_stall_time(cluster->store) < limit,
-                                 store_admission(cluster->store) == STORE_FULL};
+    return (struct shard_health){store_stall_time(cluster->store) < limit, own_report(cluster)};
 }
 
 struct submission {

@@ -7,6 +7,9 @@
 #include "src/raft/host.h"
 #include "src/storage/store.h"
 
+/* Begins the cause of such a failure. */
+#define METADATA_UNREADABLE "cannot read the cluster's metadata"
+
 /* What the shards of a node share. It does not change while they run. */
 struct cluster_node {
     struct uuid cluster;
@@ -49,6 +52,7 @@ struct cluster {
     const struct image *image;
     int32_t node_id;          /* -1 until the image has this node's directory */
     struct condition changed; /* a new image, news of a leader, or the stop */
+    uint64_t route_changes;   /* rises with all news of leaders */
     bool stopping;
 
     /* The rest is this package's. */
@@ -106,6 +110,14 @@ struct partition *cluster_next_partition(const struct cluster *cluster,
                                          const struct partition *partition);
 /* On shard 0: this node's replica of the controller's group, or NULL before the start. */
 const struct replica *cluster_controller_replica(const struct cluster *cluster);
+
+/* The next four are for shard 0, and give what this node has last heard. */
+/* -1 when none is known. */
+int32_t cluster_controller_id(const struct cluster *cluster);
+/* In the controller, by any configuration that may still count. */
+bool cluster_is_voter(const struct cluster *cluster, struct uuid directory);
+struct node_report cluster_node_report(const struct cluster *cluster, const struct broker *broker);
+void cluster_hand_over_controller(struct cluster *cluster, struct uuid directory);
 
 /* Call once a beat. It also has leaderships handed over while the disk is full. */
 struct shard_health cluster_check_health(struct cluster *cluster);

@@ -1,5 +1,5 @@
 /* A command in the log: a version (1 byte), the kind (1), then every field of the struct in order
- * as varints and sized strings, with the three flags in one byte. Only the commands that found the
+ * as varints and sized strings, with the flags in one byte. Only the commands that found the
  * cluster or register a broker have the broker. */
 #include "src/cluster/command.h"
 
@@ -10,6 +10,7 @@ enum {
     FLAG_REPLACES_SETTINGS = 1 << 0,
     FLAG_VALIDATE_ONLY = 1 << 1,
     FLAG_KEEPS_REPLICATION_FACTOR = 1 << 2,
+    FLAG_TURNS_ON = 1 << 3,
 };
 
 static bool has_broker(const struct command *command)
@@ -40,6 +41,7 @@ void command_encode(const struct command *command, struct writer *writer)
     write_zigzag(writer, command->node);
     write_varint(writer, command->shard);
     write_u8(writer, (command->replaces_settings ? FLAG_REPLACES_SETTINGS : 0) |
+                         (command->turns_on ? FLAG_TURNS_ON : 0) |
                          (command->validate_only ? FLAG_VALIDATE_ONLY : 0) |
                          (command->keeps_replication_factor ? FLAG_KEEPS_REPLICATION_FACTOR : 0));
     if (has_broker(command))
@@ -92,6 +94,7 @@ enum status command_decode(struct slice bytes, struct arena *arena, struct comma
     command->shard = (uint32_t)read_varint(&reader);
     const uint8_t flags = read_u8(&reader);
     command->replaces_settings = flags & FLAG_REPLACES_SETTINGS;
+    command->turns_on = flags & FLAG_TURNS_ON;
     command->validate_only = flags & FLAG_VALIDATE_ONLY;
     command->keeps_replication_factor = flags & FLAG_KEEPS_REPLICATION_FACTOR;
     if (has_broker(command))

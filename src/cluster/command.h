@@ -25,6 +25,11 @@ enum command_kind {
     COMMAND_MOVE_TO_SHARD = 12, /* name, partition, node, shard */
     COMMAND_SET_QUOTA = 13, /* name: its key; settings: rates by their names, where 0 removes one */
     COMMAND_CONFIGURE_GROUP = 14, /* name: a consumer group's id; settings, replaces_settings */
+    COMMAND_SET_MAINTENANCE = 15, /* node, turns_on */
+    COMMAND_SET_LEAVING = 16,     /* node, turns_on */
+    COMMAND_SET_ABSENT = 17,      /* node, turns_on */
+    COMMAND_REMOVE_BROKER = 18,   /* node */
+    COMMAND_SET_REBALANCING = 19, /* turns_on */
 };
 
 struct setting {
@@ -57,6 +62,7 @@ struct command {
     /* For COMMAND_MOVE: refuse a list of another length than the partition has now. */
     bool keeps_replication_factor;
     bool replaces_settings; /* those that it does not name go back to their defaults */
+    bool turns_on;
     struct broker broker;
     int64_t first_producer_id; /* the leader sets it */
     int64_t producer_id_count;

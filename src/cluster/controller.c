@@ -159,8 +159,8 @@ static void keep_applying(struct fiber *fiber, void *argument)
     struct controller *controller = argument;
     uint64_t followed_index = 0;
     while (!fiber_is_cancelled(fiber)) {
-        if (controller->image->brokers_index != followed_index) {
-            followed_index = controller->image->brokers_index;
+        if (members_revision(controller->image) != followed_index) {
+            followed_index = members_revision(controller->image);
             members_follow(controller);
         }
         if (!replica_is_committed(&controller->replica, controller->applied_index + 1)) {
@@ -172,7 +172,7 @@ static void keep_applying(struct fiber *fiber, void *argument)
         if (status == STATUS_WOULD_WAIT) {
             fiber_sleep(fiber, READ_RETRY_DELAY);
         } else if (status != STATUS_OK) {
-            error_prefix(&error, "cannot read the cluster's metadata");
+            error_prefix(&error, METADATA_UNREADABLE);
             cluster_fail(controller->cluster, &error);
             return;
         }
@@ -237,7 +237,7 @@ enum status controller_start(struct fiber *fiber, struct controller *controller,
     const enum status status = replica_start(fiber, &controller->replica, &methods, &cluster->raft,
                                              log, 0, &founders, error);
     if (status != STATUS_OK) {
-        error_prefix(error, "cannot read the cluster's metadata");
+        error_prefix(error, METADATA_UNREADABLE);
         return status;
     }
     submission_start(controller);

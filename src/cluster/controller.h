@@ -52,6 +52,12 @@ static inline bool controller_wait(struct fiber *fiber, struct controller *contr
 /* members.c: keeps the peers and the controller's own members in step with the applied image. */
 void members_follow(struct controller *controller);
 
+/* Who votes depends on the brokers, and on whether racks count. */
+static inline uint64_t members_revision(const struct image *image)
+{
+    return MAX(image->brokers_index, image->config_index);
+}
+
 /* publishing.c */
 void publishing_keep_up(struct fiber *fiber, void *argument);
 

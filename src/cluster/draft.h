@@ -33,6 +33,8 @@ static inline bool broker_is_sound(const struct broker *broker)
 
 /* NULL when there is none. */
 struct broker *draft_edit_broker(struct image *image, int32_t id);
+/* No assignment names it. */
+void draft_remove_broker(struct image *image, int32_t id);
 /* Copies the broker, and replaces any with that id. */
 void draft_put_broker(struct image *image, const struct broker *broker);
 

@@ -15,6 +15,11 @@ static void report(const struct shard *shard, const struct command *command)
     if (command->kind == COMMAND_REGISTER_BROKER)
         shard_log(shard, LOG_INFO, "controller", "registered node %d at %s", command->broker.id,
                   endpoint_address(&command->broker.rpc_address).text);
+    if (command->kind == COMMAND_REMOVE_BROKER)
+        shard_log(shard, LOG_INFO, "controller", "removed node %d", command->node);
+    if (command->kind == COMMAND_SET_ABSENT && command->turns_on)
+        shard_log(shard, LOG_WARN, "controller", "node %d has been down so long that it is absent",
+                  command->node);
     if (command->kind == COMMAND_FINISH_MOVE)
         shard_log(shard, LOG_INFO, "controller", "moved %.*s/%d", SLICE_PRINT(command->name),
                   command->partition);

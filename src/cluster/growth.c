@@ -54,7 +54,7 @@ void growth_keep_internal_topics(struct fiber *fiber, void *argument)
     for (uint64_t reviewed_index = 0; !controller->cluster->stopping;) {
         const uint64_t index = controller->image->index;
         if (!replica_is_leader(&controller->replica) || index == reviewed_index ||
-            controller->image->brokers.count < USUAL_REPLICATION_FACTOR)
+            image_staying_count(controller->image) < USUAL_REPLICATION_FACTOR)
             controller_wait(fiber, controller, TIME_NEVER);
         else if (grow_all(fiber, controller))
             reviewed_index = index;

@@ -168,6 +168,30 @@ enum status topic_name_check(struct slice name, struct error *error)
     return STATUS_OK;
 }
 
+size_t image_staying_count(const struct image *image)
+{
+    size_t count = 0;
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        count += !broker->is_leaving;
+    return count;
+}
+
+uint64_t image_capacity_of(const struct image *image, const struct broker *broker)
+{
+    const uint64_t per_shard =
+        (uint64_t)config_integer(image->config, PROPERTY_TOPIC_PARTITIONS_PER_SHARD);
+    return broker->shard_count * MIN(per_shard, broker->max_replicas_per_shard);
+}
+
+const char *image_leaders_preference(const struct image *image, const struct config *topic)
+{
+    const struct config_resolved value =
+        config_resolve(topic, image->config, TOPIC_LEADERS_PREFERENCE);
+    return config_boolean(image->config, PROPERTY_ENABLE_RACK_AWARENESS)
+               ? config_string(value.config, value.id)
+               : "none";
+}
+
 struct image *image_draft(const struct image *image)
 {
     struct image *draft = NEW(struct image);
@@ -179,6 +203,9 @@ struct image *image_draft(const struct image *image)
     draft->index = image->index;
     draft->cluster = image->cluster;
     draft->brokers_index = image->brokers_index;
+    draft->removed_count = image->removed_count;
+    draft->is_rebalancing = image->is_rebalancing;
+    draft->config_index = image->config_index;
     draft->next_group = image->next_group;
     draft->next_producer_id = image->next_producer_id;
     VECTOR_FOR_EACH (broker, &image->brokers)
@@ -324,17 +351,23 @@ struct broker *draft_edit_broker(struct image *image, int32_t id)
     return (struct broker *)image_find_broker(image, id);
 }
 
+void draft_remove_broker(struct image *image, int32_t id)
+{
+    struct broker *broker = draft_edit_broker(image, id);
+    if (broker == NULL)
+        return;
+    VECTOR_FREE(&broker->listeners);
+    VECTOR_REMOVE(&image->brokers, (size_t)(broker - image->brokers.items), 1);
+}
+
 void draft_put_broker(struct image *image, const struct broker *broker)
 {
     struct broker copy = *broker;
     memset(&copy.listeners, 0, sizeof copy.listeners);
     VECTOR_FOR_EACH (listener, &broker->listeners)
         VECTOR_PUSH(&copy.listeners, *listener);
-    const size_t place = VECTOR_COUNT_WHILE(&image->brokers, other, other->id < broker->id);
-    if (image_find_broker(image, broker->id) != NULL) {
-        VECTOR_FREE(&image->brokers.items[place].listeners);
-        VECTOR_REMOVE(&image->brokers, place, 1);
-    }
+    draft_remove_broker(image, broker->id);
+    const size_t place = VECTOR_COUNT_WHILE(&image->brokers, other, other->id < copy.id);
     VECTOR_INSERT(&image->brokers, place, copy);
 }
 

@@ -36,8 +36,9 @@ struct broker {
     int32_t id;
     struct uuid directory;
     uint32_t shard_count;
-    uint64_t max_replicas_per_shard;   /* that its memory allows */
-    char rack[256];                    /* empty for none */
+    uint64_t max_replicas_per_shard; /* that its memory allows */
+    char rack[256];                  /* empty for none */
+    char version[32];
     struct endpoint rpc_address;       /* as advertised */
     VECTOR(struct endpoint) listeners; /* as advertised */
 
@@ -46,9 +47,12 @@ struct broker {
     uint64_t placed_count;    /* replicas ever placed on it, which deals them out to its shards */
     uint64_t replica_count;
     uint64_t preferred_count; /* partitions whose first replica it is */
+    bool in_maintenance;      /* it should lead nothing */
+    bool is_leaving;          /* it is removed once it holds nothing */
+    bool is_absent;           /* it has been down for long */
 };
 
-/* A data directory whose node now has another. */
+/* A data directory whose node now has another, or was removed. */
 struct retired_directory {
     struct uuid directory;
     int32_t node;
@@ -78,6 +82,9 @@ struct image {
     VECTOR(struct group_assignment) assignments; /* the topics', by group, holding none either */
     VECTOR(struct quota) quotas;                 /* by key */
     VECTOR(struct configured_group) configured_groups; /* by id */
+    uint64_t removed_count;                            /* of brokers */
+    bool is_rebalancing;
+    uint64_t config_index; /* of the last entry that changed a cluster property */
     uint64_t next_group;
     int64_t next_producer_id;
 };
@@ -104,6 +111,13 @@ static inline bool image_has_deleted(const struct image *image, uint64_t group)
     return group != CONTROLLER_GROUP && group < image->next_group &&
            image_find_assignment(image, group) == NULL;
 }
+
+/* Of the brokers that are not leaving. */
+size_t image_staying_count(const struct image *image);
+/* How many replicas the broker may hold. */
+uint64_t image_capacity_of(const struct image *image, const struct broker *broker);
+/* The one that holds for a topic with these properties, for preference_rank. */
+const char *image_leaders_preference(const struct image *image, const struct config *topic);
 
 /* The id that clients see: the cluster_id property, or else the cluster's UUID. */
 void image_format_cluster_id(const struct image *image, struct writer *text);

@@ -65,6 +65,11 @@ static inline bool directory_is_up(const struct cluster *cluster, struct uuid di
     return uuid_equal(directory, cluster->node->directory) || (peer != NULL && peer->up);
 }
 
+static inline bool cluster_awaits_founders(const struct cluster *cluster, const struct image *image)
+{
+    return image->brokers.count + image->removed_count < cluster->node->founder_count;
+}
+
 static inline void cluster_fail(const struct cluster *cluster, const struct error *cause)
 {
     cluster->node->failed(cluster->node->context, cluster->shard, cause->message);

@@ -97,7 +97,7 @@ static bool is_settled(const struct controller *controller)
 {
     const struct cluster *cluster = controller->cluster;
     const struct replica *replica = &controller->replica;
-    return cluster->image->brokers.count >= cluster->node->founder_count &&
+    return !cluster_awaits_founders(cluster, cluster->image) &&
            configuration_has_same_members(&replica->configurations.items[0], &replica->target);
 }
 

@@ -1,36 +1,41 @@
 /* The controller's own members are all the brokers, of which a few vote. */
 #include "src/cluster/controller.h"
 
-/* Racks take turns, so that the loss of one takes as few voters as it can. */
-static size_t rank_in_rack(const struct image *image, const struct broker *broker)
+/* Absent brokers come last, and racks take turns, so that the loss of one takes as few voters as
+ * it can. */
+static size_t rank_of(const struct image *image, const struct broker *broker)
 {
-    size_t rank = 0;
-    for (const struct broker *other = image->brokers.items; other < broker; other++)
-        rank += strcmp(other->rack, broker->rack) == 0;
+    const bool knows_racks = config_boolean(image->config, PROPERTY_ENABLE_RACK_AWARENESS);
+    size_t rank = broker->is_absent ? image->brokers.count : 0;
+    for (const struct broker *other = image->brokers.items; other < broker && knows_racks; other++)
+        rank += !other->is_leaving && !other->is_absent && strcmp(other->rack, broker->rack) == 0;
     return rank;
 }
 
 static bool votes(const struct image *image, const struct broker *broker)
 {
-    const size_t rank = rank_in_rack(image, broker);
+    const size_t rank = rank_of(image, broker);
     size_t ahead = 0;
     VECTOR_FOR_EACH (other, &image->brokers) {
-        const size_t other_rank = rank_in_rack(image, other);
-        ahead += other_rank < rank || (other_rank == rank && other < broker);
+        const size_t other_rank = rank_of(image, other);
+        ahead +=
+            !other->is_leaving && (other_rank < rank || (other_rank == rank && other < broker));
     }
-    return ahead < CONTROLLER_VOTERS_MAX;
+    return !broker->is_leaving && ahead < CONTROLLER_VOTERS_MAX;
 }
 
 static void set_target(struct controller *controller)
 {
     const struct image *image = controller->image;
     const struct cluster_node *node = controller->cluster->node;
-    AUTO(configuration_free) struct raft_configuration target = {.revision = image->brokers_index};
+    AUTO(configuration_free)
+    struct raft_configuration target = {.revision = members_revision(image)};
     VECTOR_FOR_EACH (broker, &image->brokers)
         VECTOR_PUSH(&target.members,
                     (struct raft_member){{broker->directory}, votes(image, broker)});
     /* A founder that has yet to register stays, until enough others have come in its place. */
-    for (size_t rank = 0; rank < node->founder_count && image->brokers.count < node->founder_count;
+    for (size_t rank = 0;
+         rank < node->founder_count && cluster_awaits_founders(controller->cluster, image);
          rank++) {
         const struct raft_member founder = {{node->founders[rank]}, true};
         if (configuration_find(&target, founder.id) == NULL &&

@@ -1,12 +1,14 @@
 /* Which brokers get a partition's replicas. */
 #include "src/cluster/internal.h"
 #include "src/cluster/plan.h"
+#include "src/config/preference.h"
 
 /* A broker, with what the command in hand has given it so far. */
 struct candidate {
     const struct broker *broker;
     bool is_up;
     uint64_t room;
+    unsigned rank;
     uint64_t replica_count;
     uint64_t preferred_count;
     uint64_t last_use;
@@ -18,33 +20,27 @@ struct candidates {
     uint64_t use_count;
 };
 
-static uint64_t capacity_of(const struct image *image, const struct broker *broker)
-{
-    const uint64_t per_shard =
-        (uint64_t)config_integer(image->config, PROPERTY_TOPIC_PARTITIONS_PER_SHARD);
-    return broker->shard_count * MIN(per_shard, broker->max_replicas_per_shard);
-}
-
 static uint64_t room_of(const struct image *image, const struct broker *broker)
 {
-    const uint64_t capacity = capacity_of(image, broker);
+    const uint64_t capacity = image_capacity_of(image, broker);
     return capacity - MIN(capacity, broker->replica_count);
 }
 
-static struct candidates candidates_make(const struct plan *plan)
+static struct candidates candidates_make(const struct plan *plan, const char *preference)
 {
     const struct image *image = plan->image;
     struct candidates candidates = {
         ARENA_ARRAY(plan->arena, struct candidate, image->brokers.count)};
     VECTOR_FOR_EACH (broker, &image->brokers)
-        candidates.items[candidates.count++] = (struct candidate){
-            broker, directory_is_up(plan->cluster, broker->directory), room_of(image, broker)};
+        candidates.items[candidates.count++] =
+            (struct candidate){broker, directory_is_up(plan->cluster, broker->directory),
+                               room_of(image, broker), preference_rank(preference, broker->rack)};
     return candidates;
 }
 
 /* The lowest wins, by the first term that differs. */
 struct score {
-    uint64_t terms[7];
+    uint64_t terms[9];
 };
 
 static bool is_lower(const struct score *a, const struct score *b)
@@ -55,7 +51,8 @@ static bool is_lower(const struct score *a, const struct score *b)
     return false;
 }
 
-/* Each topic is spread evenly by itself, and what all topics hold only breaks ties. */
+/* Each topic is spread evenly by itself, and what all topics hold only breaks ties. The first
+ * replica goes to a rack where its leader should be. */
 static struct score score_of(const struct plan *plan, const struct candidate *candidate,
                              const int32_t *chosen, size_t count)
 {
@@ -65,13 +62,14 @@ static struct score score_of(const struct plan *plan, const struct candidate *ca
     for (size_t number = 0; number < count; number++) {
         is_chosen |= chosen[number] == broker->id;
         rack_mates +=
+            config_boolean(plan->image->config, PROPERTY_ENABLE_RACK_AWARENESS) &&
             broker->rack[0] != '\0' &&
             strcmp(image_find_broker(plan->image, chosen[number])->rack, broker->rack) == 0;
     }
-    return (struct score){{is_chosen, candidate->replica_count >= candidate->room,
-                           !candidate->is_up, rack_mates, candidate->replica_count,
-                           broker->replica_count * 1024 / broker->shard_count,
-                           candidate->last_use}};
+    return (struct score){
+        {is_chosen, broker->is_leaving, candidate->replica_count >= candidate->room,
+         !candidate->is_up, count == 0 ? candidate->rank : 0, rack_mates, candidate->replica_count,
+         broker->replica_count * 1024 / broker->shard_count, candidate->last_use}};
 }
 
 static struct candidate *choose(const struct plan *plan, struct candidates *candidates,
@@ -93,8 +91,9 @@ static struct candidate *choose(const struct plan *plan, struct candidates *cand
 
 static struct score leader_score(const struct candidate *candidate)
 {
-    return (struct score){{!candidate->is_up, candidate->preferred_count,
-                           candidate->broker->preferred_count, (uint64_t)candidate->broker->id}};
+    return (struct score){{!candidate->is_up, candidate->broker->in_maintenance, candidate->rank,
+                           candidate->preferred_count, candidate->broker->preferred_count,
+                           (uint64_t)candidate->broker->id}};
 }
 
 static void place_partition(const struct plan *plan, struct candidates *candidates, int32_t *nodes,
@@ -121,7 +120,7 @@ static void place_partition(const struct plan *plan, struct candidates *candidat
 
 void placement_extend(const struct plan *plan, int32_t *nodes, size_t known, size_t count)
 {
-    struct candidates candidates = candidates_make(plan);
+    struct candidates candidates = candidates_make(plan, "none");
     for (; known < count; known++)
         nodes[known] = choose(plan, &candidates, nodes, known)->broker->id;
 }
@@ -163,7 +162,7 @@ enum kafka_error placement_check_room(const struct plan *plan, const struct comm
             (old == NULL || assignment_find(old, broker->id) == NULL))
             return refuse_for_room(
                 (const char *)arena_format(plan->arena, "Broker %d", broker->id).data,
-                broker->replica_count, capacity_of(plan->image, broker), wanted, error);
+                broker->replica_count, image_capacity_of(plan->image, broker), wanted, error);
     }
     return KAFKA_NONE;
 }
@@ -176,17 +175,19 @@ static enum kafka_error check_total_room(const struct image *image, uint64_t wan
     uint64_t capacity = 0;
     VECTOR_FOR_EACH (broker, &image->brokers) {
         count += broker->replica_count;
-        capacity += capacity_of(image, broker);
+        capacity += image_capacity_of(image, broker);
     }
     return count + wanted <= capacity
                ? KAFKA_NONE
                : refuse_for_room("The cluster", count, capacity, wanted, error);
 }
 
-static void place_all(const struct plan *plan, struct command *command, size_t count)
+static void place_all(const struct plan *plan, struct command *command, const struct config *topic,
+                      size_t count)
 {
     const size_t factor = (size_t)command->replication_factor;
-    struct candidates candidates = candidates_make(plan);
+    struct candidates candidates =
+        candidates_make(plan, image_leaders_preference(plan->image, topic));
     int32_t *nodes = arena_allocate(plan->arena, count * factor * sizeof *nodes);
     for (size_t partition = 0; partition < count; partition++)
         place_partition(plan, &candidates, nodes + partition * factor, factor);
@@ -194,15 +195,15 @@ static void place_all(const struct plan *plan, struct command *command, size_t c
     command->replicas.count = count * factor;
 }
 
-enum kafka_error plan_placement(const struct plan *plan, struct command *command, size_t count,
-                                struct error *error)
+enum kafka_error plan_placement(const struct plan *plan, struct command *command,
+                                const struct config *topic, size_t count, struct error *error)
 {
     const size_t factor = (size_t)command->replication_factor;
     enum kafka_error refusal = check_total_room(plan->image, count * factor, error);
     if (refusal != KAFKA_NONE)
         return refusal;
     if (command->replicas.count == 0)
-        place_all(plan, command, count);
+        place_all(plan, command, topic, count);
     if (command->replicas.count != count * factor)
         return FAIL(error, KAFKA_INVALID_REPLICA_ASSIGNMENT,
                     "The assignment must name %zu brokers for each of %zu partitions.", factor,

@@ -1,10 +1,11 @@
 /* The leader's checks and choices, before a command enters the log. */
 #include "src/cluster/plan.h"
 
-static enum kafka_error check_settings(const struct command *command, enum property_scope scope,
-                                       struct error *error)
+#include "src/cluster/internal.h"
+
+static enum kafka_error try_settings(const struct command *command, enum property_scope scope,
+                                     struct config *trial, struct error *error)
 {
-    struct config *trial = config_create();
     enum status status = STATUS_OK;
     VECTOR_FOR_EACH (setting, &command->settings) {
         /* Taking back one that does not exist is a mistake too, which an empty value names. */
@@ -14,8 +15,16 @@ static enum kafka_error check_settings(const struct command *command, enum prope
         if (status != STATUS_OK)
             break;
     }
-    config_destroy(trial);
     return status == STATUS_OK ? KAFKA_NONE : KAFKA_INVALID_CONFIG;
+}
+
+static enum kafka_error check_settings(const struct command *command, enum property_scope scope,
+                                       struct error *error)
+{
+    struct config *trial = config_create();
+    const enum kafka_error refusal = try_settings(command, scope, trial, error);
+    config_destroy(trial);
+    return refusal;
 }
 
 static enum kafka_error check_group_settings(const struct command *command,
@@ -71,7 +80,10 @@ static enum kafka_error check_new_name(struct slice name, const struct image *im
 /* Founders that have yet to register count, so that an early topic does not get a single copy. */
 static int32_t usual_replication_factor(const struct plan *plan)
 {
-    const size_t count = MAX(plan->image->brokers.count, plan->cluster->node->founder_count);
+    const size_t count =
+        MAX(image_staying_count(plan->image), cluster_awaits_founders(plan->cluster, plan->image)
+                                                  ? plan->cluster->node->founder_count
+                                                  : 0);
     return count >= USUAL_REPLICATION_FACTOR ? USUAL_REPLICATION_FACTOR : 1;
 }
 
@@ -92,28 +104,30 @@ static enum kafka_error choose_shape(const struct plan *plan, struct command *co
     if (command->partition_count < 1)
         return FAIL(error, KAFKA_INVALID_PARTITIONS, "A topic needs at least 1 partition, not %d.",
                     command->partition_count);
-    const int32_t most = (int32_t)MIN(image->brokers.count, REPLICATION_FACTOR_MAX);
+    const int32_t most = (int32_t)MIN(image_staying_count(image), REPLICATION_FACTOR_MAX);
     if (command->replication_factor < 1 || command->replication_factor > most)
         return FAIL(error,
                     is_assigned ? KAFKA_INVALID_REPLICA_ASSIGNMENT
                                 : KAFKA_INVALID_REPLICATION_FACTOR,
                     "The replication factor is %d, but this cluster of %zu allows from 1 to %d.",
-                    command->replication_factor, image->brokers.count, most);
+                    command->replication_factor, image_staying_count(image), most);
     return KAFKA_NONE;
 }
 
 static enum kafka_error plan_creation(const struct plan *plan, struct command *command,
                                       struct error *error)
 {
+    struct config *config = config_create();
     enum kafka_error refusal = check_new_name(command->name, plan->image, error);
     if (refusal == KAFKA_NONE)
-        refusal = check_settings(command, SCOPE_TOPIC, error);
+        refusal = try_settings(command, SCOPE_TOPIC, config, error);
     if (refusal == KAFKA_NONE)
         refusal = choose_shape(plan, command, error);
-    if (refusal != KAFKA_NONE)
-        return refusal;
+    if (refusal == KAFKA_NONE)
+        refusal = plan_placement(plan, command, config, (size_t)command->partition_count, error);
     command->id = uuid_generate(&plan->cluster->shard->random);
-    return plan_placement(plan, command, (size_t)command->partition_count, error);
+    config_destroy(config);
+    return refusal;
 }
 
 static enum kafka_error plan_growth(const struct plan *plan, struct command *command,
@@ -132,7 +146,7 @@ static enum kafka_error plan_growth(const struct plan *plan, struct command *com
         return FAIL(error, KAFKA_INVALID_REPLICA_ASSIGNMENT,
                     "The assignment must name %d brokers for each partition.", factor);
     command->replication_factor = factor;
-    return plan_placement(plan, command,
+    return plan_placement(plan, command, topic->config,
                           (size_t)(command->partition_count - topic->partition_count), error);
 }
 
@@ -198,6 +212,14 @@ enum kafka_error command_plan(struct plan *plan, struct command *command, struct
         return check_settings(command, SCOPE_CLUSTER, error);
     case COMMAND_CONFIGURE_GROUP:
         return check_group_settings(command, plan->image, error);
+    case COMMAND_SET_MAINTENANCE:
+    case COMMAND_SET_LEAVING:
+    case COMMAND_SET_ABSENT:
+    case COMMAND_REMOVE_BROKER:
+        return plan_broker_change(plan, command, error);
+    case COMMAND_SET_REBALANCING:
+        plan->changes_nothing = plan->image->is_rebalancing == command->turns_on;
+        return KAFKA_NONE;
     case COMMAND_SET_QUOTA:
         return plan->image->quotas.count < QUOTAS_MAX ||
                        image_find_quota(plan->image, command->name) != NULL

@@ -37,14 +37,19 @@ void plan_founding(struct plan *plan, struct command *command);
 MUST_USE enum kafka_error plan_registration(struct plan *plan, struct broker *broker,
                                             struct error *error);
 
+/* plan_operations.c: for each command about a broker's state. */
+MUST_USE enum kafka_error plan_broker_change(struct plan *plan, const struct command *command,
+                                             struct error *error);
+
 /* plan_moves.c: for each command about one partition. */
 MUST_USE enum kafka_error plan_move(struct plan *plan, struct command *command,
                                     const struct topic *topic, struct error *error);
 
 /* placement.c */
-/* Checks or chooses the replicas of `count` new partitions. */
+/* Checks or chooses the replicas of `count` new partitions of a topic with those properties. */
 MUST_USE enum kafka_error plan_placement(const struct plan *plan, struct command *command,
-                                         size_t count, struct error *error);
+                                         const struct config *topic, size_t count,
+                                         struct error *error);
 /* That each run of `factor` replicas names distinct brokers. */
 MUST_USE enum kafka_error placement_check_nodes(const struct plan *plan,
                                                 const struct command *command, size_t factor,

@@ -22,7 +22,7 @@ void plan_founding(struct plan *plan, struct command *command)
     command->id = node->cluster;
     plan->changes_nothing =
         !uuid_is_zero(image->cluster) &&
-        (command->settings.count == 0 || image->brokers.count >= node->founder_count ||
+        (command->settings.count == 0 || !cluster_awaits_founders(plan->cluster, image) ||
          founder_rank(node, directory) < 0 ||
          image_find_broker_by_directory(image, directory) != NULL);
 }
@@ -36,6 +36,14 @@ static const struct broker *find_by_address(const struct image *image,
     return NULL;
 }
 
+static bool was_ever_used(const struct image *image, int32_t id)
+{
+    VECTOR_FOR_EACH (retired, &image->retired)
+        if (retired->node == id)
+            return true;
+    return image_find_broker(image, id) != NULL;
+}
+
 /* Founders are numbered in the order of the seeds, and the others come after them. */
 static int32_t free_id(const struct plan *plan, struct uuid directory)
 {
@@ -43,7 +51,7 @@ static int32_t free_id(const struct plan *plan, struct uuid directory)
     int32_t id = founder_rank(node, directory);
     if (id < 0)
         id = (int32_t)node->founder_count;
-    while (image_find_broker(plan->image, id) != NULL)
+    while (was_ever_used(plan->image, id))
         id++;
     return id;
 }

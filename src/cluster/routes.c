@@ -66,6 +66,7 @@ static void merge_batch(struct cluster *cluster, const struct route_batch *batch
                 route->leader.node = -1;
     VECTOR_FOR_EACH (route, &batch->routes)
         merge(cluster, route);
+    cluster->route_changes++;
     condition_broadcast(&cluster->changed);
 }
 

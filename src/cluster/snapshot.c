@@ -15,6 +15,7 @@ void broker_encode(const struct broker *broker, struct writer *writer)
     write_varint(writer, broker->shard_count);
     write_varint(writer, broker->max_replicas_per_shard);
     write_sized(writer, slice_from_string(broker->rack));
+    write_sized(writer, slice_from_string(broker->version));
     write_endpoint(writer, &broker->rpc_address);
     write_varint(writer, broker->listeners.count);
     VECTOR_FOR_EACH (listener, &broker->listeners)
@@ -28,6 +29,7 @@ struct broker broker_decode(struct reader *reader, struct arena *arena)
     broker.shard_count = (uint32_t)read_varint(reader);
     broker.max_replicas_per_shard = read_varint(reader);
     read_text(reader, broker.rack, sizeof broker.rack);
+    read_text(reader, broker.version, sizeof broker.version);
     broker.rpc_address = read_endpoint(reader);
     broker.listeners.count = read_count(reader);
     broker.listeners.items = ARENA_ARRAY(arena, struct endpoint, broker.listeners.count);
@@ -112,6 +114,9 @@ static void encode_brokers(const struct image *image, struct writer *writer)
         broker_encode(broker, writer);
         write_varint(writer, broker->directory_index);
         write_varint(writer, broker->placed_count);
+        write_u8(writer, broker->in_maintenance);
+        write_u8(writer, broker->is_leaving);
+        write_u8(writer, broker->is_absent);
     }
     write_varint(writer, image->brokers_index);
     write_varint(writer, image->retired.count);
@@ -128,6 +133,9 @@ static void decode_brokers(struct reader *reader, struct image *image)
         struct broker broker = broker_decode(reader, &arena);
         broker.directory_index = read_varint(reader);
         broker.placed_count = read_varint(reader);
+        broker.in_maintenance = read_u8(reader);
+        broker.is_leaving = read_u8(reader);
+        broker.is_absent = read_u8(reader);
         if (!broker_is_sound(&broker))
             reader_fail(reader);
         draft_put_broker(image, &broker);
@@ -199,6 +207,9 @@ void image_encode(const struct image *image, struct writer *writer)
         write_sized(writer, group->id);
         encode_config(group->config, SCOPE_GROUP, writer);
     }
+    write_varint(writer, image->removed_count);
+    write_u8(writer, image->is_rebalancing);
+    write_varint(writer, image->config_index);
     write_varint(writer, image->next_group);
     write_zigzag(writer, image->next_producer_id);
 }
@@ -223,6 +234,9 @@ enum status image_decode(struct reader *reader, struct image *image, struct erro
     }
     for (size_t count = read_count(reader); count > 0 && !reader->failed; count--)
         TRY(decode_configured_group(reader, image, error));
+    image->removed_count = read_varint(reader);
+    image->is_rebalancing = read_u8(reader);
+    image->config_index = read_varint(reader);
     image->next_group = read_varint(reader);
     image->next_producer_id = read_zigzag(reader);
     const uint64_t last_group =

@@ -74,6 +74,8 @@ static bool parse_string(const struct property *property, struct slice text, str
     for (size_t index = 0; index < text.size; index++)
         if (text.data[index] < ' ')
             return false;
+    if (property->has_form != NULL && !property->has_form(text))
+        return false;
     *string = slice_clone(text);
     return true;
 }
@@ -212,6 +214,8 @@ const char *config_string(const struct config *config, enum property_id id)
     const struct property *property = property_get(id);
     CHECK(property->type == TYPE_STRING);
     const struct value *value = find_value(config, id);
+    if (property->fallback != PROPERTY_NONE)
+        property = property_get(property->fallback);
     return value != NULL ? (const char *)value->bytes.data : property->default_string;
 }
 

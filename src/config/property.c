@@ -90,6 +90,10 @@ static void describe_choices(const struct property *property, struct writer *tex
 void property_describe_values(enum property_id id, struct writer *text)
 {
     const struct property *property = property_get(id);
+    if (property->form != NULL) {
+        write_format(text, "%s", property->form);
+        return;
+    }
     switch (property->type) {
     case TYPE_BOOLEAN:
         write_format(text, "true or false");

@@ -19,7 +19,8 @@ enum property_id {
     PROPERTY_SEED_SERVERS,
     PROPERTY_SCHEMA_REGISTRY_API,
     PROPERTY_PANDAPROXY_API,
-    PROPERTY_LOG_LEVEL, /* enum log_level */
+    PROPERTY_LOG_LEVEL,       /* enum log_level */
+    PROPERTY_WEIR_IO_BACKEND, /* enum io_backend */
     PROPERTY_SMP,
     PROPERTY_MEMORY,
     PROPERTY_OVERPROVISIONED,
@@ -69,6 +70,15 @@ enum property_id {
     PROPERTY_RAFT_REPLICA_MAX_FLUSH_DELAY_MS,
     PROPERTY_RAFT_REPLICA_MAX_PENDING_FLUSH_BYTES,
     PROPERTY_RAFT_LEARNER_RECOVERY_RATE,
+    PROPERTY_ENABLE_RACK_AWARENESS,
+    PROPERTY_DEFAULT_LEADERS_PREFERENCE,
+    PROPERTY_ENABLE_LEADER_BALANCER,
+    PROPERTY_LEADER_BALANCER_IDLE_TIMEOUT,
+    PROPERTY_PARTITION_AUTOBALANCING_MODE, /* enum autobalancing_mode */
+    PROPERTY_PARTITION_AUTOBALANCING_NODE_AVAILABILITY_TIMEOUT_SEC,
+    PROPERTY_PARTITION_AUTOBALANCING_MAX_DISK_USAGE_PERCENT,
+    PROPERTY_PARTITION_AUTOBALANCING_CONCURRENT_MOVES,
+    PROPERTY_CORE_BALANCING_CONTINUOUS,
     PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND,
     PROPERTY_WEIR_CONTROLLER_SNAPSHOT_ENTRIES,
     PROPERTY_ENABLE_IDEMPOTENCE,
@@ -105,6 +115,7 @@ enum property_id {
     TOPIC_MESSAGE_TIMESTAMP_BEFORE_MAX_MS,
     TOPIC_MIN_INSYNC_REPLICAS,
     TOPIC_WRITE_CACHING, /* enum write_caching */
+    TOPIC_LEADERS_PREFERENCE,
     TOPIC_FLUSH_MS,
     TOPIC_FLUSH_BYTES,
     TOPIC_COMPRESSION_GZIP_LEVEL,
@@ -156,11 +167,23 @@ enum {
     RATIO_ONE = 1000000000,
 };
 
+enum io_backend {
+    IO_BACKEND_AUTOMATIC,
+    IO_BACKEND_URING,
+    IO_BACKEND_EPOLL,
+};
+
 enum property_scope {
     SCOPE_NODE = 1,
     SCOPE_CLUSTER,
     SCOPE_TOPIC,
     SCOPE_GROUP,
+};
+
+enum autobalancing_mode {
+    AUTOBALANCING_CONTINUOUS,
+    AUTOBALANCING_NODE_ADD,
+    AUTOBALANCING_OFF,
 };
 
 enum property_type {
@@ -213,6 +236,9 @@ struct property {
     int64_t maximum;
     bool may_be_unlimited;      /* PROPERTY_UNLIMITED is allowed beside the range */
     const char *const *choices; /* ends with NULL */
+    /* For a string with a form of its own: the test of it, and the words for it. */
+    bool (*has_form)(struct slice text);
+    const char *form;
     /* An address of something that this version does not serve. */
     bool is_unserved;
     const char *help;

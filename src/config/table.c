@@ -1,4 +1,5 @@
 #include "src/base/check.h"
+#include "src/config/preference.h"
 #include "src/config/property.h"
 
 #define MINUTE_MS ((int64_t)60 * 1000)
@@ -17,6 +18,10 @@
 #define RANGE(low, high) .minimum = (int64_t)(low), .maximum = (int64_t)(high)
 #define UNLIMITED_OR_FROM(low) RANGE(low, INT64_MAX), .may_be_unlimited = true
 
+#define PREFERENCE                                                                                 \
+    RANGE(1, 4096), .has_form = preference_is_valid,                                               \
+        .form = "none, racks:A,B or ordered_racks:A,B, with no empty rack"
+
 static const struct endpoint kafka_endpoint = {.host = "127.0.0.1", .port = 9092};
 static const struct endpoint admin_endpoint = {.host = "127.0.0.1", .port = 9644};
 static const struct endpoint rpc_endpoint = {.host = "127.0.0.1", .port = 33145};
@@ -27,9 +32,11 @@ static const char *const log_levels[] = {"error", "warn", "info", "debug", NULL}
 static const char *const cleanup_policies[] = {"compact", "delete", NULL};
 static const char *const compression_types[] = {"producer", "uncompressed", "gzip", "snappy",
                                                 "lz4",      "zstd",         NULL};
+static const char *const io_backends[] = {"auto", "io_uring", "epoll", NULL};
 static const char *const only_false[] = {"false", NULL};
 static const char *const caching_defaults[] = {"false", "true", "disabled", NULL};
 static const char *const caching_choices[] = {"false", "true", NULL};
+static const char *const autobalancing_modes[] = {"continuous", "node_add", "off", NULL};
 static const char *const timestamp_types[] = {"CreateTime", "LogAppendTime", NULL};
 
 static const struct property properties[PROPERTY_COUNT] = {
@@ -118,6 +125,12 @@ static const struct property properties[PROPERTY_COUNT] = {
             .choices = log_levels,
             DEFAULT(2),
             .help = "The least severe lines that are logged.",
+        },
+    [PROPERTY_WEIR_IO_BACKEND] =
+        {
+            NODE("weir_io_backend", TYPE_CHOICE),
+            .choices = io_backends,
+            .help = "With auto, epoll is used where io_uring is missing or denied.",
         },
     [PROPERTY_SMP] =
         {
@@ -451,6 +464,68 @@ static const struct property properties[PROPERTY_COUNT] = {
             RANGE(KIB, 1024 * GIB),
             .help = "The bytes a second that a node sends to replicas that are being added.",
         },
+    [PROPERTY_ENABLE_RACK_AWARENESS] =
+        {
+            CLUSTER("enable_rack_awareness", TYPE_BOOLEAN),
+            .help = "Spreads replicas and the controller's voters over racks, and allows pinning "
+                    "leaders.",
+        },
+    [PROPERTY_DEFAULT_LEADERS_PREFERENCE] =
+        {
+            CLUSTER("default_leaders_preference", TYPE_STRING),
+            .default_string = "none",
+            PREFERENCE,
+            .help = "The default of redpanda.leaders.preference, for the internal topics too.",
+        },
+    [PROPERTY_ENABLE_LEADER_BALANCER] =
+        {
+            CLUSTER("enable_leader_balancer", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "Spreads each topic's leaders evenly. Pinning and maintenance work without it.",
+        },
+    [PROPERTY_LEADER_BALANCER_IDLE_TIMEOUT] =
+        {
+            CLUSTER("leader_balancer_idle_timeout", TYPE_INTEGER),
+            DEFAULT(2 * MINUTE_MS),
+            RANGE(1, DECADE_MS),
+            .help = "Milliseconds between looks at how even leaders are, while no broker comes or "
+                    "goes.",
+        },
+    [PROPERTY_PARTITION_AUTOBALANCING_MODE] =
+        {
+            CLUSTER("partition_autobalancing_mode", TYPE_CHOICE),
+            .choices = autobalancing_modes,
+            .help = "With node_add, replicas spread to new brokers. With continuous, they also "
+                    "leave absent brokers, full disks and wrong racks.",
+        },
+    [PROPERTY_PARTITION_AUTOBALANCING_NODE_AVAILABILITY_TIMEOUT_SEC] =
+        {
+            CLUSTER("partition_autobalancing_node_availability_timeout_sec", TYPE_INTEGER),
+            DEFAULT(900),
+            RANGE(1, INT32_MAX),
+            .help = "A broker that is down this long is absent: others take its vote in the "
+                    "controller, and its replicas.",
+        },
+    [PROPERTY_PARTITION_AUTOBALANCING_MAX_DISK_USAGE_PERCENT] =
+        {
+            CLUSTER("partition_autobalancing_max_disk_usage_percent", TYPE_INTEGER),
+            DEFAULT(80),
+            RANGE(5, 100),
+            .help = "Replicas leave a disk that is fuller, for one that is at least 5 under it.",
+        },
+    [PROPERTY_PARTITION_AUTOBALANCING_CONCURRENT_MOVES] =
+        {
+            CLUSTER("partition_autobalancing_concurrent_moves", TYPE_INTEGER),
+            DEFAULT(50),
+            RANGE(1, 100000),
+            .help = "The balancer begins no move while so many are in progress.",
+        },
+    [PROPERTY_CORE_BALANCING_CONTINUOUS] =
+        {
+            CLUSTER("core_balancing_continuous", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "Keeps the numbers of replicas on a broker's shards even.",
+        },
     [PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND] =
         {
             CLUSTER("weir_scrub_bytes_per_second", TYPE_SIZE),
@@ -686,6 +761,12 @@ static const struct property properties[PROPERTY_COUNT] = {
             .help = "Answers acks=all, and serves consumers, once a majority holds the batch in "
                     "memory. One crash can then lose acknowledged records. Internal topics ignore "
                     "it.",
+        },
+    [TOPIC_LEADERS_PREFERENCE] =
+        {
+            TOPIC("redpanda.leaders.preference", TYPE_STRING, PROPERTY_DEFAULT_LEADERS_PREFERENCE),
+            PREFERENCE,
+            .help = "The racks whose brokers should lead. It needs enable_rack_awareness.",
         },
     [TOPIC_FLUSH_MS] =
         {

@@ -78,6 +78,22 @@ void groups_stop(struct fiber *fiber, struct groups *groups)
     fiber_scope_close(fiber, &groups->loaders);
 }
 
+void groups_visit(const struct groups *groups,
+                  void (*visit)(void *context, struct slice id, size_t member_count,
+                                const struct offsets *offsets),
+                  void *context)
+{
+    LIST_FOR_EACH (coordinator, &groups->coordinators, const struct coordinator, link) {
+        if (coordinator->state != COORDINATOR_READY)
+            continue;
+        LIST_FOR_EACH (hosted, &coordinator->hosted, const struct hosted_group, link) {
+            const struct list *members =
+                hosted->consumers != NULL ? &hosted->consumers->members : &hosted->group.members;
+            visit(context, hosted->id, members->count, &hosted->offsets);
+        }
+    }
+}
+
 void groups_destroy(struct groups *groups)
 {
     CHECK(groups->held_size == 0 && groups->writing_size == 0);

@@ -4,6 +4,7 @@
 
 #include "src/cluster/cluster.h"
 #include "src/groups/call.h"
+#include "src/groups/offsets.h"
 
 /* Call it on every shard before cluster_start. */
 struct groups *groups_create(struct cluster *cluster);
@@ -11,6 +12,12 @@ struct groups *groups_create(struct cluster *cluster);
 void groups_stop(struct fiber *fiber, struct groups *groups);
 /* No call is left on any shard, and the cluster is not yet destroyed. */
 void groups_destroy(struct groups *groups);
+
+/* Shows each group whose coordinator is ready on this shard. `visit` must not wait. */
+void groups_visit(const struct groups *groups,
+                  void (*visit)(void *context, struct slice id, size_t member_count,
+                                const struct offsets *offsets),
+                  void *context);
 
 /* `done` runs once, on this shard, and never inside this call. */
 void groups_call(struct groups *groups, struct group_call *call);

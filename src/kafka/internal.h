@@ -20,6 +20,7 @@ struct server {
     struct fiber_scope workers;
     struct fetch_sessions sessions;
     struct condition emptied;
+    struct traffic traffic;
     int64_t next_warning;
     bool stopping;
 };

@@ -44,9 +44,20 @@ static struct request *request_create(struct connection *connection, struct slic
     return request;
 }
 
+static void count_latency(struct server *server, const struct request *request)
+{
+    const int64_t duration = server->shard->now - request->began;
+    latencies_add(&server->traffic.requests, duration);
+    if (request->handler != NULL && request->handler->key == API_PRODUCE)
+        latencies_add(&server->traffic.produces, duration);
+    else if (request->handler != NULL && request->handler->key == API_FETCH)
+        latencies_add(&server->traffic.fetches, duration);
+}
+
 void request_retire(struct request *request)
 {
     struct server *server = request->connection->server;
+    count_latency(server, request);
     chain_append_chain(&request->connection->output, &request->reply);
     chain_free(&request->reply);
     link_remove(&request->link);

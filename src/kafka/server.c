@@ -79,6 +79,7 @@ static void patrol(struct timer *timer)
 
 void server_warn(struct server *server, const struct io_address *peer, const char *cause)
 {
+    server->traffic.errors++;
     const bool due = server->shard->now >= server->next_warning;
     if (due)
         server->next_warning = server->shard->now + WARNING_INTERVAL;
@@ -122,6 +123,13 @@ void server_hand_over(struct shard *shard, struct server *server, int handle,
     connection->pass = pass;
     connection->arrival.receive = receive_connection;
     shard_send(shard, server->shard->index, &connection->arrival);
+}
+
+struct traffic server_traffic(const struct server *server)
+{
+    struct traffic traffic = server->traffic;
+    traffic.connections = server->connections.count;
+    return traffic;
 }
 
 void server_stop(struct server *server)

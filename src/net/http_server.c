@@ -51,6 +51,8 @@ static const char *status_reason(int status)
         return "Request Header Fields Too Large";
     case 503:
         return "Service Unavailable";
+    case 504:
+        return "Gateway Timeout";
     case 505:
         return "HTTP Version Not Supported";
     default:
@@ -137,6 +139,44 @@ static bool is_head(const struct http_parser *parser)
     return parser->method != NULL && strcmp(parser->method, "HEAD") == 0;
 }
 
+static int hex_value(uint8_t digit)
+{
+    static const char digits[] = "0123456789abcdef";
+    const char *found = digit > ' ' ? memchr(digits, digit | 0x20, 16) : NULL;
+    return found != NULL && digit >= '0' ? (int)(found - digits) : -1;
+}
+
+struct slice http_unescape(struct arena *arena, struct slice text)
+{
+    uint8_t *bytes = arena_allocate(arena, text.size + 1);
+    size_t size = 0;
+    for (size_t place = 0; place < text.size; place++) {
+        const bool has_room = text.data[place] == '%' && place + 2 < text.size;
+        const int high = has_room ? hex_value(text.data[place + 1]) : -1;
+        const int low = high >= 0 ? hex_value(text.data[place + 2]) : -1;
+        bytes[size++] = low >= 0 ? (uint8_t)(high << 4 | low) : text.data[place];
+        place += low >= 0 ? 2 : 0;
+    }
+    return slice_make(bytes, size);
+}
+
+static bool fits(const struct http_route *route, struct http_request *request)
+{
+    struct slice pattern = slice_from_string(route->path);
+    struct slice path = request->path;
+    memset(request->parameters, 0, sizeof request->parameters);
+    request->route = route;
+    for (size_t count = 0; !slice_is_null(pattern) && !slice_is_null(path);) {
+        const struct slice wanted = text_split(&pattern, '/');
+        const struct slice given = text_split(&path, '/');
+        if (wanted.size > 0 && wanted.data[0] == '{' && given.size > 0)
+            request->parameters[count++] = given;
+        else if (!slice_equal(wanted, given))
+            return false;
+    }
+    return slice_is_null(pattern) && slice_is_null(path);
+}
+
 /* On a 405, `allowed` has the methods that the path takes. */
 static void dispatch(struct fiber *fiber, struct connection *connection,
                      struct http_response *response, struct writer *allowed)
@@ -149,7 +189,7 @@ static void dispatch(struct fiber *fiber, struct connection *connection,
     const char *method = is_head(parser) ? "GET" : parser->method;
     for (size_t index = 0; index < options->route_count; index++) {
         const struct http_route *route = &options->routes[index];
-        if (!slice_equal_string(request.path, route->path))
+        if (!fits(route, &request))
             continue;
         if (strcmp(route->method, method) == 0) {
             route->handle(fiber, options->context, &request, response);

@@ -4,12 +4,19 @@
  * malformed, too large or too slow ends only its own connection. */
 #pragma once
 
+#include "src/base/arena.h"
 #include "src/net/listener.h"
+
+enum {
+    HTTP_PARAMETERS_MAX = 4
+};
 
 /* Its slices last until the handler returns. */
 struct http_request {
-    struct slice path;  /* as sent, not decoded */
-    struct slice query; /* after the '?' */
+    const struct http_route *route;
+    struct slice parameters[HTTP_PARAMETERS_MAX]; /* not decoded; null beyond the route's own */
+    struct slice path;                            /* as sent, not decoded */
+    struct slice query;                           /* after the '?' */
     struct slice body;
 };
 
@@ -19,12 +26,14 @@ struct http_response {
     struct writer body;
 };
 
-/* A GET route also answers HEAD. The handler may wait; closing the server cancels its fiber. */
+/* A part of its path in braces takes any text as a parameter, and the first route that fits counts.
+ * A GET route also answers HEAD. The handler may wait; closing the server cancels its fiber. */
 struct http_route {
     const char *method;
     const char *path;
     void (*handle)(struct fiber *fiber, void *context, const struct http_request *request,
                    struct http_response *response);
+    const void *detail; /* for the handler */
 };
 
 struct http_options {
@@ -44,6 +53,9 @@ struct http_options {
 };
 
 struct http_server;
+
+/* Decodes the percent escapes of a parameter, or of a value in a query. */
+struct slice http_unescape(struct arena *arena, struct slice text);
 
 struct http_server *http_server_create(struct shard *shard, const struct http_options *options);
 /* May be called for several addresses. See listener_open for `flag`. */

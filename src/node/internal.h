@@ -38,6 +38,7 @@ struct node {
     struct cluster_node identity;
     struct broker broker;
     struct admin *admin;
+    struct balancer *balancer;
     VECTOR(struct kafka_listener) listeners;
     uint32_t next_server;
     struct gate *gate;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "src/admin/admin.h"
+#include "src/base/version.h"
 #include "src/node/internal.h"
 
 /* What a replica may cost with its last block in memory. Replicas get a quarter of the budget. */
@@ -31,11 +32,6 @@ void node_report_distress(void *context, struct shard *shard, const char *cause)
     *distress = (struct distress){{receive_distress}, node, true};
     error_set(&distress->cause, "%s", cause);
     shard_send(shard, 0, &distress->message);
-}
-
-static bool is_ready(void *node)
-{
-    return node_state(node) == NODE_READY;
 }
 
 static int32_t wanted_id(const struct config *config)
@@ -79,6 +75,7 @@ static void describe(struct node *node)
         .directory = identity->directory,
         .shard_count = node->shard->count,
         .max_replicas_per_shard = shard_memory_budget(node->shard) / 4 / REPLICA_COST,
+        .version = WEIR_VERSION,
         .rpc_address = node->rpc.address,
     };
     const char *rack = config_string(config, PROPERTY_RACK);
@@ -95,6 +92,15 @@ static enum status join_cluster(struct fiber *fiber, struct node *node, struct e
         return STATUS_OK;
     identity->node_id = cluster->node_id;
     return data_directory_save(fiber, &node->directory, error);
+}
+
+static void warn_of_idle_rack(const struct node *node)
+{
+    if (node->broker.rack[0] != '\0' &&
+        !config_boolean(node->clusters[0]->image->config, PROPERTY_ENABLE_RACK_AWARENESS))
+        shard_log(node->shard, LOG_WARN, "node",
+                  "this node has a rack, but replicas are placed without regard to racks until "
+                  "enable_rack_awareness is true");
 }
 
 /* These two run apart from the node's own fiber, which must stay free to stop what they wait for.
@@ -120,6 +126,9 @@ static void finish_starting(struct fiber *fiber, void *argument)
         return;
     listeners_start(node);
     node->state = NODE_READY;
+    admin_offer(node->admin, (struct admin_services){node->services, node->servers, node->balancer,
+                                                     node->directory.path});
+    warn_of_idle_rack(node);
     shard_log(node->shard, LOG_INFO, "node", "node %d is ready, with %zu topics",
               node->clusters[0]->node_id, node->clusters[0]->image->topics.count);
 }
@@ -130,6 +139,7 @@ static void serve(struct fiber *fiber, struct node *node)
     fiber_call_all(fiber, services_create, node);
     rpc_start(node->rpcs[0]);
     node->gate = gate_create(node->clusters[0]);
+    node->balancer = balancer_create(node->clusters[0]);
     node->is_connected = true;
     fiber_spawn(&node->starting, finish_starting, node);
     fiber_spawn(&node->starting, discovery_keep_meeting, node);
@@ -138,12 +148,15 @@ static void serve(struct fiber *fiber, struct node *node)
     node->state = NODE_STOPPING;
     if (!node->failed)
         shard_log(node->shard, LOG_INFO, "node", "stopping");
+    admin_withdraw(node->admin);
     listeners_close(fiber, node);
     peers_close(fiber, node);
     fiber_call_all(fiber, services_stop_serving, node);
     fiber_call_all(fiber, services_stop, node);
     fiber_scope_close(fiber, &node->starting);
+    admin_drain(fiber, node->admin);
     node->is_connected = false;
+    balancer_destroy(fiber, node->balancer);
     rpc_stop(fiber, node->rpcs[0]);
     fiber_call_all(fiber, services_drain, node);
     fiber_call_all(fiber, services_settle, node);
@@ -158,8 +171,7 @@ static enum status acquire(struct fiber *fiber, struct node *node, struct error 
                             config_string(node->config, PROPERTY_DATA_DIRECTORY),
                             wanted_id(node->config), error));
     TRY(listeners_open(fiber, node, error));
-    TRY(admin_create(fiber, config_endpoints(node->config, PROPERTY_ADMIN), is_ready, node,
-                     &node->admin, error));
+    TRY(admin_create(fiber, config_endpoints(node->config, PROPERTY_ADMIN), &node->admin, error));
     TRY(peers_open(fiber, node, error));
     return disk_open(fiber, node, error);
 }
@@ -245,6 +257,11 @@ enum node_state node_state(const struct node *node)
 const struct cluster *node_cluster(const struct node *node, uint32_t shard)
 {
     return node->is_connected ? node->clusters[shard] : NULL;
+}
+
+bool node_balancer_is_at_rest(const struct node *node)
+{
+    return node->is_connected && balancer_status(node->balancer).is_at_rest;
 }
 
 const char *node_failure(const struct node *node)

@@ -30,5 +30,7 @@ void node_stop(struct node *node);
 enum node_state node_state(const struct node *node);
 /* For a driver that runs every shard on one thread, to inspect. NULL while the node has none. */
 const struct cluster *node_cluster(const struct node *node, uint32_t shard);
+/* True only on the controller's leader. */
+bool node_balancer_is_at_rest(const struct node *node);
 /* Why a stopped node could not start or go on, as one line with cause and cure; NULL otherwise. */
 const char *node_failure(const struct node *node);

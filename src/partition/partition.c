@@ -22,6 +22,7 @@ static void on_committed(struct replica *replica)
 static void on_leadership_changed(struct replica *replica)
 {
     struct partition *partition = partition_of(replica);
+    partition->counts.elections_won += partition_is_leader(partition);
     partition->reported_clean = (struct log_point){0};
     partition->listener->leadership_changed(partition->listener, partition);
     tell_watchers(partition);
@@ -114,6 +115,19 @@ uint64_t partition_size(const struct partition *partition)
     for (size_t number = 0; number < log_segment_count(partition->replica.log); number++)
         size += log_segment(partition->replica.log, number).size;
     return size;
+}
+
+uint64_t partition_lagging_size(const struct partition *partition)
+{
+    const struct replica *replica = &partition->replica;
+    const uint64_t start = log_start(replica->log).index;
+    const uint64_t end = log_end(replica->log).index;
+    double lagging = 0;
+    VECTOR_FOR_EACH (progress, &replica->core.members)
+        if (!raft_id_equal(progress->member.id, replica->core.self) && end > start)
+            lagging += (double)(end - CLAMP(progress->matched_index + 1, start, end)) /
+                       (double)(end - start);
+    return (uint64_t)(lagging * (double)partition_size(partition));
 }
 
 enum kafka_error partition_check_leader(const struct partition *partition, int32_t epoch)

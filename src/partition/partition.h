@@ -61,12 +61,22 @@ struct horizon {
     int64_t time_ms;
 };
 
+/* Since the replica was opened. */
+struct partition_counts {
+    uint64_t produced_bytes;
+    uint64_t produced_records;
+    uint64_t fetched_bytes;
+    uint64_t fetched_records;
+    uint64_t elections_won;
+};
+
 struct partition {
     struct shard *shard;
     uint64_t group;
     struct slice topic; /* its name, for messages and for telling internal topics */
     int32_t index;
     struct link link; /* its creator's */
+    struct partition_counts counts;
 
     /* The rest is this package's. */
     struct replica replica;
@@ -160,6 +170,8 @@ static inline int64_t partition_end_offset(const struct partition *partition)
 
 /* The bytes of its segments. */
 uint64_t partition_size(const struct partition *partition);
+/* For a leader: about what its followers have yet to copy, all together. */
+uint64_t partition_lagging_size(const struct partition *partition);
 
 /* The error for a client that takes `epoch`, or -1 for any, to be the leader's. Accepts NULL. */
 enum kafka_error partition_check_leader(const struct partition *partition, int32_t epoch);

@@ -94,6 +94,8 @@ enum kafka_error partition_append(struct partition *partition,
         producers_record_serial(&partition->producers, &header, serial,
                                 shard_wall_time_ms(partition->shard));
     partition_note_batch(partition, &header, appended->index);
+    partition->counts.produced_bytes += BATCH_HEADER_SIZE + body.size;
+    partition->counts.produced_records += (uint32_t)header.record_count;
     return KAFKA_NONE;
 }
 

@@ -53,6 +53,7 @@ void reactor_destroy(struct reactor *reactor)
         memory_use(shard->io->allocator);
         fibers_free_spares(shard);
         VECTOR_FREE(&shard->timers);
+        VECTOR_FREE(&shard->loggers);
         memory_free(shard->outboxes);
         memory_free((void *)shard->inboxes);
         memory_free(shard);
@@ -146,10 +147,29 @@ int64_t shard_turn(struct shard *shard)
     return messages_are_waiting(shard) ? 0 : timers_next_deadline(shard);
 }
 
+enum log_level shard_log_level(const struct shard *shard, const char *subsystem)
+{
+    VECTOR_FOR_EACH (logger, &shard->loggers)
+        if (shard->now < logger->until && strcmp(logger->name, subsystem) == 0)
+            return logger->level;
+    return shard->io->log_level;
+}
+
+void shard_set_log_level(struct shard *shard, struct logger logger)
+{
+    VECTOR_FOR_EACH (known, &shard->loggers) {
+        if (strcmp(known->name, logger.name) == 0) {
+            *known = logger;
+            return;
+        }
+    }
+    VECTOR_PUSH(&shard->loggers, logger);
+}
+
 void shard_log(const struct shard *shard, enum log_level level, const char *subsystem,
                const char *format, ...)
 {
-    if (level > shard->io->log_level)
+    if (level > shard_log_level(shard, subsystem))
         return;
     char raw[LOG_LINE_SIZE];
     va_list arguments;

@@ -44,6 +44,13 @@ struct message {
     struct message *next;
 };
 
+/* A level that holds for one subsystem, in place of the usual one, until a monotonic time. */
+struct logger {
+    const char *name; /* lasts as long as the shard */
+    enum log_level level;
+    int64_t until;
+};
+
 struct shard {
     struct io *io;
     uint32_t index;
@@ -63,6 +70,7 @@ struct shard {
     atomic_bool asleep;
     struct list spare_fibers;
     struct fiber *running_fiber;
+    VECTOR(struct logger) loggers;
 };
 
 /* The shards of one node. Created before their threads start, and destroyed after they end, by a
@@ -70,6 +78,9 @@ struct shard {
 struct reactor *reactor_create(struct io *const *ios, uint32_t count);
 void reactor_destroy(struct reactor *reactor);
 struct shard *reactor_shard(struct reactor *reactor, uint32_t index);
+
+enum log_level shard_log_level(const struct shard *shard, const char *subsystem);
+void shard_set_log_level(struct shard *shard, struct logger logger);
 
 /* Makes the shard's allocator current and runs what is ready, for about a millisecond at most.
  * Returns the monotonic time of the next turn: 0 for at once, or TIME_NEVER. */

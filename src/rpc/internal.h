@@ -54,7 +54,7 @@ struct checkup {
     struct shard_health health;
     bool away;
     int64_t last_responsive;
-    bool full;
+    struct node_report report;
 };
 
 struct rpc {

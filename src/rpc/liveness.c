@@ -1,7 +1,7 @@
 /* Shard 0 exchanges one beat with each peer, on a connection that carries nothing else, and tells
- * the other shards what it concludes. A beat is a session (8 bytes) and flags (a varint). The
- * session changes when the sender restarts, when one of its connections to the receiver does, and
- * when it takes the receiver for down. */
+ * the other shards what it concludes. A beat is a session (8 bytes), then flags and its report
+ * (varints). The session changes when the sender restarts, when one of its connections to the
+ * receiver does, and when it takes the receiver for down. */
 #include "src/base/reader.h"
 #include "src/config/endpoint.h"
 #include "src/reactor/probe.h"
@@ -28,7 +28,7 @@ static uint64_t own_flags(const struct contact *contact)
     for (uint32_t index = 0; index < rpc->shard->count; index++) {
         healthy &=
             rpc->shard->now - rpc->checkups[index].last_responsive < rpc->node->silence_limit;
-        full |= rpc->checkups[index].full;
+        full |= rpc->checkups[index].report.is_full;
     }
     return (healthy ? BEAT_HEALTHY : 0) | (is_heard(contact) ? BEAT_HEARS_YOU : 0) |
            (full ? BEAT_FULL : 0);
@@ -39,6 +39,10 @@ static void send_beat(struct contact *contact)
     AUTO(writer_free) struct writer beat = {0};
     write_le64(&beat, contact->rpc->boot + contact->changes);
     write_varint(&beat, own_flags(contact));
+    const struct node_report *report = &contact->rpc->checkups[0].report;
+    write_varint(&beat, report->space.free_bytes);
+    write_varint(&beat, report->space.total_bytes);
+    write_varint(&beat, report->config_index);
     lane_send(&contact->beats, RPC_BEAT, writer_slice(&beat), NULL);
 }
 
@@ -122,6 +126,11 @@ void liveness_hear(struct contact *contact, struct slice beat)
     const bool was_heard = is_heard(contact);
     contact->heard_session = read_le64(&reader);
     contact->heard_flags = read_varint(&reader);
+    struct node_report *report = &contact->peer.report;
+    report->is_full = contact->heard_flags & BEAT_FULL;
+    report->space.free_bytes = read_varint(&reader);
+    report->space.total_bytes = read_varint(&reader);
+    report->config_index = read_varint(&reader);
     contact->last_beat = contact->rpc->shard->now;
     if (!was_heard)
         send_beat(contact);
@@ -169,7 +178,7 @@ static void receive_checkup_back(struct shard *shard, struct message *message)
 {
     struct checkup *checkup = CONTAINER_OF(message, struct checkup, message);
     checkup->away = false;
-    checkup->full = checkup->health.full;
+    checkup->report = checkup->health.report;
     PROBE(shard, !checkup->health.responsive, "disk found hung");
     if (checkup->health.responsive)
         checkup->last_responsive = shard->now;

@@ -11,7 +11,8 @@
 #include "src/reactor/fiber.h"
 
 #define RPC_EXPELLED_CAUSE                                                                         \
-    "the cluster has replaced this data directory with another; empty it to join again"
+    "the cluster has decommissioned this node, or replaced this data directory with another; "     \
+    "empty it to join again"
 
 /* They are sent, so their numbers are fixed. A node skips a kind that it does not know. */
 enum rpc_kind {
@@ -25,6 +26,13 @@ enum rpc_kind {
     RPC_KIND_END,
 };
 
+/* What a node tells of itself with each beat. */
+struct node_report {
+    bool is_full;
+    struct io_space space;
+    uint64_t config_index; /* of the cluster properties that it goes by */
+};
+
 /* One shard's view of another node. It lasts as long as the shard's rpc. */
 struct peer {
     struct uuid directory;
@@ -34,6 +42,7 @@ struct peer {
     bool full;    /* its disk is */
     bool retired; /* another directory has taken its place */
     uint64_t session;
+    struct node_report report;  /* on shard 0 */
     size_t unacknowledged_size; /* for Raft's use */
 };
 
@@ -57,7 +66,7 @@ struct rpc_observer {
 
 struct shard_health {
     bool responsive;
-    bool full;
+    struct node_report report;
 };
 
 /* What the shards of a node share. It does not change while they run. */

@@ -129,7 +129,7 @@ TEST(a_hung_shard_takes_its_node_down_and_a_full_one_is_announced)
     struct test_pair *pair = connected_pair(8);
     pair->b.health.responsive = false;
     assert_both_see(pair, 1200 * MILLISECOND, false);
-    pair->b.health = (struct shard_health){.responsive = true, .full = true};
+    pair->b.health = (struct shard_health){.responsive = true, .report.is_full = true};
     assert_both_see(pair, 500 * MILLISECOND, true);
     assert_true(node_peer(&pair->a, 2)->full);
     assert_false(node_peer(&pair->b, 2)->full);

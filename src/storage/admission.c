@@ -133,6 +133,11 @@ void store_set_min_free_space(struct store *store, uint64_t size)
     store->space.min_free_size = size;
 }
 
+size_t store_cache_size(const struct store *store)
+{
+    return store->cache.clean_size;
+}
+
 struct io_space store_space(const struct store *store)
 {
     return (struct io_space){store->space.free_size, store->space.total_size};

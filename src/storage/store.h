@@ -51,6 +51,8 @@ void store_wait_for_room(struct store *store, struct task *task);
 void store_set_min_free_space(struct store *store, uint64_t size);
 
 /* Of the file system, as last measured. */
+/* The memory that it gives up when others need it. */
+size_t store_cache_size(const struct store *store);
 struct io_space store_space(const struct store *store);
 /* Too full even for the records that a leader has already taken. */
 bool store_is_exhausted(const struct store *store);

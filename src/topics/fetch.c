@@ -219,8 +219,10 @@ static bool read_item(struct fiber *fiber, struct fetch_item *item)
     item->high_watermark = MAX(item->high_watermark, read.offset);
     if (fetch->reads_committed)
         item->stable_offset = MAX(item->stable_offset, read.offset);
-    partition_unpin(partition);
     const size_t size = item->batches.size - size_before;
+    partition->counts.fetched_bytes += size;
+    partition->counts.fetched_records += (uint64_t)(read.offset - item->offset);
+    partition_unpin(partition);
     fetch->size += size;
     fetch->allowance -= MIN(fetch->allowance, size);
     item->offset = read.offset;

@@ -28,6 +28,8 @@ PURE = re.compile(
   | pcre2_(compile|code_free|dfa_match|get_error_message|get_ovector_pointer)_8
   | pcre2_set_(callout|newline|parens_nest_limit)_8
   | llhttp_\w+
+  | json_(array|object|string)\w* | json_(integer|real)(_value)? | json_(true|false|null|sprintf)
+  | json_(pack|loadb|dump_callback|deep_copy|delete|set_alloc_funcs)
     # What the compiler itself refers to.
   | __stack_chk_(fail|guard) | __tls_get_addr | _GLOBAL_OFFSET_TABLE_ | __u?(div|mod)ti3
   | __aarch64_(cas|swp|ld)\w+

@@ -1,0 +1,171 @@
+#include "src/admin/call.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "src/config/text.h"
+
+void call_reply(struct call *call, json_t *value)
+{
+    call->response->content_type = "application/json";
+    json_write(&call->response->body, value, JSON_COMPACT);
+}
+
+void call_add_item(struct call *call, json_t *item)
+{
+    write_u8(&call->response->body, call->item_count++ == 0 ? '[' : ',');
+    call_reply(call, item);
+}
+
+void call_end_items(struct call *call)
+{
+    call->response->content_type = "application/json";
+    write_format(&call->response->body, "%s]", call->item_count == 0 ? "[" : "");
+}
+
+bool call_refuse(struct call *call, int status, const char *format, ...)
+{
+    struct error cause;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause.message, sizeof cause.message, format, arguments);
+    va_end(arguments);
+    call->response->status = status;
+    call->response->body.size = 0;
+    call_reply(call, json_pack("{so si}", "message", json_text(slice_from_string(cause.message)),
+                               "code", status));
+    return false;
+}
+
+bool call_read_body(struct call *call, json_type type)
+{
+    const struct slice text = call->request->body;
+    json_error_t error;
+    call->body = json_loadb((const char *)text.data, text.size, JSON_REJECT_DUPLICATES, &error);
+    if (call->body == NULL)
+        return call_refuse(call, 400, "The body is not JSON: %s, at line %d.", error.text,
+                           error.line);
+    return json_typeof(call->body) == type ||
+           call_refuse(call, 400, "The body must be %s.",
+                       type == JSON_ARRAY ? "an array" : "an object");
+}
+
+bool call_parse_id(struct call *call, struct slice text, const char *what, int32_t *id)
+{
+    int64_t number = 0;
+    if (!text_parse_integer(text, &number) || number < 0 || number > INT32_MAX)
+        return call_refuse(call, 400, "'%s' is not the number of a %s.", text_excerpt(text).text,
+                           what);
+    *id = (int32_t)number;
+    return true;
+}
+
+bool call_find_broker(struct call *call, size_t number, const struct broker **broker)
+{
+    int32_t id = 0;
+    if (!call_parse_id(call, call->request->parameters[number], "broker", &id))
+        return false;
+    *broker = image_find_broker(call->image, id);
+    return *broker != NULL || call_refuse(call, 404, "There is no broker %d.", id);
+}
+
+static int status_of(enum kafka_error outcome)
+{
+    switch (outcome) {
+    case KAFKA_NOT_CONTROLLER:
+        return 503;
+    case KAFKA_REQUEST_TIMED_OUT:
+        return 504;
+    case KAFKA_UNKNOWN_TOPIC_OR_PARTITION:
+    case KAFKA_UNKNOWN_TOPIC_ID:
+    case KAFKA_BROKER_ID_NOT_REGISTERED:
+        return 404;
+    default:
+        return 400;
+    }
+}
+
+bool call_submit(struct call *call, struct command command)
+{
+    struct error error;
+    const enum kafka_error outcome =
+        cluster_submit(call->fiber, call->cluster, &command, &call->arena, &error);
+    return outcome == KAFKA_NONE || call_refuse(call, status_of(outcome), "%s", error.message);
+}
+
+struct slice call_query(struct call *call, const char *name)
+{
+    for (struct slice rest = call->request->query; !slice_is_null(rest);) {
+        struct slice pair = text_split(&rest, '&');
+        if (slice_equal_string(text_split(&pair, '='), name))
+            return http_unescape(&call->arena, pair);
+    }
+    return SLICE_NULL;
+}
+
+bool call_query_flag(struct call *call, const char *name, bool fallback)
+{
+    const struct slice text = call_query(call, name);
+    int64_t number = 0;
+    if (text_parse_integer(text, &number))
+        return number != 0;
+    (void)text_parse_boolean(text, &fallback);
+    return fallback;
+}
+
+bool call_next_place(struct call *call, struct place *place)
+{
+    const struct image *image = call->image;
+    if (place->topic != NULL && place->index + 1 < place->topic->partition_count) {
+        place->index++;
+    } else {
+        const size_t next =
+            place->topic == NULL
+                ? 0
+                : VECTOR_COUNT_WHILE(&image->topics, topic,
+                                     slice_compare((*topic)->name, place->topic->name) <= 0);
+        if (next == image->topics.count)
+            return false;
+        *place = (struct place){image->topics.items[next]};
+    }
+    place->assignment = place->topic->assignments[place->index];
+    if (place->index % 16 == 0)
+        fiber_yield_if_due(call->fiber);
+    return true;
+}
+
+bool call_find_topic(struct call *call, const struct topic **topic)
+{
+    const struct slice *parameters = call->request->parameters;
+    const struct slice name = http_unescape(&call->arena, parameters[1]);
+    *topic =
+        slice_equal_string(parameters[0], "kafka") ? image_find_topic(call->image, name) : NULL;
+    if (*topic == NULL)
+        (void)call_refuse(call, 404, "There is no topic %s/%s.", text_excerpt(parameters[0]).text,
+                          text_excerpt(name).text);
+    return *topic != NULL;
+}
+
+bool call_find_place(struct call *call, struct place *place)
+{
+    if (!call_find_topic(call, &place->topic) ||
+        !call_parse_id(call, call->request->parameters[2], "partition", &place->index))
+        return false;
+    if (!topic_has_partition(place->topic, place->index))
+        return call_refuse(call, 404, "Topic '%.*s' has no partition %d.",
+                           SLICE_PRINT(place->topic->name), place->index);
+    place->assignment = place->topic->assignments[place->index];
+    return true;
+}
+
+json_t *place_name(struct place place)
+{
+    return json_sprintf("kafka/%.*s/%d", SLICE_PRINT(place.topic->name), place.index);
+}
+
+json_t *placement_json(const struct image *image, const struct placement *placement)
+{
+    const uint32_t shard_count = image_find_broker(image, placement->node)->shard_count;
+    return json_pack("{si si}", "node_id", placement->node, "core",
+                     (int)(placement->core % shard_count));
+}

@@ -1,0 +1,97 @@
+/* One request to the admin API, as its handler sees it. It runs in a fiber on shard 0. */
+#pragma once
+
+#include "src/admin/admin.h"
+#include "src/base/json.h"
+#include "src/net/http_server.h"
+
+struct call {
+    struct fiber *fiber;
+    const struct admin_services *services;
+    struct cluster *cluster;
+    const struct image *image; /* as the request began */
+    int64_t started;           /* when the node did */
+    const struct http_request *request;
+    struct http_response *response;
+    json_t *body; /* NULL until call_read_body */
+    size_t item_count;
+    struct arena arena;
+};
+
+struct admin_route {
+    const char *method;
+    const char *path;
+    void (*serve)(struct call *call);
+};
+
+struct admin_routes {
+    const struct admin_route *items;
+    size_t count;
+};
+
+extern const struct admin_routes broker_routes;
+extern const struct admin_routes config_routes;
+extern const struct admin_routes health_routes;
+extern const struct admin_routes metric_routes;
+extern const struct admin_routes move_routes;
+extern const struct admin_routes partition_routes;
+
+/* Takes the value. */
+void call_reply(struct call *call, json_t *value);
+/* For a reply that is a list of any length: add each item, which it takes, and then end it. */
+void call_add_item(struct call *call, json_t *item);
+void call_end_items(struct call *call);
+/* Returns false, as every function below does once it has refused the call. */
+PRINTF_LIKE(3) bool call_refuse(struct call *call, int status, const char *format, ...);
+
+MUST_USE bool call_read_body(struct call *call, json_type type);
+MUST_USE bool call_parse_id(struct call *call, struct slice text, const char *what, int32_t *id);
+/* The broker whose id is the path's parameter of that number. */
+MUST_USE bool call_find_broker(struct call *call, size_t number, const struct broker **broker);
+bool call_submit(struct call *call, struct command command);
+
+/* A null slice when the query lacks it. */
+struct slice call_query(struct call *call, const char *name);
+bool call_query_flag(struct call *call, const char *name, bool fallback);
+
+/* A partition. */
+struct place {
+    const struct topic *topic;
+    int32_t index;
+    const struct assignment *assignment;
+};
+
+/* Steps through all partitions of the call's image, starting from zeroed memory. It may yield. */
+bool call_next_place(struct call *call, struct place *place);
+/* By the path's first three parameters: namespace, topic and partition. */
+MUST_USE bool call_find_place(struct call *call, struct place *place);
+MUST_USE bool call_find_topic(struct call *call, const struct topic **topic);
+/* "kafka/TOPIC/INDEX". */
+json_t *place_name(struct place place);
+json_t *placement_json(const struct image *image, const struct placement *placement);
+
+/* A replica that a move is adding is not yet missed. */
+static inline unsigned missing_replica_count(const struct assignment *assignment,
+                                             struct leader leader)
+{
+    unsigned count = 0;
+    for (uint32_t number = 0; number < assignment->target_count; number++)
+        count += !placement_is_adding(assignment, number) && !(leader.in_sync >> number & 1);
+    return count;
+}
+
+/* moves.c: adds the sizes of a move to its description, which it returns. */
+struct extent;
+json_t *describe_progress(json_t *move, const struct assignment *assignment, struct extent extent);
+
+/* What a partition's leader says of it. */
+struct extent {
+    bool is_known;
+    int64_t high_watermark;
+    int64_t size;
+    int64_t lagging_size; /* about what its replicas have yet to copy */
+};
+
+/* extents.c: asks all their leaders at once. */
+void extents_ask(struct call *call, const struct assignment *const *assignments, size_t count,
+                 struct extent *extents);

@@ -1,0 +1,221 @@
+/* Properties and log levels. */
+#include "src/admin/call.h"
+#include "src/config/text.h"
+
+#define USUAL_LOG_EXPIRY_SECONDS 600
+
+static json_t *describe_choices(const struct property *property, int64_t bits)
+{
+    json_t *choices = json_array();
+    for (size_t number = 0; property->choices[number] != NULL; number++)
+        if (bits >> number & 1)
+            json_array_append_new(choices, json_string(property->choices[number]));
+    return choices;
+}
+
+static json_t *describe_value(const struct config *config, enum property_id id)
+{
+    const struct property *property = property_get(id);
+    if (!config_has_value(config, id))
+        return json_null();
+    if (property->type == TYPE_BOOLEAN)
+        return json_boolean(config_boolean(config, id));
+    if (property->type == TYPE_INTEGER || property->type == TYPE_SIZE)
+        return json_integer(config_integer(config, id));
+    if (property->type == TYPE_RATIO)
+        return json_real((double)config_integer(config, id) / RATIO_ONE);
+    AUTO(writer_free) struct writer text = {0};
+    config_format(config, id, &text);
+    return json_text(writer_slice(&text));
+}
+
+static void get_cluster_config(struct call *call)
+{
+    const struct config *config = call->image->config;
+    const struct slice key = call_query(call, "key");
+    const bool with_defaults = call_query_flag(call, "include_defaults", true);
+    const enum property_id only = property_find(SCOPE_CLUSTER, key);
+    if (!slice_is_null(key) && only == PROPERTY_NONE) {
+        /* For its message, which suggests a name. */
+        struct error error;
+        if (config_set_named(NULL, SCOPE_CLUSTER, key, SLICE_NULL, &error) != STATUS_OK)
+            (void)call_refuse(call, 400, "%s", error.message);
+        return;
+    }
+    json_t *values = json_object();
+    PROPERTY_FOR_EACH (id, SCOPE_CLUSTER)
+        if (only != PROPERTY_NONE ? id == only : with_defaults || config_is_set(config, id))
+            json_object_set_new(values, property_get(id)->name, describe_value(config, id));
+    call_reply(call, values);
+}
+
+static void get_node_config(struct call *call)
+{
+    json_t *values = json_object();
+    PROPERTY_FOR_EACH (id, SCOPE_NODE)
+        json_object_set_new(values, property_get(id)->name,
+                            describe_value(call->services->shards[0]->node_config, id));
+    json_object_set_new(values, "node_id", json_integer(call->cluster->node_id));
+    call_reply(call, values);
+}
+
+static void write_scalar(struct writer *text, const json_t *value)
+{
+    if (json_is_string(value))
+        write_bytes(text, json_slice(value));
+    else if (json_is_real(value))
+        write_format(text, "%.15g", json_real_value(value));
+    else
+        json_write(text, json_deep_copy(value), JSON_COMPACT);
+}
+
+/* Null lifts a limit, and takes any other property back to its default. */
+static struct slice text_of(struct call *call, struct slice name, const json_t *value)
+{
+    const enum property_id id = property_find(SCOPE_CLUSTER, name);
+    if (json_is_null(value))
+        return id != PROPERTY_NONE && property_get(id)->may_be_unlimited ? SLICE_LITERAL("-1")
+                                                                         : SLICE_NULL;
+    AUTO(writer_free) struct writer text = {0};
+    for (size_t number = 0; number < json_array_size(value); number++) {
+        write_format(&text, "%s", number > 0 ? "," : "");
+        write_scalar(&text, json_array_get(value, number));
+    }
+    if (!json_is_array(value))
+        write_scalar(&text, value);
+    return arena_copy(&call->arena, writer_slice(&text));
+}
+
+static void put_cluster_config(struct call *call)
+{
+    if (!call_read_body(call, JSON_OBJECT))
+        return;
+    json_t *upserts = json_object_get(call->body, "upsert");
+    const json_t *removals = json_object_get(call->body, "remove");
+    const size_t known_count = (upserts != NULL) + (removals != NULL);
+    if (json_object_size(call->body) != known_count ||
+        !(upserts == NULL || json_is_object(upserts) || json_is_null(upserts)) ||
+        !(removals == NULL || json_is_array(removals) || json_is_null(removals))) {
+        (void)call_refuse(call, 400,
+                          "The body takes an object \"upsert\" and an array \"remove\".");
+        return;
+    }
+    struct setting *settings = ARENA_ARRAY(&call->arena, struct setting,
+                                           json_object_size(upserts) + json_array_size(removals));
+    size_t count = 0;
+    for (void *entry = json_object_iter(upserts); entry != NULL;
+         entry = json_object_iter_next(upserts, entry)) {
+        const struct slice name = slice_from_string(json_object_iter_key(entry));
+        settings[count++] =
+            (struct setting){name, text_of(call, name, json_object_iter_value(entry))};
+    }
+    for (size_t number = 0; number < json_array_size(removals); number++)
+        settings[count++] =
+            (struct setting){json_slice(json_array_get(removals, number)), SLICE_NULL};
+    if (call_submit(call, (struct command){COMMAND_CONFIGURE_CLUSTER,
+                                           call_query_flag(call, "dry_run", false),
+                                           .settings = {settings, count}}))
+        call_reply(call, json_pack("{sI}", "config_version",
+                                   (json_int_t)call->cluster->image->config_index));
+}
+
+/* Every cluster property takes effect at once, and none is stored unless it is valid. */
+static void get_status(struct call *call)
+{
+    VECTOR_FOR_EACH (broker, &call->image->brokers)
+        call_add_item(call,
+                      json_pack("{si sb sI s[] s[]}", "node_id", broker->id, "restart", false,
+                                "config_version",
+                                (json_int_t)cluster_node_report(call->cluster, broker).config_index,
+                                "invalid", "unknown"));
+    call_end_items(call);
+}
+
+static json_t *describe_property(enum property_id id)
+{
+    static const char *const types[] = {[TYPE_BOOLEAN] = "boolean",
+                                        [TYPE_INTEGER] = "integer",
+                                        [TYPE_SIZE] = "integer",
+                                        [TYPE_RATIO] = "number"};
+    const struct property *property = property_get(id);
+    json_t *schema = json_pack(
+        "{ss ss sb sb sb ss}", "type",
+        property->type < ARRAY_COUNT(types) ? types[property->type] : "string", "description",
+        property->help, "nullable", property->when_unset != NULL || property->may_be_unlimited,
+        "needs_restart", false, "is_secret", false, "visibility", "user");
+    if (property->type == TYPE_CHOICE)
+        json_object_set_new(schema, "enum_values", describe_choices(property, -1));
+    if (property->type == TYPE_SIZE)
+        json_object_set_new(schema, "units", json_string("bytes"));
+    return schema;
+}
+
+static void get_schema(struct call *call)
+{
+    json_t *properties = json_object();
+    PROPERTY_FOR_EACH (id, SCOPE_CLUSTER)
+        json_object_set_new(properties, property_get(id)->name, describe_property(id));
+    call_reply(call, json_pack("{so}", "properties", properties));
+}
+
+static const char *const loggers[] = {"admin", "config",  "controller", "groups",    "kafka",
+                                      "main",  "net",     "node",       "partition", "raft",
+                                      "rpc",   "storage", "txn",        NULL};
+
+static const char *level_name(enum log_level level)
+{
+    return property_get(PROPERTY_LOG_LEVEL)->choices[level];
+}
+
+static void get_loggers(struct call *call)
+{
+    for (const char *const *name = loggers; *name != NULL; name++)
+        call_add_item(call, json_pack("{ss ss}", "name", *name, "level",
+                                      level_name(shard_log_level(call->cluster->shard, *name))));
+    call_end_items(call);
+}
+
+static void set_level_here(struct fiber *fiber, void *logger)
+{
+    shard_set_log_level(fiber_shard(fiber), *(const struct logger *)logger);
+}
+
+static void put_log_level(struct call *call)
+{
+    const struct slice name = call->request->parameters[0];
+    const struct slice level_text = call_query(call, "level");
+    const struct slice expiry = call_query(call, "expires");
+    const int logger = text_find_any_case(name, loggers);
+    const int level =
+        text_equal_any_case(level_text, "trace")
+            ? LOG_DEBUG
+            : text_find_any_case(level_text, property_get(PROPERTY_LOG_LEVEL)->choices);
+    int32_t seconds = USUAL_LOG_EXPIRY_SECONDS;
+    if (logger < 0) {
+        (void)call_refuse(call, 400, "There is no logger '%s'; see /v1/loggers.",
+                          text_excerpt(name).text);
+    } else if (level < 0) {
+        (void)call_refuse(call, 400, "level must be error, warn, info, debug or trace.");
+    } else if (slice_is_null(expiry) || call_parse_id(call, expiry, "second", &seconds)) {
+        const struct shard *shard = call->cluster->shard;
+        const enum log_level previous = shard_log_level(shard, loggers[logger]);
+        struct logger wanted = {loggers[logger], (enum log_level)level,
+                                seconds > 0 ? shard->now + seconds * SECOND : TIME_NEVER};
+        fiber_call_all(call->fiber, set_level_here, &wanted);
+        call_reply(call, json_pack("{ss ss ss si}", "name", wanted.name, "previous_level",
+                                   level_name(previous), "new_level", level_name(wanted.level),
+                                   "expiration", seconds));
+    }
+}
+
+static const struct admin_route routes[] = {
+    {"GET", "/v1/cluster_config", get_cluster_config},
+    {"PUT", "/v1/cluster_config", put_cluster_config},
+    {"GET", "/v1/cluster_config/status", get_status},
+    {"GET", "/v1/cluster_config/schema", get_schema},
+    {"GET", "/v1/node_config", get_node_config},
+    {"GET", "/v1/loggers", get_loggers},
+    {"PUT", "/v1/config/log_level/{name}", put_log_level},
+};
+
+const struct admin_routes config_routes = {routes, ARRAY_COUNT(routes)};

@@ -1,0 +1,52 @@
+/* The figures behind the metrics. Each shard in turn adds its own without waiting, so that shard 0
+ * can put them into words at leisure. */
+#pragma once
+
+#include "src/admin/call.h"
+#include "src/metrics/traffic.h"
+
+struct shard_reading {
+    size_t memory_used;
+    size_t memory_budget;
+    size_t cache_size;
+    int64_t processor_time;
+    uint64_t reads;
+    uint64_t writes;
+};
+
+struct replica_reading {
+    uint64_t group;
+    bool leads;
+    int64_t high_watermark;
+    struct partition_counts counts;
+};
+
+struct offset_reading {
+    const struct topic *topic;
+    int32_t partition;
+    int64_t offset;
+};
+
+struct group_reading {
+    struct slice id;
+    size_t member_count;
+    size_t topic_count;
+    size_t first_offset; /* in `offsets` */
+    size_t offset_count;
+};
+
+struct readings {
+    struct call *call;
+    struct shard_reading *shards;
+    struct traffic kafka;
+    VECTOR(struct replica_reading) replicas; /* by group */
+    VECTOR(struct group_reading) groups;
+    VECTOR(struct offset_reading) offsets;
+};
+
+/* Its texts lie in the call's arena. */
+struct readings readings_take(struct call *call);
+void readings_free(struct readings *readings);
+/* NULL when this node has no such replica. */
+const struct replica_reading *readings_find_replica(const struct readings *readings,
+                                                    uint64_t group);

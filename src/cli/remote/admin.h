@@ -1,0 +1,12 @@
+/* A client of the admin API. */
+#pragma once
+
+#include "src/cli/remote/output.h"
+
+/* Gives the reply, which may be NULL for none, and takes `body`, which may be NULL too. It tries
+ * each host, waits for a controller, and gives up on a refusal. */
+PRINTF_LIKE(4)
+json_t *admin_call(struct invocation *invocation, const char *method, json_t *body,
+                   const char *path_format, ...);
+/* As a part of a path or a query. */
+const char *admin_escape(struct invocation *invocation, struct slice text);

@@ -1,0 +1,87 @@
+/* One command with its arguments. What it allocates may stay until the process ends. */
+#pragma once
+
+#include "src/base/arena.h"
+#include "src/base/json.h"
+#include "src/cli/remote/remote.h"
+#include "src/config/endpoint.h"
+#include "src/config/text.h"
+
+struct flag {
+    const char *name;
+    char letter;       /* 0 for none */
+    const char *value; /* what the help calls it; NULL for a switch */
+    const char *help;
+};
+
+#define FLAGS(...) ((const struct flag[]){__VA_ARGS__, {0}})
+
+struct invocation;
+
+struct verb {
+    const char *words; /* such as "topic create" */
+    /* One word for each, in brackets if it is optional, and with dots if it repeats. */
+    const char *operands;
+    const char *summary;
+    const char *example; /* what follows the words */
+    void (*run)(struct invocation *invocation);
+    const struct flag *flags; /* may be NULL */
+};
+
+/* Each ends with one that has no words. */
+extern const struct verb topic_verbs[], produce_verbs[], consume_verbs[], group_verbs[],
+    cluster_verbs[], config_verbs[], partition_verbs[], quota_verbs[], transaction_verbs[],
+    profile_verbs[];
+
+struct given_flag {
+    const struct flag *flag;
+    struct slice value;
+};
+
+struct invocation {
+    const struct verb *verb;
+    VECTOR(struct slice) operands; /* like the flags' values, each followed by a zero byte */
+    VECTOR(struct given_flag) flags;
+    struct arena arena;
+    bool wants_json;
+    int64_t timeout;
+    bool has_failed; /* for one of several things; the rest went on */
+};
+
+extern const struct flag common_flags[];
+
+/* Each ends the process with a message: the first with EXIT_FAILED, the other with EXIT_USAGE. */
+PRINTF_LIKE(1) _Noreturn void give_up(const char *format, ...);
+PRINTF_LIKE(2)
+_Noreturn void refuse_usage(const struct invocation *invocation, const char *format, ...);
+/* "; did you mean 'NAME'?", or nothing. */
+const char *advice(struct invocation *invocation, struct suggestion suggestion);
+
+void invocation_parse(struct invocation *invocation, int count, char **arguments);
+/* The last that was given, or a null slice. */
+struct slice flag_text(const struct invocation *invocation, const char *name);
+bool flag_is_given(const struct invocation *invocation, const char *name);
+int64_t flag_number(const struct invocation *invocation, const char *name, int64_t fallback,
+                    int64_t minimum, int64_t maximum);
+
+struct slices {
+    struct slice *items;
+    size_t count;
+};
+
+/* All that were given. With a separator other than 0, each is a list. */
+struct slices flag_texts(struct invocation *invocation, const char *name, char separator);
+/* `what` names it in the refusal. */
+int64_t parse_number(const struct invocation *invocation, struct slice text, const char *what,
+                     int64_t minimum, int64_t maximum);
+
+struct pair {
+    struct slice key;
+    struct slice value;
+};
+
+struct pair parse_pair(const struct invocation *invocation, struct slice text, char separator);
+
+/* profiles.c: by -X, else the environment, else a profile, else this machine. */
+struct endpoint_vector find_brokers(struct invocation *invocation);
+struct endpoint_vector find_admin_hosts(struct invocation *invocation);

@@ -1,0 +1,200 @@
+/* weir topic produce: each line of the input is a record. */
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "src/cli/dial.h"
+#include "src/cli/remote/kafka.h"
+#include "src/record/builder.h"
+
+enum {
+    BATCH_TARGET_SIZE = 256 * KIB,
+    READ_SIZE = 64 * KIB,
+};
+
+struct producer {
+    struct kafka *kafka;
+    struct batch_builder builder;
+    struct slice key;
+    struct record_header *headers;
+    size_t header_count;
+    bool makes_tombstones;
+    int32_t partition_count;
+    int32_t partition;
+    bool keeps_partition;
+    int32_t *sequences; /* the next of each partition */
+    int32_t record_count;
+};
+
+/* Kafka's partitioner, so that a key goes where other clients put it. */
+static uint32_t murmur2(struct slice key)
+{
+    const uint32_t factor = 0x5bd1e995;
+    uint32_t hash = 0x9747b28c ^ (uint32_t)key.size;
+    size_t at = 0;
+    for (; at + 4 <= key.size; at += 4) {
+        const uint32_t word = load_le32(key.data + at) * factor;
+        hash = hash * factor ^ (word ^ word >> 24) * factor;
+    }
+    for (size_t tail = at; tail < key.size; tail++)
+        hash ^= (uint32_t)key.data[tail] << 8 * (tail - at);
+    hash *= at < key.size ? factor : 1;
+    hash = (hash ^ hash >> 13) * factor;
+    return (hash ^ hash >> 15) & INT32_MAX;
+}
+
+/* With an id, a batch can be sent again without being doubled. A cluster may refuse to give one. */
+static void get_producer_id(struct producer *producer)
+{
+    struct init_producer_id_request request = init_producer_id_request_defaults;
+    request.transactional_id = SLICE_NULL;
+    struct init_producer_id_response response;
+    do
+        kafka_call(producer->kafka, ANY_BROKER, API_INIT_PRODUCER_ID, &request, &response);
+    while (kafka_retries(producer->kafka, response.error_code));
+    if (response.error_code == KAFKA_NONE) {
+        producer->builder.header.producer_id = response.producer_id;
+        producer->builder.header.producer_epoch = response.producer_epoch;
+    }
+}
+
+static struct produce_response_partition send_batch(struct producer *producer, struct slice batch)
+{
+    struct kafka *kafka = producer->kafka;
+    struct produce_request request = produce_request_defaults;
+    request.acks = -1;
+    request.timeout_ms = kafka_timeout_ms(kafka);
+    struct produce_request_topic *topic = PROTOCOL_ARRAY(&kafka->arena, &request.topic_data, 1);
+    topic->name = kafka->only_topic;
+    struct produce_request_partition *data =
+        PROTOCOL_ARRAY(&kafka->arena, &topic->partition_data, 1);
+    data->index = producer->partition;
+    data->records.bytes = batch;
+    struct produce_response response;
+    const int outcome = kafka_try(kafka, kafka_leader(kafka, topic->name, data->index), API_PRODUCE,
+                                  &request, &response);
+    if (outcome != KAFKA_NONE || response.responses.count == 0 ||
+        response.responses.items->partition_responses.count == 0)
+        return (struct produce_response_partition){.error_code = KAFKA_NETWORK_EXCEPTION};
+    return *response.responses.items->partition_responses.items;
+}
+
+static void report(const struct producer *producer, int64_t base_offset)
+{
+    for (int64_t offset = base_offset; offset < base_offset + producer->record_count; offset++)
+        printf(producer->kafka->invocation->wants_json
+                   ? "{\"partition\":%d,\"offset\":%lld}\n"
+                   : "Produced to partition %d at offset %lld.\n",
+               producer->partition, (long long)offset);
+    (void)fflush(stdout);
+}
+
+static void flush(struct producer *producer)
+{
+    if (producer->record_count == 0)
+        return;
+    const bool is_idempotent = producer->builder.header.producer_id >= 0;
+    int32_t *sequence = &producer->sequences[producer->partition];
+    producer->builder.header.base_sequence = is_idempotent ? *sequence : -1;
+    *sequence = (int32_t)(((uint32_t)*sequence + (uint32_t)producer->record_count) & INT32_MAX);
+    AUTO(writer_free) struct writer batch = {0};
+    batch_builder_finish(&producer->builder, &batch);
+    struct produce_response_partition answer;
+    do
+        answer = send_batch(producer, writer_slice(&batch));
+    while (kafka_retries(producer->kafka, is_idempotent ? answer.error_code : KAFKA_NONE));
+    kafka_expect(producer->kafka, answer.error_code, answer.error_message);
+    report(producer, answer.base_offset);
+    arena_reset(&producer->kafka->arena);
+    producer->record_count = 0;
+    if (!producer->keeps_partition)
+        producer->partition = (producer->partition + 1) % producer->partition_count;
+}
+
+static void add(struct producer *producer, struct slice line)
+{
+    line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
+    if (producer->builder.records.size + line.size > BATCH_TARGET_SIZE)
+        flush(producer);
+    batch_builder_add_with_headers(&producer->builder, wall_now_ms(), producer->key,
+                                   line.size == 0 && producer->makes_tombstones ? SLICE_NULL : line,
+                                   producer->headers, producer->header_count);
+    producer->record_count++;
+}
+
+/* Sends what it has whenever the input pauses, so that typed lines go at once. */
+static void add_lines(struct producer *producer)
+{
+    AUTO(writer_free) struct writer line = {0};
+    AUTO(writer_free) struct writer input = {0};
+    writer_reserve(&input, READ_SIZE);
+    for (bool is_start = true;; is_start = false) {
+        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) == 0)
+            flush(producer);
+        const ssize_t size = read(STDIN_FILENO, input.data, READ_SIZE);
+        if (size < 0)
+            give_up("cannot read the input: %s", errno_text(errno));
+        if (size == 0)
+            break;
+        struct slice rest = slice_make(input.data, (size_t)size);
+        if (is_start)
+            (void)text_remove_prefix(&rest, "\xef\xbb\xbf");
+        for (write_bytes(&line, text_split(&rest, '\n')); !slice_is_null(rest);
+             write_bytes(&line, text_split(&rest, '\n'))) {
+            add(producer, line.size > 0 ? writer_slice(&line) : SLICE_LITERAL(""));
+            line.size = 0;
+        }
+    }
+    if (line.size > 0)
+        add(producer, writer_slice(&line));
+    flush(producer);
+}
+
+static enum compression chosen_compression(const struct invocation *invocation)
+{
+    const struct slice name = flag_text(invocation, "compression");
+    for (enum compression codec = COMPRESSION_NONE; codec < COMPRESSION_COUNT; codec++)
+        if (slice_is_null(name) || text_equal_any_case(name, compression_name(codec)))
+            return codec;
+    refuse_usage(invocation, "--compression is none, gzip, snappy, lz4 or zstd");
+}
+
+static void produce(struct invocation *invocation)
+{
+    const struct slices headers = flag_texts(invocation, "header", 0);
+    struct producer producer = {
+        .builder = batch_builder_make(chosen_compression(invocation)),
+        .key = flag_text(invocation, "key"),
+        .headers = ARENA_ARRAY(&invocation->arena, struct record_header, headers.count),
+        .makes_tombstones = flag_is_given(invocation, "tombstone"),
+    };
+    VECTOR_FOR_EACH (text, &headers) {
+        const struct pair pair = parse_pair(invocation, *text, ':');
+        producer.headers[producer.header_count++] = (struct record_header){pair.key, pair.value};
+    }
+    producer.kafka = kafka_open(invocation, invocation->operands.items[0]);
+    const uint32_t count =
+        kafka_topic(producer.kafka, producer.kafka->only_topic)->partitions.count;
+    const bool has_key = !slice_is_null(producer.key);
+    const uint32_t spread = has_key ? murmur2(producer.key) : (uint32_t)getpid();
+    producer.partition_count = (int32_t)count;
+    producer.partition =
+        (int32_t)flag_number(invocation, "partition", spread % count, 0, count - 1);
+    producer.keeps_partition = has_key || flag_is_given(invocation, "partition");
+    producer.sequences = ARENA_ARRAY(&invocation->arena, int32_t, count);
+    get_producer_id(&producer);
+    add_lines(&producer);
+    batch_builder_free(&producer.builder);
+}
+
+const struct verb produce_verbs[] = {
+    {"topic produce", "TOPIC", "Writes each line of the input as a record.",
+     "orders -k customer-7 < orders.txt", produce,
+     FLAGS({"key", 'k', "KEY", "of every record, which then also picks the partition"},
+           {"partition", 'p', "NUMBER", "otherwise batches take them in turn"},
+           {"header", 'H', "KEY:VALUE", "may be repeated"},
+           {"compression", 'z', "CODEC", "none, gzip, snappy, lz4 or zstd"},
+           {"tombstone", 'Z', NULL, "makes an empty line a null value"})},
+    {0},
+};

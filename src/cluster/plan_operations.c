@@ -1,0 +1,61 @@
+/* The leader's checks of what operators and the balancer ask about brokers. */
+#include "src/cluster/internal.h"
+#include "src/cluster/plan.h"
+
+static enum kafka_error check_maintenance(const struct image *image, const struct broker *broker,
+                                          struct error *error)
+{
+    VECTOR_FOR_EACH (other, &image->brokers)
+        if (other != broker && other->in_maintenance)
+            return FAIL(error, KAFKA_INVALID_REQUEST,
+                        "Broker %d is in maintenance, and only one may be at a time.", other->id);
+    return KAFKA_NONE;
+}
+
+static enum kafka_error check_decommission(const struct image *image, const struct broker *broker,
+                                           struct error *error)
+{
+    const size_t left = image_staying_count(image) - !broker->is_leaving;
+    if (left == 0)
+        return FAIL(error, KAFKA_INVALID_REQUEST, "Broker %d is the last one.", broker->id);
+    VECTOR_FOR_EACH (topic, &image->topics)
+        for (int32_t index = 0; index < (*topic)->partition_count; index++)
+            if ((*topic)->assignments[index]->target_count > left)
+                return FAIL(error, KAFKA_INVALID_REPLICATION_FACTOR,
+                            "%.*s/%d has %u replicas, and only %zu brokers would be left. Add a "
+                            "broker first.",
+                            SLICE_PRINT((*topic)->name), index,
+                            (*topic)->assignments[index]->target_count, left);
+    return KAFKA_NONE;
+}
+
+/* Its directory is refused from then on, so nothing may need it any more. */
+static enum kafka_error check_removal(const struct plan *plan, const struct broker *broker,
+                                      struct error *error)
+{
+    if (broker->is_leaving && broker->replica_count == 0 &&
+        !cluster_is_voter(plan->cluster, broker->directory))
+        return KAFKA_NONE;
+    return FAIL(error, KAFKA_INVALID_REQUEST, "Broker %d is still needed.", broker->id);
+}
+
+enum kafka_error plan_broker_change(struct plan *plan, const struct command *command,
+                                    struct error *error)
+{
+    const struct broker *broker = image_find_broker(plan->image, command->node);
+    if (broker == NULL)
+        return FAIL(error, KAFKA_BROKER_ID_NOT_REGISTERED, "There is no broker %d.", command->node);
+    switch (command->kind) {
+    case COMMAND_SET_MAINTENANCE:
+        plan->changes_nothing = broker->in_maintenance == command->turns_on;
+        return command->turns_on ? check_maintenance(plan->image, broker, error) : KAFKA_NONE;
+    case COMMAND_SET_LEAVING:
+        plan->changes_nothing = broker->is_leaving == command->turns_on;
+        return command->turns_on ? check_decommission(plan->image, broker, error) : KAFKA_NONE;
+    case COMMAND_SET_ABSENT:
+        plan->changes_nothing = broker->is_absent == command->turns_on;
+        return KAFKA_NONE;
+    default:
+        return check_removal(plan, broker, error);
+    }
+}
