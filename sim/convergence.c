@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "sim/balance.h"
 #include "sim/files.h"
 
 #define UNLESS(condition, ...)                                                                     \
@@ -124,7 +125,7 @@ enum status check_convergence(const struct nodes *nodes, struct error *error)
             TRY(check_shard(node, node_view(node, shard), error));
     VECTOR_FOR_EACH (node, nodes)
         TRY(check_files(node, error));
-    return STATUS_OK;
+    return check_balance(nodes, error);
 }
 
 static void print_members(const struct group_state *group, const struct raft_core *core, FILE *file)

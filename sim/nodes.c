@@ -174,7 +174,11 @@ static void bury(struct simulated_node *node)
 {
     const struct model *model = node->nodes->model;
     const char *failure = node_failure(node->broker);
-    const bool is_ruined = !uuid_is_zero(node->ruined_directory);
+    const struct uuid removed = node->nodes->consensus.removed[node->number];
+    /* A node that was removed has no more use for its directory than one that has ruined it. */
+    const bool is_ruined = !uuid_is_zero(node->ruined_directory) ||
+                           (!uuid_is_zero(removed) &&
+                            uuid_equal(removed, node->nodes->consensus.directories[node->number]));
     const bool has_failed = failure != NULL;
     if (has_failed) {
         sim_trace(model->world, "node%d failed: %s", node->number, failure);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "sim/audit.h"
+#include "sim/balance.h"
 #include "sim/convergence.h"
 #include "sim/outcasts.h"
 
@@ -19,6 +20,8 @@
 #define LOOK_INTERVAL (100 * MILLISECOND)
 /* Outlasts the timers that tidy up after clients. */
 #define QUIET_TIME (660 * SECOND)
+/* Outlasts the leader balancer's pause. */
+#define REST_TIME (5 * SECOND)
 
 enum {
     /* Ends a loop that never gives the turn back. */
@@ -191,6 +194,14 @@ static void read_back(struct run *run)
     await(run, "reading back", clients_have_ended);
 }
 
+static void check_rest(struct run *run)
+{
+    const uint64_t change_count = count_changes(&run->nodes);
+    run_for(run, REST_TIME);
+    REQUIRE(run->nodes.model, count_changes(&run->nodes) == change_count,
+            "leaders or replicas moved after the balancers had come to rest");
+}
+
 static void converge(struct run *run)
 {
     struct model *model = run->nodes.model;
@@ -199,6 +210,8 @@ static void converge(struct run *run)
     await(run, "raising the rates", clients_have_ended);
     await(run, "converging", has_converged);
     await(run, "healing", replicas_are_sound);
+    if (run->workload.kind->has_operations)
+        check_rest(run);
     model->is_converged = true;
     workload_survey(&run->workload);
     await(run, "spreading the metadata", clients_have_ended);

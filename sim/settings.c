@@ -68,6 +68,24 @@ static void draw_raft_settings(struct config *config, struct random *random, siz
     set_number(config, PROPERTY_WEIR_CONTROLLER_SNAPSHOT_ENTRIES, PICK(random, 1, 4, 20, 1000));
 }
 
+/* Replicas that moved unasked would not be where the other workloads' clients put them. */
+static void draw_balancer_settings(struct config *config, struct random *random, bool moves)
+{
+    set(config, PROPERTY_ADMIN, "0.0.0.0:%d", ADMIN_PORT);
+    set(config, PROPERTY_ENABLE_RACK_AWARENESS, random_one_in(random, 4) ? "false" : "true");
+    set(config, PROPERTY_ENABLE_LEADER_BALANCER,
+        moves || random_one_in(random, 3) ? "true" : "false");
+    set_number(config, PROPERTY_LEADER_BALANCER_IDLE_TIMEOUT, PICK(random, 500, 4000));
+    set(config, PROPERTY_CORE_BALANCING_CONTINUOUS, moves ? "true" : "false");
+    set(config, PROPERTY_PARTITION_AUTOBALANCING_MODE,
+        !moves                     ? "off"
+        : random_one_in(random, 4) ? "node_add"
+                                   : "continuous");
+    set_number(config, PROPERTY_PARTITION_AUTOBALANCING_NODE_AVAILABILITY_TIMEOUT_SEC,
+               moves ? PICK(random, 1, 4, 900) : 900);
+    set_number(config, PROPERTY_PARTITION_AUTOBALANCING_CONCURRENT_MOVES, PICK(random, 2, 50));
+}
+
 static void name_hosts(struct model *model, const struct shape *shape)
 {
     AUTO(writer_free) struct writer seeds = {0};
@@ -85,15 +103,20 @@ struct shape draw_shape(struct workload *workload)
 {
     struct random *random = sim_random(workload->model->world);
     struct shape shape = {.config = config_create()};
-    const int64_t count = PICK(random, 1, 2, 3, 3, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7);
+    const bool has_operations = workload->kind->has_operations;
+    const int64_t count = has_operations
+                              ? PICK(random, 1, 2, 3, 3, 4, 4, 4, 4, 5, 6)
+                              : PICK(random, 1, 2, 3, 3, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7);
     shape.node_count = (size_t)count;
     const int64_t seed_count = PICK(random, 1, 2, 3, 3, 3, 5, NODES_MAX, NODES_MAX);
     shape.seed_count = (size_t)MIN(count, seed_count);
     shape.rack_count = (size_t)PICK(random, 0, 0, 2, 3);
-    shape.ids = PICK(random, IDS_AUTOMATIC, IDS_COUNTED, IDS_MIXED);
-    workload->min_replication_factor = (int32_t)(count >= 5   ? PICK(random, 1, 3, 3, 5)
-                                                 : count >= 3 ? PICK(random, 1, 3, 3)
-                                                              : 1);
+    /* A broker that was removed comes back under the id that the model knows. */
+    shape.ids = has_operations ? IDS_COUNTED : PICK(random, IDS_AUTOMATIC, IDS_COUNTED, IDS_MIXED);
+    workload->min_replication_factor =
+        (int32_t)(count >= 5 && !has_operations ? PICK(random, 1, 3, 3, 5)
+                  : count >= 3                  ? PICK(random, 1, 3, 3)
+                                                : 1);
     workload->keeps_replication_factors =
         workload->min_replication_factor > 1 || !workload->kind->has_moves;
     workload->caches_writes_by_default = random_one_in(random, 12);
@@ -103,6 +126,7 @@ struct shape draw_shape(struct workload *workload)
     draw_log_settings(shape.config, random);
     draw_client_settings(shape.config, random);
     draw_raft_settings(shape.config, random, shape.node_count);
+    draw_balancer_settings(shape.config, random, has_operations);
     name_hosts(workload->model, &shape);
     return shape;
 }

@@ -73,8 +73,9 @@ static uint32_t nodes_in_replacement(const struct survival *survival)
     uint32_t nodes = 0;
     VECTOR_FOR_EACH (node, survival->nodes) {
         const struct uuid directory = consensus->directories[node->number];
-        if (node->was_wiped && (uuid_is_zero(directory) ||
-                                !uuid_equal(directory, consensus->registered[node->number])))
+        if ((node->was_wiped || !uuid_is_zero(consensus->removed[node->number])) &&
+            (uuid_is_zero(directory) ||
+             !uuid_equal(directory, consensus->registered[node->number])))
             nodes |= 1U << node->number;
     }
     return nodes;

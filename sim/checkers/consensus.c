@@ -390,6 +390,23 @@ static void miss_closed_leaders(struct consensus *consensus)
     }
 }
 
+static void look_at_transactions(struct consensus *consensus, int32_t node,
+                                 const struct partition *partition)
+{
+    const struct transactions *transactions = &partition->transactions;
+    const struct replica *replica = &partition->replica;
+    if (transactions->unstable.first == NULL || replica->is_busy || replica->is_behind)
+        return;
+    const struct unstable_transaction *begun =
+        LIST_LAST(&transactions->unstable, struct unstable_transaction, link);
+    const struct unstable_transaction *ended =
+        LIST_LAST(&transactions->ended, struct unstable_transaction, ended);
+    const uint64_t index = MAX(begun->first_index, ended != NULL ? ended->marker_index : 0);
+    REQUIRE(consensus->model, index < log_end(replica->log).index,
+            "%s on node%d has a transaction that rests on entry %" PRIu64 ", which its log lacks",
+            consensus_group(consensus, partition->group)->name, node, index);
+}
+
 void consensus_observe(struct consensus *consensus, int32_t node, const struct cluster *cluster)
 {
     const uint32_t shard = cluster->shard->index;
@@ -409,6 +426,7 @@ void consensus_observe(struct consensus *consensus, int32_t node, const struct c
     for (const struct partition *partition = cluster_next_partition(cluster, NULL);
          partition != NULL; partition = cluster_next_partition(cluster, partition)) {
         look_at(consensus, node, shard, &partition->replica);
+        look_at_transactions(consensus, node, partition);
         group_sum += random_next(&(struct random){partition->group});
     }
     if (group_sum != consensus->group_sums[node][shard])

@@ -98,6 +98,7 @@ struct consensus {
     /* Each node's directory, and the one that the newest image has for it. Zero when unknown. */
     struct uuid directories[NODES_MAX];
     struct uuid registered[NODES_MAX];
+    struct uuid removed[NODES_MAX]; /* with which it was last decommissioned */
 };
 
 /* consensus.c */

@@ -25,6 +25,7 @@ static uint32_t checksum_of(const struct image *image)
     VECTOR_FOR_EACH (broker, &image->brokers) {
         write_le32(&print, (uint32_t)broker->id);
         write_bytes(&print, SLICE_OF(broker->directory));
+        write_u8(&print, broker->in_maintenance | broker->is_leaving << 1 | broker->is_absent << 2);
     }
     VECTOR_FOR_EACH (topic, &image->topics) {
         write_bytes(&print, (*topic)->name);
@@ -66,6 +67,15 @@ static void learn_assignment(struct consensus *consensus, const struct topic *to
 static void learn(struct consensus *consensus, const struct image *image)
 {
     struct model *model = consensus->model;
+    for (size_t node = 0; node < model->node_count; node++) {
+        if (has_node(model->joined_nodes, node) &&
+            image_find_broker(image, model->node_ids[node]) == NULL) {
+            sim_trace(model->world, "node%zu is removed", node);
+            consensus->removed[node] = consensus->registered[node];
+            consensus->registered[node] = (struct uuid){0};
+            model->joined_nodes &= ~(1U << node);
+        }
+    }
     VECTOR_FOR_EACH (broker, &image->brokers) {
         const int32_t node =
             check_node(model, slice_from_string(broker->rpc_address.host), broker->id);

@@ -81,7 +81,9 @@ static void add_table_configs(struct client *client, struct create_topics_reques
 static int32_t draw_replication_factor(struct client *client)
 {
     const int64_t wanted = PICK(&client->random, 1, 2, 3, 3, 3, 3, 4, 5);
-    const int64_t possible = MIN(wanted, (int64_t)client->model->joined_count);
+    /* A fourth broker may be leaving. */
+    const int64_t most = client->workload->kind->has_operations ? 3 : NODES_MAX;
+    const int64_t possible = MIN(wanted, MIN(most, (int64_t)client->model->joined_count));
     return (int32_t)MAX(possible, client->workload->min_replication_factor);
 }
 

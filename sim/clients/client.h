@@ -74,6 +74,9 @@ bool client_receive(struct client *client, int32_t node, enum api_key key, int v
 /* Connects, sends and receives. `node` may be NO_NODE, which fails. */
 bool client_call(struct client *client, int32_t node, enum api_key key, int minimum_version,
                  const void *request, void *response);
+/* Sends an HTTP request to the node's admin API, and gives the status; 0 when no answer came. */
+int client_ask_admin(struct client *client, int32_t node, const char *method, struct slice path,
+                     struct slice body);
 
 /* routing.c */
 /* Ends a step: frees the arena and sleeps for up to `longest`, or longer after trouble. */
@@ -139,6 +142,7 @@ void run_topic_read_back(struct client *client);
 void run_visitor(struct client *client);
 void run_tuner(struct client *client);
 void run_mover(struct client *client);
+void run_operator(struct client *client);
 void run_surveyor(struct client *client);
 void run_table_reader(struct client *client);
 /* For these three, the variant is the writer's number. */

@@ -1,4 +1,6 @@
 /* Requests and responses over a client's connections, each within a time limit. */
+#include <stdlib.h>
+
 #include "sim/clients/client.h"
 
 #define REQUEST_TIMEOUT (4 * SECOND)
@@ -143,6 +145,53 @@ bool client_connect(struct client *client, int32_t node)
     *connection = (struct client_connection){connection->address, (int)handle,
                                              .stream = ++client->model->stream_count};
     return client->versions[API_METADATA].max > 0 || learn_versions(client, node);
+}
+
+static int exchange_http(struct client *client, int handle, struct slice request)
+{
+    struct iovec vector = {(void *)request.data, request.size};
+    struct io_operation operation = {
+        .kind = IO_SEND, .handle = handle, .vectors = &vector, .vector_count = 1};
+    while (vector.iov_len > 0) {
+        const int64_t count = perform(client, operation, REQUEST_TIMEOUT);
+        if (count <= 0)
+            return 0;
+        vector = (struct iovec){(char *)vector.iov_base + count, vector.iov_len - (size_t)count};
+    }
+    AUTO(writer_free) struct writer response = {0};
+    uint8_t piece[4 * KIB];
+    vector = (struct iovec){piece, sizeof piece};
+    operation.kind = IO_RECEIVE;
+    for (int64_t count = 0; (count = perform(client, operation, REQUEST_TIMEOUT)) > 0;)
+        write_bytes(&response, slice_make(piece, (size_t)count));
+    write_u8(&response, 0);
+    const size_t status_place = strlen("HTTP/1.1 ");
+    return response.size > status_place + 3
+               ? (int)strtol((const char *)response.data + status_place, NULL, 10)
+               : 0;
+}
+
+int client_ask_admin(struct client *client, int32_t node, const char *method, struct slice path,
+                     struct slice body)
+{
+    sim_trace(client->model->world, "%s sends %s %.*s to node%d", client->name, method,
+              SLICE_PRINT(path), node);
+    if (client->connections[node].address.port == 0)
+        resolve(client, node);
+    struct io_address address = client->connections[node].address;
+    address.port = ADMIN_PORT;
+    const int handle = (int)perform(
+        client, (struct io_operation){.kind = IO_CONNECT, .address = &address}, CONNECT_TIMEOUT);
+    if (handle < 0)
+        return 0;
+    const int status =
+        exchange_http(client, handle,
+                      arena_format(&client->arena,
+                                   "%s %.*s HTTP/1.1\r\nHost: weir\r\nConnection: close\r\n"
+                                   "Content-Length: %zu\r\n\r\n%.*s",
+                                   method, SLICE_PRINT(path), body.size, SLICE_PRINT(body)));
+    fiber_io(client->fiber, (struct io_operation){.kind = IO_CLOSE, .handle = handle});
+    return status;
 }
 
 int client_version(const struct client *client, enum api_key key, int minimum)

@@ -11,6 +11,8 @@ const struct workload_kind workload_kinds[] = {
     {"compaction", "keys that are rewritten and deleted, while replicas move", .has_moves = true,
      .has_compaction = true},
     {"mixed", "all of the above at once", true, true, true, true, true, true},
+    {"operations", "groups, while brokers drain and leave and the balancers work",
+     .has_groups = true, .has_operations = true},
     {0},
 };
 
@@ -30,6 +32,7 @@ const char *const operation_names[OPERATION_COUNT] = {
     [OPERATION_ELECTION] = "elections",
     [OPERATION_TRANSACTION] = "committed transactions",
     [OPERATION_ABORT] = "aborted transactions",
+    [OPERATION_ADMIN] = "admin requests",
 };
 
 void client_count(struct client *client, enum operation operation)
@@ -171,6 +174,8 @@ void workload_start(struct workload *workload)
     add_client(workload, "producer", run_producer, PRODUCER_IDEMPOTENT);
     for (int64_t count = workload->kind->has_moves ? PICK(random, 1, 2) : 0; count > 0; count--)
         add_client(workload, "mover", run_mover, 0);
+    if (workload->kind->has_operations)
+        add_client(workload, "operator", run_operator, 0);
     if (workload->kind->has_records)
         add_record_clients(workload, random);
     if (workload->kind->has_groups)

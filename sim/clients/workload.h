@@ -7,6 +7,7 @@
 enum {
     CLIENT_MACHINE_COUNT = 2,
     KAFKA_PORT = 9092,
+    ADMIN_PORT = 9644,
     CONSUMER_SESSION_TIMEOUT_MS = 1500,
 };
 
@@ -29,6 +30,7 @@ struct workload_kind {
     bool has_moves;
     bool has_transactions;
     bool has_compaction;
+    bool has_operations;
 };
 
 /* Ends with one that has no name. */
@@ -50,6 +52,7 @@ enum operation {
     OPERATION_ELECTION,
     OPERATION_TRANSACTION,
     OPERATION_ABORT,
+    OPERATION_ADMIN,
     OPERATION_COUNT,
 };
 

@@ -376,6 +376,12 @@ static int64_t wall_time_ms(struct io *io)
     return sim_wall_time_ms(shard_of(io)->machine);
 }
 
+static int64_t processor_time(struct io *io)
+{
+    (void)io;
+    return 0;
+}
+
 static void entropy(struct io *io, void *bytes, size_t size)
 {
     for (size_t index = 0; index < size; index++)
@@ -425,6 +431,7 @@ const struct io_methods simulated_methods = {
     .wake = wake,
     .monotonic_time = monotonic_time,
     .wall_time_ms = wall_time_ms,
+    .processor_time = processor_time,
     .entropy = entropy,
     .log = log_line,
     .stack_create = stack_create,
