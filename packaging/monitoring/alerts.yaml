@@ -1,0 +1,53 @@
+# Prometheus rules for the series of /public_metrics. They expect the brokers under job="weir".
+groups:
+  - name: weir
+    rules:
+      - alert: WeirBrokerUnreachable
+        expr: up{job="weir"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer, or is not ready."
+      - alert: WeirNoController
+        expr: min(redpanda_cluster_health_no_elected_controller) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The controller has no leader, so topics and members cannot change.
+      - alert: WeirPartitionsUnavailable
+        expr: min(redpanda_cluster_health_leaderless_partitions) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} partitions have no leader."
+      - alert: WeirPartitionsUnderReplicated
+        expr: sum(redpanda_kafka_under_replicated_replicas) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} replicas are not in sync."
+      - alert: WeirDiskLow
+        expr: redpanda_storage_disk_free_space_alert == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has under 5% of its disk left."
+      - alert: WeirDiskFull
+        expr: redpanda_storage_disk_free_space_alert == 2
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses writes for lack of space."
+      - alert: WeirShardSaturated
+        expr: rate(redpanda_cpu_busy_seconds_total[5m]) > 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Shard {{ $labels.shard }} of {{ $labels.instance }} has no time to spare."
+      - alert: WeirGroupFallsBehind
+        expr: >-
+          deriv(redpanda_kafka_consumer_group_lag_sum[15m]) > 0
+          and redpanda_kafka_consumer_group_lag_sum > 100000
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The lag of {{ $labels.redpanda_group }} keeps growing."
