@@ -1,6 +1,5 @@
 """Real clients lose and double nothing while brokers of a cluster fail."""
 
-import contextlib
 import itertools
 import random
 import subprocess
@@ -8,23 +7,12 @@ import subprocess
 import pytest
 from support import LONG, PATIENCE_SECONDS, wait_until
 from support.client import Error, fetch_request, produce_outcome, produce_request, succeeded
-from support.load import PARTITIONS, SIZES, Load, Readers
+from support.load import PARTITIONS, SIZES, checked_load
 from support.records import batch, values_in
 from support.tools import kafka_command
 
 pytestmark = pytest.mark.timeout(1800 if LONG else 180)
 ROUNDS = 10 if LONG else 1
-
-
-@contextlib.contextmanager
-def checked_load(cluster):
-    load = Load(cluster.address, cluster)
-    with Readers(cluster.address) as readers:
-        load.run(200)
-        readers.catch_up(load)
-        yield load
-        readers.catch_up(load)
-    load.verify(cluster)
 
 
 def await_recovery(cluster):

@@ -160,10 +160,11 @@ DELIBERATE = {
         (case.api, field(case), case.weir) == ("CreateTopics", "topic_id", NO_UUID)
         and case.request["validate_only"]
     ),
-    "`flush.bytes` and `write.caching` are weir's own": lambda case: (
+    "`write.caching` are weir's own": lambda case: (
         field(case) == "configs"
         and case.kafka is None
-        and getattr(case.weir, "name", None) in ("flush.bytes", "write.caching")
+        and getattr(case.weir, "name", None)
+        in ("flush.bytes", "redpanda.leaders.preference", "write.caching")
     ),
     "`segment.bytes` defaults to": lambda case: (
         field(case) == "value" and OWN_DEFAULTS.get(property_of(case)) == (case.kafka, case.weir)

@@ -1,6 +1,5 @@
 """One weir process, which keeps its ports and its directory over restarts."""
 
-import http.client
 import itertools
 import os
 import random
@@ -11,11 +10,18 @@ import socket
 import subprocess
 from pathlib import Path
 
-from support import KIB, PATIENCE_SECONDS, WEIR, wait_until
+from support import IO_BACKEND, KIB, PATIENCE_SECONDS, WEIR, wait_until
+from support.admin import Admin
 from support.client import Client
 
 HOST = "127.0.0.1"
 LISTENERS = ("kafka", "admin", "rpc", "schema-registry", "pandaproxy")
+# Most tests put replicas and leaders where they want them.
+UNBALANCED = {
+    "enable_leader_balancer": "false",
+    "partition_autobalancing_mode": "off",
+    "core_balancing_continuous": "false",
+}
 
 # Below the ephemeral range, where an outgoing connection could take a stopped broker's port.
 # Tests that run side by side have a part of it each.
@@ -39,6 +45,14 @@ def settings(**properties):
     return [word for name, value in properties.items() for word in ("--set", f"{name}={value}")]
 
 
+BALANCED = settings(
+    enable_leader_balancer="true",
+    leader_balancer_idle_timeout=500,
+    partition_autobalancing_mode="continuous",
+    core_balancing_continuous="true",
+)
+
+
 class Broker:
     """`flags` may change between starts. They come last, so they override the usual ones."""
 
@@ -48,11 +62,12 @@ class Broker:
         self.log_path = directory / "weir.log"
         self.ports = {name: free_port() for name in LISTENERS}
         self.address = self.address_of("kafka")
+        self.admin = Admin(HOST, self.ports["admin"])
         self.flags = list(flags)
         self.usual_flags = [
             *("--data-dir", self.data, "--smp", "2", "--overprovisioned", "--memory", "512M"),
             *(word for name in LISTENERS for word in (f"--{name}-addr", self.address_of(name))),
-            *settings(group_initial_rebalance_delay=0),
+            *settings(group_initial_rebalance_delay=0, weir_io_backend=IO_BACKEND, **UNBALANCED),
         ]
         # A command that runs weir in its own process, by exec.
         self.wrapper = []
@@ -86,18 +101,9 @@ class Broker:
     def is_ready(self):
         self.assert_running()
         try:
-            return self.http_get("/v1/status/ready")[0] == 200
+            return self.admin.exchange("GET", "/v1/status/ready")[0] == 200
         except ConnectionError:
             return False
-
-    def http_get(self, path):
-        connection = http.client.HTTPConnection(HOST, self.ports["admin"], PATIENCE_SECONDS)
-        try:
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.status, response.read()
-        finally:
-            connection.close()
 
     def stop(self):
         """SIGTERM, which must end in exit status 0."""

@@ -1,5 +1,6 @@
 """Real clients that keep working while brokers come and go, and the check of what they saw."""
 
+import contextlib
 import itertools
 import random
 import threading
@@ -140,3 +141,14 @@ class Readers:
         self.pool.shutdown()
         for member in self.members:
             member.result()
+
+
+@contextlib.contextmanager
+def checked_load(cluster):
+    load = Load(cluster.address, cluster)
+    with Readers(cluster.address) as readers:
+        load.run(200)
+        readers.catch_up(load)
+        yield load
+        readers.catch_up(load)
+    load.verify(cluster)

@@ -141,12 +141,15 @@ def check_simulation(context: Context) -> None:
 
 def check_clients(context: Context) -> None:
     """real clients against the optimised broker"""
-    setup("python", "kafka", "streams", "go")
+    setup("python", "kafka", "streams", "go", "promtool")
     subprocess.run([ROOT / "tools/build", "weir", "weir-bench"], check=True)
     environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir")}
     if context.long:
         environment["WEIR_LONG"] = "1"
     run_pytest(context, context.paths or [Path("tests")], environment)
+    if context.long:
+        environment = {"WEIR_BINARY": environment["WEIR_BINARY"], "WEIR_IO_BACKEND": "epoll"}
+        run_pytest(context, context.paths or [Path("tests")], environment, " (epoll)")
 
 
 def check_jepsen(context: Context) -> None:
