@@ -38,6 +38,28 @@ paths:
     get:
       summary: How far this node has caught up.
       responses: {"200": {description: "`load_reclaimed_pc` is the share of replicas in sync."}}
+  /v1/connections:
+    get:
+      summary: This node's busiest Kafka connections, measured for a second.
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, default: 20, maximum: 1000}}
+        - {name: order_by, in: query, schema: {type: string, enum: [bytes, requests]}}
+      responses:
+        "200":
+          description: >-
+            An array of `client_id`, `source`, `listener`, `open_seconds`, and `requests`,
+            `received_bytes` and `sent_bytes`, each also with `_per_second`.
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/features:
+    get:
+      summary: The feature version that is final, and that of each broker's build.
+      responses: {"200": {description: "`cluster_version`, `node_latest_version` and `brokers`."}}
+  /v1/features/finalize:
+    post:
+      summary: Raises the first to the lowest of the others. Every broker must be up.
+      responses: &change
+        "200": {description: The change is committed.}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/features/license:
     get:
       summary: For tools that ask. weir needs no licence, so it reports one that allows everything.
@@ -66,9 +88,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/Broker"}]
     put:
       summary: Moves the broker's leaderships away and keeps them away. One broker at a time.
-      responses: &change
-        "200": {description: The change is committed.}
-        default: {$ref: "#/components/responses/Refusal"}
+      responses: *change
     delete:
       summary: Lets it lead again.
       responses: *change
@@ -177,6 +197,14 @@ paths:
     get:
       summary: A topic's partitions.
       responses: *partitions
+    post:
+      summary: Closes them on every broker, or opens them again. Their data stays.
+      requestBody: &disabling
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [disabled], properties: {disabled: {type: boolean}}}
+      responses: *change
   /v1/partitions/{namespace}/{topic}:
     parameters: *topic
     get:
@@ -225,6 +253,54 @@ paths:
         content:
           application/json:
             schema: {type: object, required: [core], properties: {core: {type: integer}}}
+      responses: *change
+  /v1/cluster/partitions/{namespace}/{topic}/{partition}:
+    parameters: *partition
+    post:
+      summary: Closes one partition on every broker, or opens it again.
+      requestBody: *disabling
+      responses: *change
+  /v1/partitions/{namespace}/{topic}/{partition}/damage:
+    parameters: *partition
+    get:
+      summary: How many unreadable ranges each replica has met since its broker started.
+      responses: &damage
+        "200": {description: "An array of `node_id` and `unreadable_ranges`, null for no answer."}
+        default: {$ref: "#/components/responses/Refusal"}
+    delete:
+      summary: Has the replicas discard, within seconds, what none of them has a good copy of.
+      parameters:
+        - {name: force, in: query, schema: {type: boolean}, description: Even while one is down.}
+      responses: *damage
+  /v1/partitions/majority_lost:
+    get:
+      summary: The partitions, the controller's included, that cannot elect without these brokers.
+      parameters:
+        - name: dead_nodes
+          in: query
+          description: All brokers that are down, divided by commas.
+          schema: {type: string}
+      responses:
+        "200": {description: "An array of `ntp`, `topic_revision`, `replicas` and `dead_nodes`."}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/partitions/force_recover_from_nodes:
+    post:
+      summary: >-
+        Has them go on from their best survivors, which may lose acknowledged records. The dead
+        brokers' data directories are refused from then on.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [dead_nodes]
+              properties:
+                dead_nodes: {$ref: "#/components/schemas/Brokers"}
+                partitions_to_force_recover:
+                  type: array
+                  items: {type: object}
+                  description: Of what `majority_lost` gives. Without it, all.
       responses: *change
   /v1/partitions/reconfigurations:
     get:
@@ -282,6 +358,7 @@ components:
               controller_id: {type: integer, description: -1 for none.}
               all_nodes: {$ref: "#/components/schemas/Brokers"}
               nodes_down: {$ref: "#/components/schemas/Brokers"}
+              nodes_in_recovery_mode: {$ref: "#/components/schemas/Brokers"}
               high_disk_usage_nodes: {$ref: "#/components/schemas/Brokers"}
               leaderless_partitions: {$ref: "#/components/schemas/Names"}
               leaderless_count: {type: integer}

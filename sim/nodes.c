@@ -9,6 +9,20 @@ static struct random *random_of(const struct simulated_node *node)
     return sim_random(node->nodes->model->world);
 }
 
+/* In the operations workload, nodes go back and forth between two builds once the cluster stands.
+ */
+static uint32_t draw_feature_version(const struct simulated_node *node)
+{
+    const struct nodes *nodes = node->nodes;
+    if (node->needs_newer_build)
+        return WEIR_FEATURE_VERSION + 1;
+    if (!nodes->workload->kind->has_operations || !nodes->workload->has_topics)
+        return WEIR_FEATURE_VERSION;
+    if (nodes->workload->is_healed)
+        return WEIR_FEATURE_VERSION + 1;
+    return WEIR_FEATURE_VERSION + !random_one_in(random_of(node), 4);
+}
+
 void node_revive(struct simulated_node *node)
 {
     struct nodes *nodes = node->nodes;
@@ -22,10 +36,11 @@ void node_revive(struct simulated_node *node)
     node->is_stopping = node->was_ready = node->may_fail_for_space = false;
     node->errors_at_start = sim_disk_counters(node->machine).injected_errors;
     nodes->model->node_starts++;
+    node->feature_version = draw_feature_version(node);
     struct reactor *reactor = sim_process_start(node->machine);
     {
         USE_ALLOCATOR(sim_process_allocator(node->machine));
-        node->broker = node_create(reactor, node->config);
+        node->broker = node_create(reactor, node->config, node->feature_version);
     }
     nodes->started(nodes->context, node);
 }
@@ -75,6 +90,8 @@ static void watch_turn(void *watcher, uint32_t shard)
     const struct cluster *cluster = node_view(node, shard);
     if (cluster != NULL) {
         check_directory(node, cluster->node->directory);
+        REQUIRE(model, cluster->image->feature_version <= node->feature_version,
+                "node%d acts on metadata that is too new for its build", node->number);
         consensus_observe(&node->nodes->consensus, node->number, cluster);
     }
     const enum node_state state = node_state(node->broker);
@@ -92,6 +109,7 @@ void nodes_start(struct nodes *nodes, struct workload *workload)
     struct model *model = nodes->model;
     struct random *random = sim_random(model->world);
     const struct shape shape = draw_shape(workload);
+    nodes->workload = workload;
     nodes->count = shape.node_count;
     nodes->seed_count = shape.seed_count;
     sim_trace(model->world, "%zu nodes, of which %zu are seeds; at least %d replicas", nodes->count,
@@ -182,7 +200,11 @@ static void bury(struct simulated_node *node)
     const bool has_failed = failure != NULL;
     if (has_failed) {
         sim_trace(model->world, "node%d failed: %s", node->number, failure);
-        REQUIRE(model, disk_has_failed(node) || node->may_fail_for_space || is_ruined,
+        const bool is_outdated = strstr(failure, "run the newer weir") != NULL &&
+                                 node->feature_version < node->nodes->consensus.feature_version;
+        node->needs_newer_build |= is_outdated;
+        REQUIRE(model,
+                disk_has_failed(node) || node->may_fail_for_space || is_ruined || is_outdated,
                 "node%d failed on a sound disk: %s", node->number, failure);
         REQUIRE(model, disk_has_failed(node) || is_ruined || !strstr(failure, "mend the disk"),
                 "node%d blames its disk for a shortage: %s", node->number, failure);

@@ -11,8 +11,10 @@ struct simulated_node {
     int32_t number;
     struct sim_machine *machine;
     struct config *config;
-    struct node *broker; /* NULL while no process runs */
-    bool has_started;    /* ever */
+    struct node *broker;      /* NULL while no process runs */
+    bool has_started;         /* ever */
+    uint32_t feature_version; /* of the build that it runs */
+    bool needs_newer_build;
     bool start_is_due;
     bool stays_down;
     bool is_stopping; /* it was asked to */
@@ -33,6 +35,7 @@ struct nodes {
     size_t count;
     size_t seed_count;
     struct simulated_node *stopped; /* in the last turn */
+    const struct workload *workload;
     bool restarts_promptly;
     /* Told of each start. */
     void (*started)(void *context, struct simulated_node *node);

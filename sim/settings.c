@@ -127,6 +127,9 @@ struct shape draw_shape(struct workload *workload)
     draw_client_settings(shape.config, random);
     draw_raft_settings(shape.config, random, shape.node_count);
     draw_balancer_settings(shape.config, random, has_operations);
+    workload->model->may_finalize = !random_one_in(random, 4);
+    set(shape.config, PROPERTY_FEATURES_AUTO_FINALIZATION,
+        workload->model->may_finalize && random_one_in(random, 2) ? "true" : "false");
     name_hosts(workload->model, &shape);
     return shape;
 }
@@ -158,5 +161,8 @@ void draw_restart_settings(struct sim_machine *machine, struct config *config)
     sim_disk_settings(machine)->refuses_direct = random_one_in(random, 5);
     set_number(config, PROPERTY_WEIR_JOURNAL_SIZE, PICK(random, 256, 1024, 1024, 4096) << 10);
     set_number(config, PROPERTY_WEIR_DIRECT_WRITE_MIN_BYTES, PICK(random, 4, 16, 128) << 10);
+    set_number(config, PROPERTY_WEIR_DISK_WRITE_BYTES_PER_SECOND,
+               PICK(random, 1, 1024, 9999) << 20);
+    set_number(config, PROPERTY_WEIR_DISK_CONCURRENT_READS, PICK(random, 1, 16, 64));
     set_number(config, PROPERTY_WEIR_CHECKPOINT_INTERVAL_MS, PICK(random, 300, 3000, 30000));
 }

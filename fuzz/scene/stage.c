@@ -25,6 +25,7 @@ static const struct {
     {PROPERTY_DATA_DIRECTORY, STAGE_DIRECTORY},
     {PROPERTY_KAFKA_API, "0.0.0.0"},
     {PROPERTY_RPC_SERVER, "0.0.0.0"},
+    {PROPERTY_ADMIN, "0.0.0.0"},
     {PROPERTY_WEIR_JOURNAL_SIZE, "256K"},
     {PROPERTY_WEIR_DIRECT_WRITE_MIN_BYTES, "16K"},
     {PROPERTY_WEIR_CHECKPOINT_INTERVAL_MS, "1500"},
@@ -139,7 +140,7 @@ bool stage_start(struct stage *stage)
             continue;
         struct reactor *reactor = sim_process_start(node->machine);
         USE_ALLOCATOR(sim_process_allocator(node->machine));
-        node->broker = node_create(reactor, node->config);
+        node->broker = node_create(reactor, node->config, WEIR_FEATURE_VERSION);
     }
     sim_run_until(stage->world, START_LIMIT, has_started, stage);
     const bool is_ready = count_in_state(stage, NODE_READY) == stage->node_count;

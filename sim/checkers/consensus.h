@@ -97,6 +97,7 @@ struct consensus {
     uint64_t group_sums[NODES_MAX][SHARDS_MAX]; /* a change shows that replicas came or went */
     /* Each node's directory, and the one that the newest image has for it. Zero when unknown. */
     struct uuid directories[NODES_MAX];
+    uint32_t feature_version; /* of the newest image */
     struct uuid registered[NODES_MAX];
     struct uuid removed[NODES_MAX]; /* with which it was last decommissioned */
 };

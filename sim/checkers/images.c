@@ -21,6 +21,7 @@ static uint32_t checksum_of(const struct image *image)
 {
     AUTO(writer_free) struct writer print = {0};
     write_le64(&print, image->next_group);
+    write_le32(&print, image->feature_version);
     write_le64(&print, (uint64_t)image->next_producer_id);
     VECTOR_FOR_EACH (broker, &image->brokers) {
         write_le32(&print, (uint32_t)broker->id);
@@ -64,9 +65,26 @@ static void learn_assignment(struct consensus *consensus, const struct topic *to
     }
 }
 
+static void learn_feature_version(struct consensus *consensus, const struct image *image)
+{
+    struct model *model = consensus->model;
+    REQUIRE(model,
+            image->feature_version == consensus->feature_version ||
+                consensus->feature_version == 0 ||
+                (image->feature_version > consensus->feature_version && model->may_finalize),
+            "the feature version went from %u to %u", consensus->feature_version,
+            image->feature_version);
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        REQUIRE(model, broker->feature_version >= image->feature_version,
+                "feature version %u is final, and broker %d lacks it", image->feature_version,
+                broker->id);
+    consensus->feature_version = image->feature_version;
+}
+
 static void learn(struct consensus *consensus, const struct image *image)
 {
     struct model *model = consensus->model;
+    learn_feature_version(consensus, image);
     for (size_t node = 0; node < model->node_count; node++) {
         if (has_node(model->joined_nodes, node) &&
             image_find_broker(image, model->node_ids[node]) == NULL) {

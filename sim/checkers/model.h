@@ -163,6 +163,7 @@ struct model {
     size_t node_count;
     char hosts[NODES_MAX][8];
     uint32_t joined_nodes;
+    bool may_finalize; /* an upgrade, by hand or by itself */
     size_t joined_count;
     int64_t latest_wall_time_ms;
     unsigned node_starts;

@@ -50,6 +50,15 @@ bool call_read_body(struct call *call, json_type type)
                        type == JSON_ARRAY ? "an array" : "an object");
 }
 
+bool call_read_id(struct call *call, const json_t *value, const char *what, int32_t *id)
+{
+    if (!json_is_integer(value) || json_integer_value(value) < 0 ||
+        json_integer_value(value) > INT32_MAX)
+        return call_refuse(call, 400, "\"%s\" must be a whole number from 0 on.", what);
+    *id = (int32_t)json_integer_value(value);
+    return true;
+}
+
 bool call_parse_id(struct call *call, struct slice text, const char *what, int32_t *id)
 {
     int64_t number = 0;
@@ -85,12 +94,16 @@ static int status_of(enum kafka_error outcome)
     }
 }
 
+bool call_expect(struct call *call, enum kafka_error outcome, const struct error *error)
+{
+    return outcome == KAFKA_NONE || call_refuse(call, status_of(outcome), "%s", error->message);
+}
+
 bool call_submit(struct call *call, struct command command)
 {
     struct error error;
-    const enum kafka_error outcome =
-        cluster_submit(call->fiber, call->cluster, &command, &call->arena, &error);
-    return outcome == KAFKA_NONE || call_refuse(call, status_of(outcome), "%s", error.message);
+    return call_expect(
+        call, cluster_submit(call->fiber, call->cluster, &command, &call->arena, &error), &error);
 }
 
 struct slice call_query(struct call *call, const char *name)

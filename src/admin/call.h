@@ -31,10 +31,13 @@ struct admin_routes {
 
 extern const struct admin_routes broker_routes;
 extern const struct admin_routes config_routes;
+extern const struct admin_routes connection_routes;
+extern const struct admin_routes feature_routes;
 extern const struct admin_routes health_routes;
 extern const struct admin_routes metric_routes;
 extern const struct admin_routes move_routes;
 extern const struct admin_routes partition_routes;
+extern const struct admin_routes recovery_routes;
 
 /* Takes the value. */
 void call_reply(struct call *call, json_t *value);
@@ -45,9 +48,13 @@ void call_end_items(struct call *call);
 PRINTF_LIKE(3) bool call_refuse(struct call *call, int status, const char *format, ...);
 
 MUST_USE bool call_read_body(struct call *call, json_type type);
+/* `what` names it in the refusal. */
+MUST_USE bool call_read_id(struct call *call, const json_t *value, const char *what, int32_t *id);
 MUST_USE bool call_parse_id(struct call *call, struct slice text, const char *what, int32_t *id);
 /* The broker whose id is the path's parameter of that number. */
 MUST_USE bool call_find_broker(struct call *call, size_t number, const struct broker **broker);
+/* Refuses the call unless the outcome is KAFKA_NONE. */
+bool call_expect(struct call *call, enum kafka_error outcome, const struct error *error);
 bool call_submit(struct call *call, struct command command);
 
 /* A null slice when the query lacks it. */

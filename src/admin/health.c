@@ -22,10 +22,12 @@ static void get_overview(struct call *call)
 {
     json_t *all = json_array();
     json_t *down = json_array();
+    json_t *recovering = json_array();
     json_t *crowded = json_array();
     VECTOR_FOR_EACH (broker, &call->image->brokers) {
         note_if(true, all, json_integer(broker->id));
         note_if(!cluster_node_is_up(call->cluster, broker->id), down, json_integer(broker->id));
+        note_if(broker->in_recovery_mode, recovering, json_integer(broker->id));
         note_if(cluster_node_report(call->cluster, broker).is_full, crowded,
                 json_integer(broker->id));
     }
@@ -35,6 +37,8 @@ static void get_overview(struct call *call)
     json_int_t short_count = 0;
     for (struct place place = {0}; call_next_place(call, &place);) {
         const struct leader leader = cluster_leader(call->cluster, place.assignment);
+        if (place.assignment->is_disabled)
+            continue;
         if (leader.node < 0)
             note_partition(leaderless, &leaderless_count, place);
         else if (missing_replica_count(place.assignment, leader) > 0)
@@ -47,11 +51,11 @@ static void get_overview(struct call *call)
     note_if(leaderless_count > 0, reasons, json_string("leaderless_partitions"));
     note_if(short_count > 0, reasons, json_string("under_replicated_partitions"));
     note_if(controller < 0, reasons, json_string("no_elected_controller"));
-    call_reply(call, json_pack("{sb so si so so s[] so so sI so sI}", "is_healthy",
+    call_reply(call, json_pack("{sb so si so so so so so sI so sI}", "is_healthy",
                                json_array_size(reasons) == 0, "unhealthy_reasons", reasons,
                                "controller_id", controller, "all_nodes", all, "nodes_down", down,
-                               "nodes_in_recovery_mode", "high_disk_usage_nodes", crowded,
-                               "leaderless_partitions", leaderless, "leaderless_count",
+                               "nodes_in_recovery_mode", recovering, "high_disk_usage_nodes",
+                               crowded, "leaderless_partitions", leaderless, "leaderless_count",
                                leaderless_count, "under_replicated_partitions", short_ones,
                                "under_replicated_count", short_count));
 }
@@ -111,27 +115,11 @@ static void get_reclaimed_load(struct call *call)
                                (json_int_t)(count > 0 ? 100 * in_sync_count / count : 100)));
 }
 
-/* Clients of Redpanda ask before they use some features. weir has no licence, and needs none. */
-static void get_license(struct call *call)
-{
-    call_reply(call, json_pack("{sb s{si ss ss sI ss}}", "loaded", true, "license",
-                               "format_version", 0, "org", "weir", "type", "enterprise", "expires",
-                               (json_int_t)253402300799, "sha256", ""));
-}
-
-static void get_enterprise_features(struct call *call)
-{
-    call_reply(call,
-               json_pack("{ss sb s[]}", "license_status", "valid", "violation", false, "features"));
-}
-
 static const struct admin_route routes[] = {
     {"GET", "/v1/cluster/health_overview", get_overview},
     {"GET", "/v1/cluster/uuid", get_cluster_uuid},
     {"GET", "/v1/broker/pre_restart_probe", get_risks},
     {"GET", "/v1/broker/post_restart_probe", get_reclaimed_load},
-    {"GET", "/v1/features/license", get_license},
-    {"GET", "/v1/features/enterprise", get_enterprise_features},
 };
 
 const struct admin_routes health_routes = {routes, ARRAY_COUNT(routes)};

@@ -3,12 +3,7 @@
 
 static bool read_number(struct call *call, const json_t *object, const char *name, int32_t *number)
 {
-    const json_t *value = json_object_get(object, name);
-    if (!json_is_integer(value) || json_integer_value(value) < 0 ||
-        json_integer_value(value) > INT32_MAX)
-        return call_refuse(call, 400, "\"%s\" must be a whole number from 0 on.", name);
-    *number = (int32_t)json_integer_value(value);
-    return true;
+    return call_read_id(call, json_object_get(object, name), name, number);
 }
 
 /* The cluster chooses the cores of new replicas, as Redpanda's does. */
@@ -138,7 +133,7 @@ static void rebalance(struct call *call)
 static const char *balancer_state(const struct call *call, json_int_t move_count)
 {
     const struct balancer_status status = balancer_status(call->services->balancer);
-    if (balancing_is_off(call))
+    if (balancing_is_off(call) || balancer_is_paused(call->cluster))
         return "off";
     if (move_count > 0 || call->image->is_rebalancing)
         return "in_progress";

@@ -11,11 +11,11 @@ static json_t *describe(const struct call *call, struct place place)
     for (uint32_t number = 0; number < assignment->target_count; number++)
         json_array_append_new(replicas,
                               placement_json(call->image, &assignment->placements[number]));
-    return json_pack("{ss so si ss si sI so sb}", "ns", "kafka", "topic",
-                     json_text(place.topic->name), "partition_id", place.index, "status",
-                     assignment->is_moving ? "in_progress" : "done", "leader_id",
-                     cluster_leader(call->cluster, assignment).node, "raft_group_id",
-                     (json_int_t)assignment->group, "replicas", replicas, "disabled", false);
+    return json_pack(
+        "{ss so si ss si sI so sb}", "ns", "kafka", "topic", json_text(place.topic->name),
+        "partition_id", place.index, "status", assignment->is_moving ? "in_progress" : "done",
+        "leader_id", cluster_leader(call->cluster, assignment).node, "raft_group_id",
+        (json_int_t)assignment->group, "replicas", replicas, "disabled", assignment->is_disabled);
 }
 
 static void get_controller(struct call *call)

@@ -77,6 +77,25 @@ static void review_broker(struct balancer *balancer, struct survey *survey, cons
         (void)survey_submit(survey, (struct command){COMMAND_REMOVE_BROKER, .node = broker->id});
 }
 
+bool balancer_is_paused(const struct cluster *cluster)
+{
+    VECTOR_FOR_EACH (broker, &cluster->image->brokers)
+        if (broker->in_recovery_mode && cluster_node_is_up(cluster, broker->id))
+            return true;
+    return false;
+}
+
+static void review_upgrade(struct survey *survey)
+{
+    const struct image *image = survey->image;
+    bool is_due = config_boolean(image->config, PROPERTY_FEATURES_AUTO_FINALIZATION) &&
+                  image_common_feature_version(image) > image->feature_version;
+    VECTOR_FOR_EACH (site, &survey->sites)
+        is_due &= site->is_up;
+    if (is_due && leads(survey->cluster))
+        (void)survey_submit(survey, (struct command){COMMAND_FINALIZE_UPGRADE});
+}
+
 static void act(struct balancer *balancer, struct survey *survey, bool evening_is_due)
 {
     const struct config *config = survey->image->config;
@@ -110,8 +129,10 @@ static void look(struct fiber *fiber, struct balancer *balancer)
     balancer->status.last_look = now;
     VECTOR_FOR_EACH (site, &survey.sites)
         review_broker(balancer, &survey, site);
+    review_upgrade(&survey);
     const bool evening_is_due = now >= balancer->next_evening;
-    if (!leads(balancer->cluster) || survey.action_count > 0)
+    if (!leads(balancer->cluster) || survey.action_count > 0 ||
+        balancer_is_paused(balancer->cluster))
         return;
     if (!balancer->is_idle || (evening_is_due && !balancer->is_even))
         act(balancer, &survey, evening_is_due);

@@ -19,5 +19,7 @@ void balancer_destroy(struct fiber *fiber, struct balancer *balancer);
 /* Only that of the controller's leader is ever idle. */
 struct balancer_status balancer_status(const struct balancer *balancer);
 
+/* While a broker is up in recovery mode. */
+bool balancer_is_paused(const struct cluster *cluster);
 /* By partition_autobalancing_max_disk_usage_percent, as this node has last heard. */
 bool balancer_finds_disk_over_limit(const struct cluster *cluster, const struct broker *broker);

@@ -10,7 +10,7 @@ enum exit_status {
     EXIT_USAGE = 2,
 };
 
-enum exit_status command_start(int count, char **arguments);
+enum exit_status command_start(int count, char **arguments, uint32_t feature_version);
 
 /* Prints "weir: MESSAGE" on standard error, and returns `status`. */
 PRINTF_LIKE(2) enum exit_status command_fail(enum exit_status status, const char *format, ...);

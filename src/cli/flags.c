@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "src/base/vector.h"
 #include "src/config/endpoint.h"
 #include "src/config/load.h"
 #include "src/config/text.h"
+#include "src/storage/data_directory.h"
 
 enum {
     CONFIG_FILE_BYTES_MAX = 1 << 20
@@ -152,6 +154,34 @@ static enum status load_file(const char *path, struct config *config, struct wri
     return config_load_yaml(config, path, writer_slice(&contents), warnings, error);
 }
 
+/* Loads a file that may be missing, and takes from it what nothing else has set. */
+static enum status load_defaults(struct slice directory, const char *name, struct config *config,
+                                 struct writer *warnings, struct error *error)
+{
+    AUTO(writer_free) struct writer path = {0};
+    write_format(&path, "%.*s/%s", SLICE_PRINT(directory), name);
+    if (access((const char *)path.data, F_OK) != 0)
+        return STATUS_OK;
+    struct config *defaults = config_create();
+    enum status status = load_file((const char *)path.data, defaults, warnings, error);
+    for (enum property_id id = PROPERTY_NONE + 1; id < PROPERTY_COUNT && status == STATUS_OK;
+         id++) {
+        if (!config_is_set(defaults, id) || config_is_set(config, id))
+            continue;
+        AUTO(writer_free) struct writer text = {0};
+        config_format(defaults, id, &text);
+        status = config_set(config, id, writer_slice(&text), error);
+    }
+    config_destroy(defaults);
+    return status;
+}
+
+static struct slice directory_of(struct slice path)
+{
+    const uint8_t *slash = memrchr(path.data, '/', path.size);
+    return slash != NULL ? slice_make(path.data, (size_t)(slash - path.data)) : SLICE_LITERAL(".");
+}
+
 static enum status apply(const struct given_flags *given, struct config *config,
                          struct writer *warnings, struct error *error)
 {
@@ -169,6 +199,12 @@ static enum status apply(const struct given_flags *given, struct config *config,
             return status;
         }
     }
+    VECTOR_FOR_EACH (item, given)
+        if (item->flag->kind == FLAG_CONFIG)
+            TRY(load_defaults(directory_of(item->value), ".bootstrap.yaml", config, warnings,
+                              error));
+    TRY(load_defaults(slice_from_string(config_string(config, PROPERTY_DATA_DIRECTORY)),
+                      IO_CONFIG_FILE, config, warnings, error));
     return config_check_node(config, error);
 }
 

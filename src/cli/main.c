@@ -36,7 +36,7 @@ static enum exit_status run(int count, char **arguments)
     }
     const struct slice command = slice_from_string(arguments[0]);
     if (slice_equal_string(command, "start"))
-        return command_start(count - 1, arguments + 1);
+        return command_start(count - 1, arguments + 1, WEIR_FEATURE_VERSION);
     if (text_find_any_case(command, help) >= 0)
         print_usage(stdout);
     else if (text_find_any_case(command, version) >= 0)

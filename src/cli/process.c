@@ -3,42 +3,23 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 enum {
     BACKTRACE_FRAMES = 64
 };
 
-/* A sanitizer brings its own handlers and signal stacks, and reports better. */
-static const bool sanitized = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
-
-static void report_crash(int number)
+void process_prepare_backtraces(void)
 {
-    static const char before[] = "weir: crashed with SIG";
-    static const char after[] = "; llvm-symbolizer turns these offsets into lines:\n";
-    const char *name = sigabbrev_np(number);
-    const struct iovec parts[] = {{(void *)before, sizeof before - 1},
-                                  {(void *)name, strlen(name)},
-                                  {(void *)after, sizeof after - 1}};
-    (void)!writev(STDERR_FILENO, parts, ARRAY_COUNT(parts));
-    void *frames[BACKTRACE_FRAMES];
-    backtrace_symbols_fd(frames, backtrace(frames, BACKTRACE_FRAMES), STDERR_FILENO);
-    (void)raise(number);
-}
-
-static void report_crashes(void)
-{
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
     /* The first call loads the unwinder, which a signal handler must not do. */
     void *frame = NULL;
     backtrace(&frame, 1);
-    const struct sigaction action = {.sa_handler = report_crash,
-                                     .sa_flags = SA_ONSTACK | SA_RESETHAND};
-    for (size_t index = 0; index < ARRAY_COUNT(fatal); index++)
-        sigaction(fatal[index], &action, NULL);
+}
+
+void process_write_backtrace(int handle)
+{
+    void *frames[BACKTRACE_FRAMES];
+    backtrace_symbols_fd(frames, backtrace(frames, BACKTRACE_FRAMES), handle);
 }
 
 sigset_t process_prepare(void)
@@ -51,8 +32,6 @@ sigset_t process_prepare(void)
     /* Both are better seen as the error of the write that caused them. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    if (!sanitized)
-        report_crashes();
 
     sigset_t stopping;
     sigemptyset(&stopping);
@@ -64,7 +43,7 @@ sigset_t process_prepare(void)
 
 void thread_use_signal_stack(struct signal_stack *stack)
 {
-    if (!sanitized)
+    if (!PROCESS_IS_SANITIZED)
         (void)sigaltstack(&(stack_t){.ss_sp = stack->bytes, .ss_size = sizeof stack->bytes}, NULL);
 }
 

@@ -4,12 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "src/cli/backend.h"
 #include "src/cli/command.h"
+#include "src/cli/crashes.h"
 #include "src/cli/flags.h"
 #include "src/cli/process.h"
 #include "src/cli/resources.h"
+#include "src/cli/watchdog.h"
 #include "src/config/text.h"
-#include "src/io/uring.h"
 #include "src/node/node.h"
 
 /* Some supervisors send one signal twice, to the process and to its group. */
@@ -17,6 +19,7 @@
 
 struct daemon {
     const struct config *config;
+    uint32_t feature_version;
     struct machine machine;
     struct resource_plan plan;
     sigset_t stop_signals;
@@ -28,6 +31,7 @@ struct daemon {
 };
 
 struct shard_thread {
+    struct watched_shard watched;
     struct daemon *daemon;
     struct shard *shard;
     pthread_t thread;
@@ -49,11 +53,19 @@ static void announce_stopped(struct daemon *daemon)
     pthread_kill(daemon->main_thread, SIGTERM);
 }
 
+static int64_t run_turn(struct shard_thread *self)
+{
+    watchdog_step(&self->watched);
+    const int64_t deadline = shard_turn(self->shard);
+    watchdog_step(&self->watched);
+    return deadline;
+}
+
 /* In both loops a turn may consume a wake, so the flag is read between the turn and the wait. */
-static void run_first_shard(struct daemon *daemon, struct shard *shard)
+static void run_first_shard(struct daemon *daemon, struct shard_thread *self)
 {
     for (bool stopping = false;;) {
-        int64_t deadline = shard_turn(shard);
+        int64_t deadline = run_turn(self);
         if (node_state(daemon->node) == NODE_STOPPED)
             break;
         if (!stopping && atomic_load(&daemon->stop_requested)) {
@@ -61,18 +73,18 @@ static void run_first_shard(struct daemon *daemon, struct shard *shard)
             node_stop(daemon->node);
             deadline = 0;
         }
-        uring_wait(shard->io, deadline);
+        uring_wait(self->shard->io, deadline);
     }
     announce_stopped(daemon);
 }
 
-static void run_other_shard(struct daemon *daemon, struct shard *shard)
+static void run_other_shard(struct daemon *daemon, struct shard_thread *self)
 {
     for (;;) {
-        const int64_t deadline = shard_turn(shard);
+        const int64_t deadline = run_turn(self);
         if (atomic_load(&daemon->stopped))
             return;
-        uring_wait(shard->io, deadline);
+        uring_wait(self->shard->io, deadline);
     }
 }
 
@@ -89,19 +101,53 @@ static void *run_shard(void *argument)
     if (failure != 0)
         shard_log(shard, LOG_WARN, "main", "cannot pin this shard: %s", errno_text(failure));
     uring_attach(shard->io);
-    (shard->index == 0 ? run_first_shard : run_other_shard)(daemon, shard);
+    (shard->index == 0 ? run_first_shard : run_other_shard)(daemon, self);
     return NULL;
 }
 
-static void await_stop(struct daemon *daemon)
+/* The main thread logs through the seam alone, which any thread may. */
+static void log_line(const struct shard *shard, enum log_level level, const struct error *line)
+{
+    if (level <= shard->io->log_level)
+        shard->io->methods->log(shard->io, level, "main", line->message);
+}
+
+/* Watches the shards meanwhile. */
+static int await_signal(const struct daemon *daemon, struct shard_thread *threads)
+{
+    const int64_t limit_ms = config_integer(daemon->config, PROPERTY_WEIR_REACTOR_STALL_MS);
+    const int64_t interval = limit_ms * MILLISECOND / WATCHDOG_LOOKS;
+    for (;;) {
+        const int number = sigtimedwait(&daemon->stop_signals, NULL,
+                                        &(struct timespec){interval / SECOND, interval % SECOND});
+        if (number > 0)
+            return number;
+        for (struct shard_thread *each = threads; each < threads + daemon->plan.shard_count;
+             each++) {
+            if (!watchdog_finds_stall(&each->watched))
+                continue;
+            struct error line;
+            error_set(&line, "this shard has stalled for %lld ms; its backtrace follows",
+                      (long long)limit_ms);
+            log_line(each->shard, LOG_ERROR, &line);
+            watchdog_ask_for_backtrace(each->thread);
+        }
+    }
+}
+
+static void await_stop(struct daemon *daemon, struct shard_thread *threads)
 {
     const struct shard *first = reactor_shard(daemon->reactor, 0);
     int64_t requested_at = 0;
-    for (int number = 0;
-         sigwait(&daemon->stop_signals, &number) == 0 && !atomic_load(&daemon->stopped);) {
+    for (;;) {
+        const int number = await_signal(daemon, threads);
+        if (atomic_load(&daemon->stopped))
+            return;
         const int64_t now = first->io->methods->monotonic_time(first->io);
         if (!atomic_load(&daemon->stop_requested)) {
-            shard_log(first, LOG_INFO, "main", "stopping on SIG%s", sigabbrev_np(number));
+            struct error line;
+            error_set(&line, "stopping on SIG%s", sigabbrev_np(number));
+            log_line(first, LOG_INFO, &line);
             requested_at = now;
             atomic_store(&daemon->stop_requested, true);
             wake(daemon, 0);
@@ -115,10 +161,12 @@ static void await_stop(struct daemon *daemon)
 static void run_threads(struct daemon *daemon)
 {
     const uint32_t count = daemon->plan.shard_count;
-    struct shard_thread *threads = memory_allocate(count * sizeof *threads);
+    struct shard_thread *threads =
+        memory_allocate_aligned(count * sizeof *threads, _Alignof(struct shard_thread));
     daemon->main_thread = pthread_self();
     /* Shard 0 comes last: it starts the node, so until then nothing has happened. */
     for (uint32_t index = count; index-- > 0;) {
+        threads[index].watched = (struct watched_shard){0};
         threads[index].daemon = daemon;
         threads[index].shard = reactor_shard(daemon->reactor, index);
         const int failure =
@@ -128,7 +176,7 @@ static void run_threads(struct daemon *daemon)
                                "cannot start a thread: %s; lower --smp, or raise ulimit -u",
                                errno_text(failure)));
     }
-    await_stop(daemon);
+    await_stop(daemon, threads);
     for (uint32_t index = 0; index < count; index++)
         pthread_join(threads[index].thread, NULL);
     memory_free(threads);
@@ -159,7 +207,7 @@ static enum exit_status run_node(struct daemon *daemon)
 {
     struct allocator *first = reactor_shard(daemon->reactor, 0)->io->allocator;
     struct allocator *own = memory_use(first);
-    daemon->node = node_create(daemon->reactor, daemon->config);
+    daemon->node = node_create(daemon->reactor, daemon->config, daemon->feature_version);
     memory_use(own);
     run_threads(daemon);
     memory_use(first);
@@ -174,34 +222,36 @@ static enum exit_status run_node(struct daemon *daemon)
 static enum status create_backend(const struct daemon *daemon, struct uring_backend **backend,
                                   struct writer *warnings, struct error *error)
 {
-    const int64_t wanted = config_integer(daemon->config, PROPERTY_WEIR_IO_BACKEND);
-    struct uring_options options = {
+    const struct uring_options options = {
         .shard_count = daemon->plan.shard_count,
         .shard_memory_budget = daemon->plan.shard_memory,
         .log_level = (enum log_level)config_integer(daemon->config, PROPERTY_LOG_LEVEL),
-        .uses_epoll = wanted == IO_BACKEND_EPOLL,
     };
-    const enum status status = uring_backend_create(&options, backend, error);
-    if (status != STATUS_UNSUPPORTED || wanted != IO_BACKEND_AUTOMATIC)
-        return status;
-    write_format(warnings, "using epoll, because %s\n", error->message);
-    options.uses_epoll = true;
-    return uring_backend_create(&options, backend, error);
+    return backend_create(options,
+                          (enum io_backend)config_integer(daemon->config, PROPERTY_WEIR_IO_BACKEND),
+                          backend, warnings, error);
 }
 
-static enum exit_status run_daemon(const struct config *config, struct writer *warnings)
+static enum exit_status run_daemon(const struct config *config, uint32_t feature_version,
+                                   struct writer *warnings)
 {
-    struct daemon daemon = {.config = config, .machine = machine_inspect()};
+    struct daemon daemon = {config, feature_version, machine_inspect()};
     struct error error;
     if (resources_plan(config, &daemon.machine, &daemon.plan, warnings, &error) != STATUS_OK)
         return command_fail(EXIT_USAGE, "%s", error.message);
+    if (crashes_check(config, &error) != STATUS_OK)
+        return command_fail(EXIT_FAILED, "%s", error.message);
     daemon.stop_signals = process_prepare();
+    crashes_begin_recording(config_string(config, PROPERTY_DATA_DIRECTORY));
+    watchdog_prepare();
     struct uring_backend *backend = NULL;
     if (create_backend(&daemon, &backend, warnings, &error) != STATUS_OK)
         return command_fail(EXIT_FAILED, "%s", error.message);
     daemon.reactor = reactor_create(uring_backend_ios(backend), daemon.plan.shard_count);
     log_start(&daemon, writer_slice(warnings));
     const enum exit_status status = run_node(&daemon);
+    if (status == EXIT_DONE)
+        crashes_forgive();
     reactor_destroy(daemon.reactor);
     uring_backend_destroy(backend);
     return status;
@@ -214,7 +264,7 @@ static void print_help(void)
     (void)fwrite(help.data, 1, help.size, stdout);
 }
 
-enum exit_status command_start(int count, char **arguments)
+enum exit_status command_start(int count, char **arguments, uint32_t feature_version)
 {
     struct config *config = config_create();
     AUTO(writer_free) struct writer warnings = {0};
@@ -228,7 +278,7 @@ enum exit_status command_start(int count, char **arguments)
     else if (action == START_PRINT_VERSION)
         (void)puts("weir " WEIR_VERSION);
     else
-        status = run_daemon(config, &warnings);
+        status = run_daemon(config, feature_version, &warnings);
     config_destroy(config);
     return status;
 }

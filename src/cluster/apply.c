@@ -18,28 +18,6 @@ static enum status configure(struct config *config, enum property_scope scope,
     return STATUS_OK;
 }
 
-static uint64_t least_common_multiple(uint64_t a, uint64_t b)
-{
-    uint64_t divisor = a;
-    for (uint64_t other = b; other != 0;) {
-        const uint64_t rest = divisor % other;
-        divisor = other;
-        other = rest;
-    }
-    const uint64_t multiple = divisor > 0 ? a / divisor * b : 0;
-    CHECK(multiple > 0);
-    return multiple;
-}
-
-/* A node's replicas take its shards in turn. Leaders take the nodes in turn too, so the order
- * shifts whenever the two would repeat together: else one shard could get all that a node leads. */
-static uint32_t next_core(struct image *image, struct broker *broker)
-{
-    const uint64_t number = broker->placed_count++;
-    return (uint32_t)(number +
-                      number / least_common_multiple(image->brokers.count, broker->shard_count));
-}
-
 static enum status check_nodes(const struct command *command, const struct image *image,
                                struct error *error)
 {
@@ -47,121 +25,6 @@ static enum status check_nodes(const struct command *command, const struct image
         if (image_find_broker(image, *node) == NULL)
             return FAIL(error, STATUS_CORRUPT, "a command names the unknown broker %d", *node);
     return STATUS_OK;
-}
-
-/* Takes the reference. */
-static enum status assign(struct image *image, struct topic *topic, int32_t index,
-                          struct assignment *assignment, struct error *error)
-{
-    if (!assignment_is_sound(assignment, image)) {
-        memory_free(assignment);
-        return FAIL(error, STATUS_CORRUPT, "a command leaves a partition with impossible replicas");
-    }
-    draft_assign(image, topic, index, assignment);
-    return STATUS_OK;
-}
-
-static enum status add_partitions(const struct command *command, struct image *image,
-                                  struct topic *topic, struct error *error)
-{
-    const int32_t first = topic->partition_count;
-    const uint32_t factor = (uint32_t)command->replication_factor;
-    if (factor < 1 || factor > REPLICATION_FACTOR_MAX || command->partition_count <= first ||
-        command->replicas.count != (size_t)(command->partition_count - first) * factor)
-        return FAIL(error, STATUS_CORRUPT, "a command places too few or too many replicas");
-    topic_grow(topic, command->partition_count);
-    const int32_t *node = command->replicas.items;
-    CHECK(node != NULL);
-    for (int32_t index = first; index < topic->partition_count; index++) {
-        struct assignment *assignment = assignment_create(factor, factor);
-        assignment->group = image->next_group++;
-        assignment->revision = assignment->founding_revision = image->index;
-        assignment->target_count = factor;
-        for (uint32_t number = 0; number < factor; number++) {
-            struct broker *broker = draft_edit_broker(image, *node++);
-            assignment->placements[number] =
-                (struct placement){broker->id, next_core(image, broker), 0, (int32_t)number};
-            assignment->founders[number] = broker->directory;
-        }
-        TRY(assign(image, topic, index, assignment, error));
-    }
-    return STATUS_OK;
-}
-
-static struct assignment *assignment_copy(const struct assignment *old,
-                                          const struct placement *placements, uint32_t count)
-{
-    struct assignment *assignment = assignment_create(count, old->founder_count);
-    assignment->group = old->group;
-    assignment->revision = old->revision;
-    assignment->founding_revision = old->founding_revision;
-    assignment->is_moving = old->is_moving;
-    assignment->target_count = old->target_count;
-    memcpy(assignment->placements, placements, count * sizeof *placements);
-    memcpy(assignment->founders, old->founders, old->founder_count * sizeof *old->founders);
-    return assignment;
-}
-
-/* The target becomes the origin of the next move. */
-static struct assignment *settle(struct assignment *assignment)
-{
-    assignment->is_moving = false;
-    for (uint32_t number = 0; number < assignment->count; number++)
-        assignment->placements[number].origin_rank = (int32_t)number;
-    return assignment;
-}
-
-static struct assignment *retarget(const struct command *command, struct image *image,
-                                   const struct assignment *old)
-{
-    struct placement placements[REPLICATION_FACTOR_MAX + PLACEMENTS_MAX];
-    uint32_t count = 0;
-    bool adds = false;
-    VECTOR_FOR_EACH (node, &command->replicas) {
-        const struct placement *kept = assignment_find(old, *node);
-        placements[count] =
-            kept != NULL
-                ? *kept
-                : (struct placement){*node, next_core(image, draft_edit_broker(image, *node)),
-                                     image->index, NOT_IN_ORIGIN};
-        adds |= placements[count++].origin_rank == NOT_IN_ORIGIN;
-    }
-    for (uint32_t number = 0; number < old->count; number++)
-        if (!command_names_node(command, old->placements[number].node))
-            placements[count++] = old->placements[number];
-    struct assignment *assignment = assignment_copy(old, placements, count);
-    assignment->revision = image->index;
-    assignment->target_count = (uint32_t)command->replicas.count;
-    assignment->is_moving = true;
-    return adds || count > assignment->target_count ? assignment : settle(assignment);
-}
-
-static struct assignment *change_shard(const struct command *command, const struct assignment *old)
-{
-    struct assignment *assignment = assignment_copy(old, old->placements, old->count);
-    for (uint32_t number = 0; number < assignment->count; number++)
-        if (assignment->placements[number].node == command->node)
-            assignment->placements[number].core = command->shard;
-    return assignment;
-}
-
-static enum status change_partition(const struct command *command, struct image *image,
-                                    struct topic *topic, struct error *error)
-{
-    const bool retargets = command->kind == COMMAND_MOVE || command->kind == COMMAND_CANCEL_MOVE;
-    if (!topic_has_partition(topic, command->partition) ||
-        (retargets &&
-         (command->replicas.count == 0 || command->replicas.count > REPLICATION_FACTOR_MAX)))
-        return FAIL(error, STATUS_CORRUPT, "a command moves a partition that cannot be moved so");
-    const struct assignment *old = topic->assignments[command->partition];
-    struct assignment *assignment = NULL;
-    if (retargets)
-        assignment = retarget(command, image, old);
-    else if (command->kind == COMMAND_FINISH_MOVE)
-        assignment = settle(assignment_copy(old, old->placements, old->target_count));
-    else
-        assignment = change_shard(command, old);
-    return assign(image, topic, command->partition, assignment, error);
 }
 
 static enum status change_topic(const struct command *command, struct image *image,
@@ -179,8 +42,10 @@ static enum status change_topic(const struct command *command, struct image *ima
     if (command->kind == COMMAND_CONFIGURE_TOPIC)
         return configure(topic->config, SCOPE_TOPIC, command, error);
     if (command->kind == COMMAND_ADD_PARTITIONS)
-        return add_partitions(command, image, topic, error);
-    return change_partition(command, image, topic, error);
+        return apply_new_partitions(command, image, topic, error);
+    if (command->kind == COMMAND_SET_DISABLED)
+        return apply_disabling(command, image, topic, error);
+    return apply_partition_change(command, image, topic, error);
 }
 
 static enum status create_topic(const struct command *command, struct image *image,
@@ -189,7 +54,7 @@ static enum status create_topic(const struct command *command, struct image *ima
     struct topic *topic = draft_create_topic(image, command->name, command->id);
     if (topic == NULL)
         return FAIL(error, STATUS_CORRUPT, "a command creates a topic that cannot be created");
-    TRY(add_partitions(command, image, topic, error));
+    TRY(apply_new_partitions(command, image, topic, error));
     return configure(topic->config, SCOPE_TOPIC, command, error);
 }
 
@@ -216,6 +81,15 @@ static enum status register_broker(struct broker broker, struct image *image, st
     return STATUS_OK;
 }
 
+/* Until an empty node takes its place, the broker has a directory that exists nowhere. */
+static void retire_directory(struct image *image, struct broker *broker)
+{
+    VECTOR_PUSH(&image->retired, (struct retired_directory){broker->directory, broker->id});
+    broker->directory = (struct uuid){0};
+    store_le64(broker->directory.bytes, image->index);
+    broker->directory_index = image->index;
+}
+
 static enum status change_broker(const struct command *command, struct image *image,
                                  struct error *error)
 {
@@ -227,6 +101,10 @@ static enum status change_broker(const struct command *command, struct image *im
         return STATUS_OK;
     }
     image->brokers_index = image->index;
+    if (command->kind == COMMAND_RETIRE_DIRECTORY) {
+        retire_directory(image, broker);
+        return STATUS_OK;
+    }
     if (command->kind == COMMAND_REMOVE_BROKER) {
         VECTOR_PUSH(&image->retired, (struct retired_directory){broker->directory, broker->id});
         image->removed_count++;
@@ -271,6 +149,8 @@ enum status command_apply(const struct command *command, struct image *image, st
     TRY(check_nodes(command, image, error));
     switch (command->kind) {
     case COMMAND_FOUND_CLUSTER:
+        if (uuid_is_zero(image->cluster))
+            image->feature_version = command->feature_version;
         image->cluster = command->id;
         image->config_index = image->index;
         return configure(image->config, SCOPE_CLUSTER, command, error);
@@ -285,12 +165,18 @@ enum status command_apply(const struct command *command, struct image *image, st
     case COMMAND_CANCEL_MOVE:
     case COMMAND_FINISH_MOVE:
     case COMMAND_MOVE_TO_SHARD:
+    case COMMAND_SET_DISABLED:
+    case COMMAND_FORCE_RECOVERY:
         return change_topic(command, image, error);
     case COMMAND_SET_MAINTENANCE:
     case COMMAND_SET_LEAVING:
     case COMMAND_SET_ABSENT:
     case COMMAND_REMOVE_BROKER:
+    case COMMAND_RETIRE_DIRECTORY:
         return change_broker(command, image, error);
+    case COMMAND_FINALIZE_UPGRADE:
+        image->feature_version = command->feature_version;
+        return STATUS_OK;
     case COMMAND_SET_REBALANCING:
         image->is_rebalancing = command->turns_on;
         return STATUS_OK;

@@ -22,15 +22,24 @@ struct placement {
     int32_t origin_rank; /* its place in the origin, which with no move is its own place */
 };
 
+/* The replica in that directory takes the group over alone, in that term. Zeros for none. */
+struct forced_recovery {
+    struct uuid directory;
+    uint64_t revision;
+    uint64_t term;
+};
+
 struct assignment {
     atomic_uint references;
     uint64_t group;    /* its Raft group; a number is never used again */
     uint64_t revision; /* the controller's entry that last changed the nodes */
     bool is_moving;
+    bool is_disabled; /* its replicas are closed, and keep their data */
     uint32_t count;
     uint32_t target_count;  /* so many come first; the first of all is the preferred leader */
     uint32_t founder_count; /* the group's voters before its first entry */
     uint64_t founding_revision;
+    struct forced_recovery recovery; /* the last */
     struct uuid *founders;
     struct placement placements[];
 };

@@ -78,6 +78,10 @@ void leader_request_answer_after(struct leader_request *request, struct partitio
 
 static void serve(struct leader_request *request)
 {
+    if (request->service >= SERVICE_STANDING && request->service <= SERVICE_DAMAGE) {
+        standing_serve(request);
+        return;
+    }
     struct partition *partition = cluster_partition(request->cluster, request->group);
     struct leader_service *service =
         request->service < SERVICE_END ? request->cluster->calls->services[request->service] : NULL;
@@ -196,17 +200,23 @@ static void call_peer(struct cluster *cluster, struct peer *peer, struct leader_
 void cluster_call(struct cluster *cluster, const struct assignment *assignment,
                   struct leader_call *call)
 {
-    call->request =
-        (struct leader_request){cluster, assignment->group, call->body, .service = call->service,
-                                .origin = cluster->shard->index};
-    const struct broker *leader =
-        image_find_broker(cluster->image, cluster_leader(cluster, assignment).node);
-    if (leader != NULL && leader->id != cluster->node_id && !cluster->stopping) {
-        call_peer(cluster, rpc_find_peer(cluster->rpc, leader->directory), call);
+    cluster_call_node(cluster, assignment, cluster_leader(cluster, assignment).node, call);
+}
+
+void cluster_call_node(struct cluster *cluster, const struct assignment *assignment, int32_t node,
+                       struct leader_call *call)
+{
+    const uint64_t group = assignment != NULL ? assignment->group : CONTROLLER_GROUP;
+    call->request = (struct leader_request){cluster, group, call->body, .service = call->service,
+                                            .origin = cluster->shard->index};
+    const struct broker *callee = image_find_broker(cluster->image, node);
+    if (callee != NULL && node != cluster->node_id && !cluster->stopping) {
+        call_peer(cluster, rpc_find_peer(cluster->rpc, callee->directory), call);
         return;
     }
-    const uint32_t home =
-        cluster->stopping ? cluster->shard->index : cluster_shard_of(cluster, assignment);
+    const uint32_t home = cluster->stopping || assignment == NULL
+                              ? cluster->shard->index
+                              : cluster_shard_of(cluster, assignment);
     call->request.cluster = cluster->node->shards[home];
     call->request.message.receive = receive_local_request;
     cluster->calls->local_count++;

@@ -8,6 +8,10 @@ enum leader_service_kind {
     SERVICE_TRANSACTIONS = 1,
     SERVICE_MARKERS = 2,
     SERVICE_EXTENT = 3, /* this package's own, with no body */
+    /* Any replica answers these, the controller's too. src/cluster/standing.h describes them. */
+    SERVICE_STANDING = 4,
+    SERVICE_SEIZE = 5,
+    SERVICE_DAMAGE = 6,
     SERVICE_END,
 };
 
@@ -74,6 +78,9 @@ void cluster_offer(struct cluster *cluster, enum leader_service_kind kind,
 /* `done` never runs inside this call. */
 void cluster_call(struct cluster *cluster, const struct assignment *assignment,
                   struct leader_call *call);
+/* The same to that node, leader or not. A NULL assignment stands for the controller's group. */
+void cluster_call_node(struct cluster *cluster, const struct assignment *assignment, int32_t node,
+                       struct leader_call *call);
 /* Sends the request's `answer`. */
 void leader_request_answer(struct leader_request *request);
 /* The same once `index` is committed, or with KAFKA_REQUEST_TIMED_OUT if leadership ends first. */

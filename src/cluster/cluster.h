@@ -23,6 +23,7 @@ struct cluster_node {
     /* Called on any shard when the node cannot go on. */
     void (*failed)(void *context, struct shard *shard, const char *cause);
     void *context;
+    uint32_t feature_version; /* the newest that this build has */
 };
 
 struct leader {

@@ -38,6 +38,8 @@ void command_encode(const struct command *command, struct writer *writer)
     }
     write_zigzag(writer, command->partition);
     write_varint(writer, command->revision);
+    write_varint(writer, command->term);
+    write_varint(writer, command->feature_version);
     write_zigzag(writer, command->node);
     write_varint(writer, command->shard);
     write_u8(writer, (command->replaces_settings ? FLAG_REPLACES_SETTINGS : 0) |
@@ -90,6 +92,8 @@ enum status command_decode(struct slice bytes, struct arena *arena, struct comma
     decode_lists(&reader, arena, command);
     command->partition = (int32_t)read_zigzag(&reader);
     command->revision = read_varint(&reader);
+    command->term = read_varint(&reader);
+    command->feature_version = (uint32_t)read_varint(&reader);
     command->node = (int32_t)read_zigzag(&reader);
     command->shard = (uint32_t)read_varint(&reader);
     const uint8_t flags = read_u8(&reader);

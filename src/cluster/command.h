@@ -30,6 +30,11 @@ enum command_kind {
     COMMAND_SET_ABSENT = 17,      /* node, turns_on */
     COMMAND_REMOVE_BROKER = 18,   /* node */
     COMMAND_SET_REBALANCING = 19, /* turns_on */
+    COMMAND_FINALIZE_UPGRADE = 20,
+    COMMAND_SET_DISABLED = 21,     /* id, partition or -1 for all, turns_on */
+    COMMAND_RETIRE_DIRECTORY = 22, /* node, id: its directory, which may then never return */
+    /* id, partition, node: the survivor, term, revision: the one that it was chosen for */
+    COMMAND_FORCE_RECOVERY = 23,
 };
 
 struct setting {
@@ -57,6 +62,8 @@ struct command {
     } settings;
     int32_t partition;
     uint64_t revision;
+    uint64_t term;
+    uint32_t feature_version; /* the leader sets it, to found a cluster or finalize an upgrade */
     int32_t node;
     uint32_t shard;
     /* For COMMAND_MOVE: refuse a list of another length than the partition has now. */

@@ -20,6 +20,12 @@ static void report(const struct shard *shard, const struct command *command)
     if (command->kind == COMMAND_SET_ABSENT && command->turns_on)
         shard_log(shard, LOG_WARN, "controller", "node %d has been down so long that it is absent",
                   command->node);
+    if (command->kind == COMMAND_FINALIZE_UPGRADE)
+        shard_log(shard, LOG_INFO, "controller", "finalized feature version %u",
+                  command->feature_version);
+    if (command->kind == COMMAND_FORCE_RECOVERY)
+        shard_log(shard, LOG_WARN, "controller", "%.*s/%d goes on from what node %d has",
+                  SLICE_PRINT(command->name), command->partition, command->node);
     if (command->kind == COMMAND_FINISH_MOVE)
         shard_log(shard, LOG_INFO, "controller", "moved %.*s/%d", SLICE_PRINT(command->name),
                   command->partition);

@@ -168,6 +168,14 @@ enum status topic_name_check(struct slice name, struct error *error)
     return STATUS_OK;
 }
 
+uint32_t image_common_feature_version(const struct image *image)
+{
+    uint32_t version = UINT32_MAX;
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        version = MIN(version, broker->feature_version);
+    return image->brokers.count > 0 ? version : image->feature_version;
+}
+
 size_t image_staying_count(const struct image *image)
 {
     size_t count = 0;
@@ -206,6 +214,7 @@ struct image *image_draft(const struct image *image)
     draft->removed_count = image->removed_count;
     draft->is_rebalancing = image->is_rebalancing;
     draft->config_index = image->config_index;
+    draft->feature_version = image->feature_version;
     draft->next_group = image->next_group;
     draft->next_producer_id = image->next_producer_id;
     VECTOR_FOR_EACH (broker, &image->brokers)

@@ -39,6 +39,8 @@ struct broker {
     uint64_t max_replicas_per_shard; /* that its memory allows */
     char rack[256];                  /* empty for none */
     char version[32];
+    uint32_t feature_version; /* the newest that its build has */
+    bool in_recovery_mode;
     struct endpoint rpc_address;       /* as advertised */
     VECTOR(struct endpoint) listeners; /* as advertised */
 
@@ -84,7 +86,8 @@ struct image {
     VECTOR(struct configured_group) configured_groups; /* by id */
     uint64_t removed_count;                            /* of brokers */
     bool is_rebalancing;
-    uint64_t config_index; /* of the last entry that changed a cluster property */
+    uint64_t config_index;    /* of the last entry that changed a cluster property */
+    uint32_t feature_version; /* that has been finalized */
     uint64_t next_group;
     int64_t next_producer_id;
 };
@@ -114,6 +117,8 @@ static inline bool image_has_deleted(const struct image *image, uint64_t group)
 
 /* Of the brokers that are not leaving. */
 size_t image_staying_count(const struct image *image);
+/* The newest that every broker has. */
+uint32_t image_common_feature_version(const struct image *image);
 /* How many replicas the broker may hold. */
 uint64_t image_capacity_of(const struct image *image, const struct broker *broker);
 /* The one that holds for a topic with these properties, for preference_rank. */

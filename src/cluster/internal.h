@@ -3,6 +3,9 @@
 
 #include "src/cluster/cluster.h"
 
+#define OLD_BUILD_CAUSE                                                                            \
+    "the cluster has finalized feature version %u, and this weir has only %u; run the newer weir"
+
 /* Who led a group when it was last heard of. */
 struct route {
     uint64_t group;
@@ -53,6 +56,10 @@ void gossip_tell_peers(struct cluster *cluster, const struct route_batch *batch)
 /* calls.c */
 void calls_start(struct cluster *cluster);
 void calls_free(struct cluster *cluster);
+
+/* standing.c: answers what rescue.c asks of this shard's replicas. */
+struct leader_request;
+void standing_serve(struct leader_request *request);
 
 /* moves.c */
 /* Call when a leader may have reached its target. */

@@ -207,6 +207,8 @@ enum kafka_error command_plan(struct plan *plan, struct command *command, struct
     case COMMAND_CANCEL_MOVE:
     case COMMAND_FINISH_MOVE:
     case COMMAND_MOVE_TO_SHARD:
+    case COMMAND_SET_DISABLED:
+    case COMMAND_FORCE_RECOVERY:
         return plan_for_topic(plan, command, error);
     case COMMAND_CONFIGURE_CLUSTER:
         return check_settings(command, SCOPE_CLUSTER, error);
@@ -216,7 +218,10 @@ enum kafka_error command_plan(struct plan *plan, struct command *command, struct
     case COMMAND_SET_LEAVING:
     case COMMAND_SET_ABSENT:
     case COMMAND_REMOVE_BROKER:
+    case COMMAND_RETIRE_DIRECTORY:
         return plan_broker_change(plan, command, error);
+    case COMMAND_FINALIZE_UPGRADE:
+        return plan_finalization(plan, command, error);
     case COMMAND_SET_REBALANCING:
         plan->changes_nothing = plan->image->is_rebalancing == command->turns_on;
         return KAFKA_NONE;

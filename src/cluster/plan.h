@@ -24,6 +24,14 @@ MUST_USE enum status command_apply(const struct command *command, struct image *
 MUST_USE enum status command_apply_encoded(struct slice bytes, struct image *image,
                                            struct error *error);
 
+/* apply_partitions.c: `topic` is the draft's own. */
+MUST_USE enum status apply_new_partitions(const struct command *command, struct image *image,
+                                          struct topic *topic, struct error *error);
+MUST_USE enum status apply_partition_change(const struct command *command, struct image *image,
+                                            struct topic *topic, struct error *error);
+MUST_USE enum status apply_disabling(const struct command *command, struct image *image,
+                                     struct topic *topic, struct error *error);
+
 static inline bool command_names_node(const struct command *command, int32_t node)
 {
     VECTOR_FOR_EACH (named, &command->replicas)
@@ -40,6 +48,8 @@ MUST_USE enum kafka_error plan_registration(struct plan *plan, struct broker *br
 /* plan_operations.c: for each command about a broker's state. */
 MUST_USE enum kafka_error plan_broker_change(struct plan *plan, const struct command *command,
                                              struct error *error);
+MUST_USE enum kafka_error plan_finalization(struct plan *plan, struct command *command,
+                                            struct error *error);
 
 /* plan_moves.c: for each command about one partition. */
 MUST_USE enum kafka_error plan_move(struct plan *plan, struct command *command,

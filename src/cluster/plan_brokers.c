@@ -3,6 +3,7 @@
 #include "src/cluster/internal.h"
 #include "src/cluster/plan.h"
 #include "src/config/endpoint.h"
+#include "src/reactor/probe.h"
 
 /* -1 for a directory that is no founder's. */
 static int32_t founder_rank(const struct cluster_node *node, struct uuid directory)
@@ -20,6 +21,7 @@ void plan_founding(struct plan *plan, struct command *command)
     const struct image *image = plan->image;
     const struct uuid directory = command->broker.directory;
     command->id = node->cluster;
+    command->feature_version = MIN(node->feature_version, command->broker.feature_version);
     plan->changes_nothing =
         !uuid_is_zero(image->cluster) &&
         (command->settings.count == 0 || !cluster_awaits_founders(plan->cluster, image) ||
@@ -73,6 +75,8 @@ static enum kafka_error plan_return(struct plan *plan, const struct broker *know
             error, KAFKA_DUPLICATE_BROKER_REGISTRATION,
             "the cluster knows this data directory as node %d, not node %d; use --node-id %d",
             known->id, broker->id, known->id);
+    PROBE(plan->cluster->shard, broker->feature_version < known->feature_version,
+          "upgrade rolled back");
     broker->id = known->id;
     plan->changes_nothing = is_unchanged(known, broker);
     return KAFKA_NONE;
@@ -113,6 +117,9 @@ enum kafka_error plan_registration(struct plan *plan, struct broker *broker, str
         return FAIL(error, KAFKA_INVALID_REQUEST, "a broker needs a shard");
     if (image_find_retired(plan->image, broker->directory) != NULL)
         return FAIL(error, KAFKA_STALE_BROKER_EPOCH, RPC_EXPELLED_CAUSE);
+    if (broker->feature_version < plan->image->feature_version)
+        return FAIL(error, KAFKA_UNSUPPORTED_VERSION, OLD_BUILD_CAUSE, plan->image->feature_version,
+                    broker->feature_version);
     const struct broker *known = image_find_broker_by_directory(plan->image, broker->directory);
     return known != NULL ? plan_return(plan, known, broker, error)
                          : plan_arrival(plan, broker, error);

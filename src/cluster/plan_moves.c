@@ -73,13 +73,28 @@ static enum kafka_error plan_shard(struct plan *plan, const struct command *comm
     return KAFKA_NONE;
 }
 
+static enum kafka_error check_recovery(const struct plan *plan, const struct command *command,
+                                       const struct assignment *assignment, struct error *error)
+{
+    if (command->revision != assignment->revision || command->term > INT32_MAX ||
+        cluster_leader(plan->cluster, assignment).node >= 0)
+        return FAIL(error, KAFKA_INVALID_REQUEST, "The partition has a leader, or has moved.");
+    return KAFKA_NONE;
+}
+
 enum kafka_error plan_move(struct plan *plan, struct command *command, const struct topic *topic,
                            struct error *error)
 {
+    if (command->kind == COMMAND_SET_DISABLED && command->partition < 0)
+        return KAFKA_NONE;
     if (!topic_has_partition(topic, command->partition))
         return FAIL(error, KAFKA_UNKNOWN_TOPIC_OR_PARTITION, "Topic '%.*s' has no partition %d.",
                     SLICE_PRINT(topic->name), command->partition);
     const struct assignment *assignment = topic->assignments[command->partition];
+    if (command->kind == COMMAND_SET_DISABLED)
+        return KAFKA_NONE;
+    if (command->kind == COMMAND_FORCE_RECOVERY)
+        return check_recovery(plan, command, assignment, error);
     if (command->kind == COMMAND_MOVE_TO_SHARD)
         return plan_shard(plan, command, assignment, error);
     if (command->kind == COMMAND_FINISH_MOVE) {

@@ -1,6 +1,7 @@
 /* The leader's checks of what operators and the balancer ask about brokers. */
 #include "src/cluster/internal.h"
 #include "src/cluster/plan.h"
+#include "src/reactor/probe.h"
 
 static enum kafka_error check_maintenance(const struct image *image, const struct broker *broker,
                                           struct error *error)
@@ -55,7 +56,37 @@ enum kafka_error plan_broker_change(struct plan *plan, const struct command *com
     case COMMAND_SET_ABSENT:
         plan->changes_nothing = broker->is_absent == command->turns_on;
         return KAFKA_NONE;
+    case COMMAND_RETIRE_DIRECTORY:
+        plan->changes_nothing = !uuid_equal(broker->directory, command->id);
+        return plan->changes_nothing || !directory_is_up(plan->cluster, broker->directory)
+                   ? KAFKA_NONE
+                   : FAIL(error, KAFKA_INVALID_REQUEST, "Broker %d is not dead.", broker->id);
     default:
         return check_removal(plan, broker, error);
     }
+}
+
+/* One that is down may be about to return with the older build. */
+enum kafka_error plan_finalization(struct plan *plan, struct command *command, struct error *error)
+{
+    const struct image *image = plan->image;
+    uint32_t newest = 0;
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        newest = MAX(newest, broker->feature_version);
+    command->feature_version =
+        MIN(image_common_feature_version(image), plan->cluster->node->feature_version);
+    plan->changes_nothing = command->feature_version <= image->feature_version;
+    if (newest <= image->feature_version)
+        return KAFKA_NONE;
+    if (cluster_awaits_founders(plan->cluster, image))
+        return FAIL(error, KAFKA_INVALID_REQUEST, "A founder has yet to register.");
+    VECTOR_FOR_EACH (broker, &image->brokers) {
+        if (broker->feature_version <= image->feature_version)
+            return FAIL(error, KAFKA_INVALID_REQUEST, "Broker %d has yet to run the newer build.",
+                        broker->id);
+        if (!directory_is_up(plan->cluster, broker->directory))
+            return FAIL(error, KAFKA_INVALID_REQUEST, "Broker %d is down.", broker->id);
+    }
+    PROBE(plan->cluster->shard, true, "upgrade finalized");
+    return KAFKA_NONE;
 }

@@ -51,6 +51,12 @@ static bool publish(struct fiber *fiber, struct cluster *cluster, const struct i
                             "journals beside it; never mix the files of two data directories"});
         return false;
     }
+    if (image->feature_version > cluster->node->feature_version) {
+        struct error cause;
+        error_set(&cause, OLD_BUILD_CAUSE, image->feature_version, cluster->node->feature_version);
+        cluster_fail(cluster, &cause);
+        return false;
+    }
     struct publication publication = {cluster->node, image_retain(cluster->image), image};
     const bool was_member = cluster->node_id >= 0;
     fiber_call_all(fiber, release, &publication);

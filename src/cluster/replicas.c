@@ -116,9 +116,12 @@ static void release_log(struct fiber *fiber, struct cluster *cluster, struct log
         return;
     const struct assignment *assignment = image_find_assignment(cluster->image, group);
     const bool is_kept = is_wanted(cluster, log, assignment);
-    if (is_kept && cluster_shard_of(cluster, assignment) == cluster->shard->index)
-        return;
     struct partition *partition = cluster_partition(cluster, group);
+    if (is_kept && cluster_shard_of(cluster, assignment) == cluster->shard->index) {
+        if (assignment->is_disabled && partition != NULL)
+            close_partition(fiber, cluster, partition);
+        return;
+    }
     PROBE(cluster->shard, is_kept && partition != NULL, "running replica moved between shards");
     PROBE(cluster->shard, !is_kept && assignment != NULL, "removed replica deleted");
     if (partition != NULL)
@@ -210,13 +213,32 @@ static void aim(struct cluster *cluster, struct partition *partition,
         routes_report(cluster, partition);
 }
 
+/* The term tells whether it has done so already. A replica that came later has a later tag. */
+static void take_over_if_chosen(struct fiber *fiber, const struct cluster *cluster,
+                                struct partition *partition, const struct forced_recovery *recovery)
+{
+    struct replica *replica = &partition->replica;
+    if (!uuid_equal(recovery->directory, cluster->node->directory) ||
+        replica->core.self.tag > recovery->revision || replica_term(replica) >= recovery->term)
+        return;
+    enum status status = STATUS_WOULD_WAIT;
+    while ((status = replica_seize(replica, recovery->term, recovery->revision)) ==
+               STATUS_WOULD_WAIT &&
+           !cluster->stopping)
+        fiber_sleep(fiber, MILLISECOND);
+    if (status == STATUS_CORRUPT)
+        shard_log(cluster->shard, LOG_ERROR, "raft",
+                  "%.*s/%d is damaged here; discard the damage, and force the recovery again",
+                  SLICE_PRINT(partition->topic), partition->index);
+}
+
 static enum status follow_topic(struct fiber *fiber, struct cluster *cluster,
                                 const struct topic *topic, struct error *error)
 {
     const struct partition_settings settings = settings_of(cluster, topic);
     for (int32_t index = 0; index < topic->partition_count && !cluster->stopping; index++) {
         const struct assignment *assignment = topic->assignments[index];
-        if (assignment_find(assignment, cluster->node_id) == NULL ||
+        if (assignment->is_disabled || assignment_find(assignment, cluster->node_id) == NULL ||
             cluster_shard_of(cluster, assignment) != cluster->shard->index)
             continue;
         struct partition *partition = cluster_partition(cluster, assignment->group);
@@ -224,6 +246,7 @@ static enum status follow_topic(struct fiber *fiber, struct cluster *cluster,
             TRY(open_partition(fiber, cluster, topic, index, &partition, error));
         partition_configure(partition, settings);
         aim(cluster, partition, assignment);
+        take_over_if_chosen(fiber, cluster, partition, &assignment->recovery);
         fiber_yield_if_due(fiber);
     }
     return STATUS_OK;
@@ -257,6 +280,8 @@ static enum status follow(struct fiber *fiber, struct cluster *cluster, const st
 void replicas_follow(struct fiber *fiber, struct cluster *cluster, const struct image *old)
 {
     struct error error;
+    if (config_boolean(cluster->node->config, PROPERTY_RECOVERY_MODE_ENABLED))
+        return;
     semaphore_acquire(fiber, &cluster->tending);
     if (follow(fiber, cluster, old, &error) != STATUS_OK)
         cluster_fail(cluster, &error);

@@ -177,11 +177,15 @@ void routes_forget_deleted(struct cluster *cluster)
 /* One whose majority is down is not worth waiting for. */
 static bool awaits_election(const struct cluster *cluster, const struct assignment *assignment)
 {
-    if (cluster_leader(cluster, assignment).node >= 0)
+    if (assignment->is_disabled || cluster_leader(cluster, assignment).node >= 0)
         return false;
     uint32_t up_count = 0;
-    for (uint32_t number = 0; number < assignment->count; number++)
-        up_count += cluster_node_is_up(cluster, assignment->placements[number].node);
+    for (uint32_t number = 0; number < assignment->count; number++) {
+        const struct broker *broker =
+            image_find_broker(cluster->image, assignment->placements[number].node);
+        up_count += broker != NULL && !broker->in_recovery_mode &&
+                    directory_is_up(cluster, broker->directory);
+    }
     return 2 * up_count > assignment->count;
 }
 

@@ -16,6 +16,8 @@ void broker_encode(const struct broker *broker, struct writer *writer)
     write_varint(writer, broker->max_replicas_per_shard);
     write_sized(writer, slice_from_string(broker->rack));
     write_sized(writer, slice_from_string(broker->version));
+    write_varint(writer, broker->feature_version);
+    write_u8(writer, broker->in_recovery_mode);
     write_endpoint(writer, &broker->rpc_address);
     write_varint(writer, broker->listeners.count);
     VECTOR_FOR_EACH (listener, &broker->listeners)
@@ -30,6 +32,8 @@ struct broker broker_decode(struct reader *reader, struct arena *arena)
     broker.max_replicas_per_shard = read_varint(reader);
     read_text(reader, broker.rack, sizeof broker.rack);
     read_text(reader, broker.version, sizeof broker.version);
+    broker.feature_version = (uint32_t)read_varint(reader);
+    broker.in_recovery_mode = read_u8(reader);
     broker.rpc_address = read_endpoint(reader);
     broker.listeners.count = read_count(reader);
     broker.listeners.items = ARENA_ARRAY(arena, struct endpoint, broker.listeners.count);
@@ -60,6 +64,25 @@ static enum status decode_config(struct reader *reader, enum property_scope scop
     return STATUS_OK;
 }
 
+static void encode_recovery(const struct forced_recovery *recovery, struct writer *writer)
+{
+    write_varint(writer, recovery->revision);
+    if (recovery->revision == 0)
+        return;
+    write_bytes(writer, SLICE_OF(recovery->directory));
+    write_varint(writer, recovery->term);
+}
+
+static struct forced_recovery decode_recovery(struct reader *reader)
+{
+    struct forced_recovery recovery = {.revision = read_varint(reader)};
+    if (recovery.revision != 0) {
+        recovery.directory = read_uuid(reader);
+        recovery.term = read_varint(reader);
+    }
+    return recovery;
+}
+
 static void encode_assignment(const struct assignment *assignment, struct writer *writer)
 {
     write_varint(writer, assignment->count);
@@ -67,6 +90,8 @@ static void encode_assignment(const struct assignment *assignment, struct writer
     write_varint(writer, assignment->group);
     write_varint(writer, assignment->revision);
     write_u8(writer, assignment->is_moving);
+    write_u8(writer, assignment->is_disabled);
+    encode_recovery(&assignment->recovery, writer);
     write_varint(writer, assignment->target_count);
     write_varint(writer, assignment->founding_revision);
     write_bytes(writer,
@@ -88,6 +113,8 @@ static struct assignment *decode_assignment(struct reader *reader, const struct 
     assignment->group = read_varint(reader);
     assignment->revision = read_varint(reader);
     assignment->is_moving = read_u8(reader);
+    assignment->is_disabled = read_u8(reader);
+    assignment->recovery = decode_recovery(reader);
     assignment->target_count = (uint32_t)read_varint(reader);
     assignment->founding_revision = read_varint(reader);
     for (uint32_t number = 0; number < assignment->founder_count; number++)
@@ -210,6 +237,7 @@ void image_encode(const struct image *image, struct writer *writer)
     write_varint(writer, image->removed_count);
     write_u8(writer, image->is_rebalancing);
     write_varint(writer, image->config_index);
+    write_varint(writer, image->feature_version);
     write_varint(writer, image->next_group);
     write_zigzag(writer, image->next_producer_id);
 }
@@ -237,6 +265,7 @@ enum status image_decode(struct reader *reader, struct image *image, struct erro
     image->removed_count = read_varint(reader);
     image->is_rebalancing = read_u8(reader);
     image->config_index = read_varint(reader);
+    image->feature_version = (uint32_t)read_varint(reader);
     image->next_group = read_varint(reader);
     image->next_producer_id = read_zigzag(reader);
     const uint64_t last_group =

@@ -209,6 +209,42 @@ static const struct property properties[PROPERTY_COUNT] = {
             .help = "A write that takes this long, and then election_timeout_ms more, makes the "
                     "node count as down until the write ends.",
         },
+    [PROPERTY_WEIR_DISK_WRITE_BYTES_PER_SECOND] =
+        {
+            NODE("weir_disk_write_bytes_per_second", TYPE_SIZE),
+            DEFAULT(GIB),
+            RANGE(MIB, 1024 * GIB),
+            .help = "As weir iotune measures it. While small appends wait for their flush, about "
+                    "a millisecond of other writes is in flight.",
+        },
+    [PROPERTY_WEIR_DISK_CONCURRENT_READS] =
+        {
+            NODE("weir_disk_concurrent_reads", TYPE_INTEGER),
+            RANGE(1, 1024),
+            .when_unset = "8 a shard",
+            .help = "As weir iotune measures it: more reads at once only make the disk slower to "
+                    "answer. A shard has from 2 to 16.",
+        },
+    [PROPERTY_WEIR_REACTOR_STALL_MS] =
+        {
+            NODE("weir_reactor_stall_ms", TYPE_INTEGER),
+            DEFAULT(1000),
+            RANGE(10, HOUR_MS),
+            .help = "A shard that stays in one turn for this long logs a backtrace.",
+        },
+    [PROPERTY_CRASH_LOOP_LIMIT] =
+        {
+            NODE("crash_loop_limit", TYPE_INTEGER),
+            DEFAULT(5),
+            UNLIMITED_OR_FROM(1),
+            .help = "After so many crashes, each within an hour of the next, a start is refused "
+                    "for an hour, unless it is in developer or recovery mode.",
+        },
+    [PROPERTY_RECOVERY_MODE_ENABLED] =
+        {
+            NODE("recovery_mode_enabled", TYPE_BOOLEAN),
+            .help = "The node opens no partition, and serves only metadata and administration.",
+        },
     [PROPERTY_CLUSTER_ID] =
         {
             CLUSTER("cluster_id", TYPE_STRING),
@@ -525,6 +561,13 @@ static const struct property properties[PROPERTY_COUNT] = {
             CLUSTER("core_balancing_continuous", TYPE_BOOLEAN),
             DEFAULT(true),
             .help = "Keeps the numbers of replicas on a broker's shards even.",
+        },
+    [PROPERTY_FEATURES_AUTO_FINALIZATION] =
+        {
+            CLUSTER("features_auto_finalization", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "Finalizes an upgrade as soon as every broker runs the newer build. Until "
+                    "then they can go back.",
         },
     [PROPERTY_WEIR_SCRUB_BYTES_PER_SECOND] =
         {

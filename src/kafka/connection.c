@@ -143,7 +143,7 @@ void connection_mute(struct connection *connection, int64_t duration)
 void connection_reject(struct connection *connection, const char *cause)
 {
     if (!connection->rejected && !connection->closing)
-        server_warn(connection->server, &connection->peer, cause);
+        server_warn(connection->server, &connection->report.peer, cause);
     connection->rejected = true;
     connection_wake(connection);
 }

@@ -17,6 +17,7 @@ struct origin {
     struct topic_reference topic;
     struct session_entry *entry; /* valid only while the session's use is the call's */
     int32_t last_epoch;
+    int32_t nearby_replica; /* for an item that is referred */
     bool has_diverged;
     struct epoch_end divergence;
 };
@@ -123,6 +124,21 @@ static bool same_topic(struct topic_reference a, struct topic_reference b)
     return slice_equal(a.name, b.name) && uuid_equal(a.id, b.id);
 }
 
+/* Only a leader can check a client's last epoch. */
+static void choose_replica(const struct request *request, struct fetch_item *item,
+                           struct origin *origin)
+{
+    const struct cluster *cluster = request->services->cluster;
+    const struct slice rack = ((const struct fetch_request *)request->body)->rack_id;
+    if (rack.size == 0 || item->address.error != KAFKA_NONE || origin->last_epoch >= 0 ||
+        !config_boolean(request->image->config, PROPERTY_ENABLE_RACK_AWARENESS))
+        return;
+    const struct assignment *assignment = item->address.topic->assignments[item->address.index];
+    origin->nearby_replica = nearby_replica(request, assignment, rack);
+    item->may_use_follower = origin->nearby_replica == cluster->node_id;
+    item->is_referred = origin->nearby_replica >= 0 && !item->may_use_follower;
+}
+
 static void add_item(struct fetch_call *call, struct fetch_wish wish, struct session_entry *entry)
 {
     const size_t number = call->fetch.count++;
@@ -140,6 +156,7 @@ static void add_item(struct fetch_call *call, struct fetch_wish wish, struct ses
     call->fetch.items[number] =
         fetch_item_make(topic_reference_address(wish.topic, topic, wish.index, wish.leader_epoch),
                         wish.offset, (size_t)MAX(wish.max_size, 0));
+    choose_replica(call->request, &call->fetch.items[number], &call->origins[number]);
 }
 
 static bool gather_items(struct fetch_call *call, const struct fetch_session *session)
@@ -169,9 +186,10 @@ static bool note_in_session(struct fetch_session *session, struct session_entry 
                             const struct fetch_item *item)
 {
     const bool failed = item->address.error != KAFKA_NONE;
-    const bool is_news =
-        failed || item->batches.size > 0 || item->high_watermark != entry->high_watermark ||
-        item->stable_offset != entry->stable_offset || item->start_offset != entry->start_offset;
+    const bool is_news = failed || item->is_referred || item->batches.size > 0 ||
+                         item->high_watermark != entry->high_watermark ||
+                         item->stable_offset != entry->stable_offset ||
+                         item->start_offset != entry->start_offset;
     entry->high_watermark = failed ? -1 : item->high_watermark;
     entry->stable_offset = item->stable_offset;
     entry->start_offset = item->start_offset;
@@ -212,6 +230,8 @@ static void describe_item(struct fetch_call *call, const struct fetch_item *item
     partition->high_watermark = item->high_watermark;
     partition->last_stable_offset = item->stable_offset;
     partition->log_start_offset = item->start_offset;
+    if (item->is_referred && error == KAFKA_NONE)
+        partition->preferred_read_replica = origin->nearby_replica;
     partition->aborted_transactions.is_null = body->isolation_level != READ_COMMITTED;
     if (item->aborted.count > 0)
         list_aborted(request, item, partition);

@@ -159,6 +159,7 @@ static void on_received(struct io_operation *operation)
     if (operation->result > 0) {
         connection->input_end += (size_t)operation->result;
         connection->server->traffic.received_bytes += (size_t)operation->result;
+        connection->report.total.received_bytes += (size_t)operation->result;
         adapt_usual_size(connection, (size_t)operation->result);
         pace_note(&connection->receive_pace, connection->server->shard->now,
                   (size_t)operation->result);

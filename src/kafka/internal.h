@@ -38,8 +38,7 @@ struct connection {
     struct task run;
     struct message arrival;
     int handle;
-    struct io_address peer;
-    const char *listener;
+    struct connection_report report;
     bool input_ended; /* no more bytes come, but whole requests are still handled */
     bool rejected;    /* no more requests start, but earlier ones are still answered */
     bool closing;

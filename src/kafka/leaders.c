@@ -32,6 +32,25 @@ struct broker_address broker_address_find(const struct request *request, int32_t
     return (struct broker_address){-1};
 }
 
+int32_t nearby_replica(const struct request *request, const struct assignment *assignment,
+                       struct slice rack)
+{
+    const struct cluster *cluster = request->services->cluster;
+    const struct leader leader = cluster_leader(cluster, assignment);
+    int32_t found = -1;
+    for (uint32_t number = 0; number < assignment->count && leader.node >= 0; number++) {
+        const int32_t node = assignment->placements[number].node;
+        if (!slice_equal(broker_address_find(request, node).rack, rack))
+            continue;
+        if (node == leader.node)
+            return node;
+        if (found < 0 && (leader.in_sync >> number & 1) && cluster_node_is_up(cluster, node) &&
+            !image_find_broker(request->image, node)->in_maintenance)
+            found = node;
+    }
+    return found;
+}
+
 struct leader redirect(struct request *request, const struct partition_address *address,
                        struct redirects *redirects)
 {

@@ -31,6 +31,11 @@ struct broker_address {
 
 struct broker_address broker_address_find(const struct request *request, int32_t node);
 
+/* For a consumer in `rack`: a replica there that is in sync and fit to serve it, or -1. The leader
+ * comes first. */
+int32_t nearby_replica(const struct request *request, const struct assignment *assignment,
+                       struct slice rack);
+
 /* The brokers that a reply sends its client to, each once. Starts as zeros. */
 struct redirects {
     struct broker_address *items;

@@ -64,6 +64,7 @@ static void on_sent(struct io_operation *operation)
     }
     pace_note(&connection->send_pace, connection->server->shard->now, (size_t)operation->result);
     connection->server->traffic.sent_bytes += (size_t)operation->result;
+    connection->report.total.sent_bytes += (size_t)operation->result;
     advance(connection, (size_t)operation->result);
 }
 

@@ -31,8 +31,8 @@ static struct request *request_create(struct connection *connection, struct slic
     *request = (struct request){
         .services = server->services,
         .image = image_retain(server->services->cluster->image),
-        .peer = &connection->peer,
-        .listener = connection->listener,
+        .peer = &connection->report.peer,
+        .listener = connection->report.listener,
         .arena = request->arena,
         .connection = connection,
         .began = server->shard->now,
@@ -229,6 +229,11 @@ void request_begin(struct connection *connection, struct slice frame)
         request_finish_silently(request);
         return;
     }
+    struct connection_report *report = &connection->report;
+    report->total.requests++;
+    if (report->client_id[0] == '\0' && request->client_id.size > 0)
+        memcpy(report->client_id, request->client_id.data,
+               MIN(request->client_id.size, sizeof report->client_id - 1));
     const struct handler *handler = request->handler;
     request->response = protocol_new(&request->arena, protocol_api_find(handler->key)->response, 1);
     if (handler->start != NULL)

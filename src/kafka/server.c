@@ -65,7 +65,7 @@ static void patrol(struct timer *timer)
         return;
     LIST_FOR_EACH (connection, &server->connections, struct connection, link) {
         if (connection_is_stalled(connection)) {
-            server_warn(server, &connection->peer,
+            server_warn(server, &connection->report.peer,
                         "it stopped reading or sending while the broker is short of memory");
             connection_close(connection);
         } else {
@@ -105,6 +105,7 @@ static void receive_connection(struct shard *shard, struct message *message)
     struct connection *connection = CONTAINER_OF(message, struct connection, arrival);
     struct server *server = connection->server;
     list_push(&server->connections, &connection->link);
+    connection->report.opened = connection->report.marked = shard->now;
     connection_open(connection);
     if (server->stopping)
         connection_close(connection);
@@ -118,8 +119,8 @@ void server_hand_over(struct shard *shard, struct server *server, int handle,
     struct connection *connection = NEW(struct connection);
     connection->server = server;
     connection->handle = handle;
-    connection->peer = *peer;
-    connection->listener = listener;
+    connection->report.peer = *peer;
+    connection->report.listener = listener;
     connection->pass = pass;
     connection->arrival.receive = receive_connection;
     shard_send(shard, server->shard->index, &connection->arrival);
@@ -130,6 +131,22 @@ struct traffic server_traffic(const struct server *server)
     struct traffic traffic = server->traffic;
     traffic.connections = server->connections.count;
     return traffic;
+}
+
+void server_mark_connections(struct server *server)
+{
+    LIST_FOR_EACH (connection, &server->connections, struct connection, link) {
+        connection->report.marked = server->shard->now;
+        connection->report.at_mark = connection->report.total;
+    }
+}
+
+void server_visit_connections(const struct server *server,
+                              void (*visit)(void *context, const struct connection_report *report),
+                              void *context)
+{
+    LIST_FOR_EACH (connection, &server->connections, struct connection, link)
+        visit(context, &connection->report);
 }
 
 void server_stop(struct server *server)

@@ -27,6 +27,8 @@ static struct store_settings settings_of(struct node *node)
             (uint64_t)config_integer(config, PROPERTY_WEIR_DIRECT_WRITE_MIN_BYTES),
         .checkpoint_interval =
             config_integer(config, PROPERTY_WEIR_CHECKPOINT_INTERVAL_MS) * MILLISECOND,
+        .write_rate = (uint64_t)config_integer(config, PROPERTY_WEIR_DISK_WRITE_BYTES_PER_SECOND),
+        .concurrent_reads = (size_t)config_integer(config, PROPERTY_WEIR_DISK_CONCURRENT_READS),
         .direct_io = wants_direct_io && node->directory.direct_io,
         .failed = report_disk_failure,
         .context = node,

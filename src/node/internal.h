@@ -26,6 +26,7 @@ struct distress {
 struct node {
     struct shard *shard;
     const struct config *config;
+    uint32_t feature_version;
     enum node_state state;
     bool stop_requested;
     bool failed;

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "src/admin/admin.h"
-#include "src/base/version.h"
 #include "src/node/internal.h"
 
 /* What a replica may cost with its last block in memory. Replicas get a quarter of the budget. */
@@ -59,7 +58,8 @@ static void describe(struct node *node)
                                            node->clusters,
                                            node->stores,
                                            node_report_distress,
-                                           node};
+                                           node,
+                                           node->feature_version};
     node->rpc =
         (struct rpc_node){identity->cluster,
                           identity->directory,
@@ -76,6 +76,8 @@ static void describe(struct node *node)
         .shard_count = node->shard->count,
         .max_replicas_per_shard = shard_memory_budget(node->shard) / 4 / REPLICA_COST,
         .version = WEIR_VERSION,
+        .feature_version = node->feature_version,
+        .in_recovery_mode = config_boolean(config, PROPERTY_RECOVERY_MODE_ENABLED),
         .rpc_address = node->rpc.address,
     };
     const char *rack = config_string(config, PROPERTY_RACK);
@@ -129,6 +131,8 @@ static void finish_starting(struct fiber *fiber, void *argument)
     admin_offer(node->admin, (struct admin_services){node->services, node->servers, node->balancer,
                                                      node->directory.path});
     warn_of_idle_rack(node);
+    if (node->broker.in_recovery_mode)
+        shard_log(node->shard, LOG_WARN, "node", "in recovery mode, no partition is opened");
     shard_log(node->shard, LOG_INFO, "node", "node %d is ready, with %zu topics",
               node->clusters[0]->node_id, node->clusters[0]->image->topics.count);
 }
@@ -207,11 +211,13 @@ static void live(struct fiber *fiber, void *argument)
     node->state = NODE_STOPPED;
 }
 
-struct node *node_create(struct reactor *reactor, const struct config *config)
+struct node *node_create(struct reactor *reactor, const struct config *config,
+                         uint32_t feature_version)
 {
     struct node *node = NEW(struct node);
     node->shard = reactor_shard(reactor, 0);
     node->config = config;
+    node->feature_version = feature_version;
     node->life = node->starting = node->greeters =
         fiber_scope_make(node->shard, PRIORITY_FOREGROUND);
     const uint32_t count = node->shard->count;

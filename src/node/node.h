@@ -5,6 +5,7 @@
  * shard is running, with shard 0's allocator current. */
 #pragma once
 
+#include "src/base/version.h"
 #include "src/config/config.h"
 #include "src/reactor/shard.h"
 
@@ -19,8 +20,10 @@ enum node_state {
 struct cluster;
 struct node;
 
-/* Starts in shard 0's first turn. `config` stays unchanged until the node is destroyed. */
-struct node *node_create(struct reactor *reactor, const struct config *config);
+/* Starts in shard 0's first turn. `config` stays unchanged until the node is destroyed. Outside
+ * tests of upgrades, `feature_version` is WEIR_FEATURE_VERSION. */
+struct node *node_create(struct reactor *reactor, const struct config *config,
+                         uint32_t feature_version);
 void node_destroy(struct node *node);
 
 /* The rest is for shard 0, during or between its turns. The state changes only during a turn. */

@@ -83,6 +83,7 @@ void partition_resign(struct partition *partition)
 {
     partition->is_closing = true;
     replica_resign(&partition->replica);
+    tell_watchers(partition);
 }
 
 void partition_close(struct fiber *fiber, struct partition *partition)
@@ -128,6 +129,13 @@ uint64_t partition_lagging_size(const struct partition *partition)
             lagging += (double)(end - CLAMP(progress->matched_index + 1, start, end)) /
                        (double)(end - start);
     return (uint64_t)(lagging * (double)partition_size(partition));
+}
+
+bool partition_follows(const struct partition *partition, int32_t epoch)
+{
+    const struct replica *replica = &partition->replica;
+    return !partition->is_closing && replica->core.has_leader && !replica->is_behind &&
+           (epoch < 0 || epoch == partition_leader_epoch(partition));
 }
 
 enum kafka_error partition_check_leader(const struct partition *partition, int32_t epoch)

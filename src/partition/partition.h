@@ -94,6 +94,7 @@ struct partition {
     /* For a leader: all replicas had reported this offset as clean before it appended the entry. */
     struct log_point reported_clean;
     unsigned replay_count;
+    unsigned restore_count;
     bool is_closing;
     struct list watchers;
     unsigned pins;
@@ -176,6 +177,9 @@ uint64_t partition_lagging_size(const struct partition *partition);
 /* The error for a client that takes `epoch`, or -1 for any, to be the leader's. Accepts NULL. */
 enum kafka_error partition_check_leader(const struct partition *partition, int32_t epoch);
 
+/* Whether it follows a leader of that epoch, or with -1 any, and can serve what is committed. */
+bool partition_follows(const struct partition *partition, int32_t epoch);
+
 static inline void partition_watch(struct partition *partition, struct partition_watcher *watcher)
 {
     list_push(&partition->watchers, &watcher->link);
@@ -211,8 +215,9 @@ MUST_USE enum kafka_error partition_append(struct partition *partition,
 MUST_USE enum kafka_error partition_append_marker(struct partition *partition,
                                                   const struct marker *marker, uint64_t *index);
 
-/* reading.c. Each is for a leader, sees nothing beyond the high watermark, and has the damage that
- * it meets healed. Where a peer may have a copy, damage gives STATUS_IO, which is worth a retry. */
+/* reading.c. Each sees nothing beyond the high watermark, and has the damage that it meets healed.
+ * Only partition_read is for a follower too. Where a peer may have a copy, damage gives STATUS_IO,
+ * which is worth a retry. */
 
 struct partition_read {
     int64_t offset; /* from the log start to the high watermark; moved past what was read */

@@ -24,7 +24,7 @@ static enum status reported(struct partition *partition, enum status status, str
     if (is_damage || status == STATUS_IO)
         partition_report(partition, status, error);
     /* Its log may have been cut meanwhile, so a missing record proves nothing. */
-    if (status != STATUS_OK && !partition_is_leader(partition))
+    if (status != STATUS_OK && status != STATUS_WOULD_WAIT && !partition_is_leader(partition))
         return STATUS_NOT_LEADER;
     return is_damage && partition->replica.core.members.count > 1 ? STATUS_IO : status;
 }
@@ -91,6 +91,7 @@ static enum status read_stable_batches(struct fiber *fiber, struct partition *pa
 {
     for (;;) {
         const int64_t floor = partition_aborted_floor(partition);
+        const unsigned restore_count = partition->restore_count;
         struct partition_read attempt = *read;
         struct aborted_list aborted = {0};
         AUTO(chain_free) struct chain taken = {0};
@@ -99,6 +100,9 @@ static enum status read_stable_batches(struct fiber *fiber, struct partition *pa
         if (taken.size > 0)
             listed = partition_list_aborted(fiber, partition, read->offset, attempt.offset,
                                             &aborted, error);
+        /* A snapshot has replaced what it knew of transactions. */
+        if (partition->restore_count != restore_count)
+            listed = STATUS_NOT_FOUND;
         const int64_t new_floor = partition_aborted_floor(partition);
         const bool is_outdated = taken.size > 0 && new_floor != floor && read->offset < new_floor;
         if (listed == STATUS_OK && !is_outdated) {

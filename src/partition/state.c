@@ -59,6 +59,7 @@ enum status partition_restore(struct replica *replica, struct slice state, uint6
 {
     struct partition *partition = partition_of(replica);
     partition->start_offset = MAX(partition->start_offset, log_start(replica->log).offset);
+    partition->restore_count++;
     partition->decisions.count = partition->horizons.count = 0;
     partition->compacted_offset = partition->removable_offset = 0;
     producers_free(&partition->producers);

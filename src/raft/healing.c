@@ -17,8 +17,20 @@ enum {
     KNOWN_DAMAGE_MAX = 32
 };
 
+struct damage {
+    uint64_t index;
+    enum discarding discarding;
+};
+
+/* Of asking for copies, from the least hopeful up. */
+enum outcome {
+    NO_COPY,
+    UNANSWERED,
+    HELPED,
+};
+
 struct healing {
-    VECTOR(uint64_t) damaged_indexes;
+    VECTOR(struct damage) damages;
     bool is_running;
     int64_t next_report;
     /* The request in flight, and its reply. */
@@ -33,7 +45,7 @@ struct healing {
 void healing_free(struct replica *replica)
 {
     if (replica->healing != NULL)
-        VECTOR_FREE(&replica->healing->damaged_indexes);
+        VECTOR_FREE(&replica->healing->damages);
     memory_free(replica->healing);
 }
 
@@ -47,8 +59,8 @@ bool healing_bars_leading(const struct replica *replica)
 {
     if (replica->healing == NULL || raft_is_sole_voter(&replica->core))
         return false;
-    VECTOR_FOR_EACH (index, &replica->healing->damaged_indexes)
-        if (*index > replica->core.commit_index)
+    VECTOR_FOR_EACH (damage, &replica->healing->damages)
+        if (damage->index > replica->core.commit_index)
             return true;
     return false;
 }
@@ -194,13 +206,15 @@ static bool adopt_snapshot(struct fiber *fiber, struct replica *replica, struct 
     return true;
 }
 
-static bool ask(struct fiber *fiber, struct replica *replica, struct raft_id member,
-                struct log_gap *gap)
+static enum outcome ask(struct fiber *fiber, struct replica *replica, struct raft_id member,
+                        struct log_gap *gap)
 {
     struct healing *healing = replica->healing;
     const struct peer *peer = rpc_find_peer(replica->host->rpc, member.directory);
+    if (uuid_equal(member.directory, replica->core.self.directory))
+        return NO_COPY;
     if (peer == NULL || !peer->up)
-        return false;
+        return UNANSWERED;
     const struct raft_view view = replica_view(replica);
     const struct raft_message request = {RAFT_REPAIR_REQUEST, member, .index = gap->start.index,
                                          .entry_term = raft_term_at(&view, gap->start.index),
@@ -216,16 +230,17 @@ static bool ask(struct fiber *fiber, struct replica *replica, struct raft_id mem
         condition_wait_until(fiber, &healing->answered, deadline);
     healing->asked_index = 0;
     if (healing->buffer == NULL)
-        return false;
+        return UNANSWERED;
+    const bool has_none = healing->reply.kind == RAFT_REPAIR && healing->reply.count == 0;
     const bool helped = healing->reply.kind == RAFT_REPAIR ? write_copies(fiber, replica, gap)
                                                            : adopt_snapshot(fiber, replica, gap);
     buffer_release(healing->buffer);
     healing->buffer = NULL;
-    return helped;
+    return helped ? HELPED : has_none ? NO_COPY : UNANSWERED;
 }
 
 /* The target and the leader may be members that a damaged configuration does not name. */
-static bool ask_everyone(struct fiber *fiber, struct replica *replica, struct log_gap *gap)
+static enum outcome ask_everyone(struct fiber *fiber, struct replica *replica, struct log_gap *gap)
 {
     AUTO(configuration_free)
     struct raft_configuration members = configuration_clone(&VECTOR_LAST(&replica->configurations));
@@ -234,29 +249,72 @@ static bool ask_everyone(struct fiber *fiber, struct replica *replica, struct lo
             VECTOR_PUSH(&members.members, *member);
     if (replica->core.has_leader && configuration_find(&members, replica->core.leader) == NULL)
         VECTOR_PUSH(&members.members, (struct raft_member){replica->core.leader});
-    VECTOR_FOR_EACH (member, &members.members)
-        if (ask(fiber, replica, member->id, gap))
-            return true;
-    return false;
+    enum outcome best = NO_COPY;
+    for (size_t number = 0; number < members.members.count && best != HELPED; number++) {
+        const enum outcome outcome = ask(fiber, replica, members.members.items[number].id, gap);
+        best = MAX(best, outcome);
+    }
+    return best;
 }
 
-/* Heals from `*index` up to the first entry that can be read. False when it is stuck at `*index`.
- */
-static bool heal(struct fiber *fiber, struct replica *replica, uint64_t *index)
+/* False when it is stuck at the gap's start. Otherwise the gap ends where to inspect again. */
+static bool close_gap(struct fiber *fiber, struct replica *replica, struct log_gap *gap,
+                      enum discarding discarding)
+{
+    /* Copies move the gap's start without its offset, which discarding needs. */
+    for (bool has_copied = false; gap->start.index < gap->end.index;) {
+        const enum outcome outcome = ask_everyone(fiber, replica, gap);
+        has_copied |= outcome == HELPED;
+        if (outcome == HELPED)
+            continue;
+        if (discarding < (outcome == NO_COPY ? DISCARD_UNIQUE : DISCARD_REGARDLESS) ||
+            fiber_is_cancelled(fiber))
+            return false;
+        /* A peer may have the very next entry. */
+        const uint64_t most = replica_is_alone(replica) ? UINT64_MAX : 1;
+        const enum status status =
+            has_copied ? STATUS_NOT_FOUND : log_discard(fiber, replica->log, gap, most, NULL);
+        if (status == STATUS_NOT_FOUND)
+            gap->end.index = gap->start.index;
+        else if (status != STATUS_OK)
+            return false;
+        else if (gap->start.index == gap->end.index)
+            shard_log(replica->host->shard, LOG_WARN, "raft",
+                      "group %" PRIu64 " has discarded the offsets %" PRId64 " up to %" PRId64,
+                      replica->group, gap->start.offset, gap->end.offset);
+    }
+    return true;
+}
+
+/* Heals up to the first entry that can be read. False when it is stuck at the damage's index. */
+static bool heal(struct fiber *fiber, struct replica *replica, struct damage *damage)
 {
     while (!fiber_is_cancelled(fiber)) {
         struct log_gap gap;
-        const enum status status = log_inspect(fiber, replica->log, *index, &gap, NULL);
+        const enum status status = log_inspect(fiber, replica->log, damage->index, &gap, NULL);
         if (status != STATUS_CORRUPT)
             return status != STATUS_IO;
-        while (gap.start.index < gap.end.index)
-            if (!ask_everyone(fiber, replica, &gap)) {
-                *index = MAX(*index, gap.start.index);
-                return false;
-            }
-        *index = gap.end.index;
+        if (!close_gap(fiber, replica, &gap, damage->discarding)) {
+            damage->index = MAX(damage->index, gap.start.index);
+            return false;
+        }
+        damage->index = gap.end.index;
     }
     return false;
+}
+
+/* Leave to discard holds for one try. */
+static void try_each(struct fiber *fiber, struct replica *replica)
+{
+    struct healing *healing = replica->healing;
+    for (size_t number = healing->damages.count; number-- > 0;) {
+        struct damage damage = healing->damages.items[number];
+        healing->damages.items[number].discarding = DISCARD_NOTHING;
+        if (heal(fiber, replica, &damage))
+            VECTOR_REMOVE(&healing->damages, number, 1);
+        else
+            healing->damages.items[number].index = damage.index;
+    }
 }
 
 static void keep_healing(struct fiber *fiber, void *argument)
@@ -264,20 +322,14 @@ static void keep_healing(struct fiber *fiber, void *argument)
     struct replica *replica = argument;
     struct healing *healing = replica->healing;
     for (int64_t delay = RETRY_MIN_DELAY;
-         (healing->damaged_indexes.count > 0 || replica->is_behind) && fiber_sleep(fiber, delay);) {
-        const size_t count_before = healing->damaged_indexes.count;
-        for (size_t number = count_before; number-- > 0;) {
-            uint64_t index = healing->damaged_indexes.items[number];
-            if (heal(fiber, replica, &index))
-                VECTOR_REMOVE(&healing->damaged_indexes, number, 1);
-            else
-                healing->damaged_indexes.items[number] = index;
-        }
-        const bool has_healed = healing->damaged_indexes.count < count_before;
+         (healing->damages.count > 0 || replica->is_behind) && fiber_sleep(fiber, delay);) {
+        const size_t count_before = healing->damages.count;
+        try_each(fiber, replica);
+        const bool has_healed = healing->damages.count < count_before;
         delay = has_healed ? RETRY_MIN_DELAY : MIN(2 * delay, RETRY_MAX_DELAY);
         if (healing_bars_leading(replica))
             replica_step(replica, &(struct raft_event){RAFT_RESIGN}, NULL);
-        if ((has_healed || healing->damaged_indexes.count == 0) && take_log(fiber, replica)) {
+        if ((has_healed || healing->damages.count == 0) && take_log(fiber, replica)) {
             if (has_healed)
                 shard_log(replica->host->shard, LOG_INFO, "raft",
                           "group %" PRIu64 " has healed damage", replica->group);
@@ -319,11 +371,29 @@ void replica_note_damage(struct replica *replica, const struct error *damage)
         shard_log(shard, LOG_ERROR, "raft", "%s%s", damage->message,
                   !is_alone ? " here; asking the other replicas" : "");
     }
-    VECTOR_FOR_EACH (known, &healing->damaged_indexes)
-        if (*known == index)
-            return;
-    if (healing->damaged_indexes.count == KNOWN_DAMAGE_MAX || is_alone)
+    bool is_known = false;
+    VECTOR_FOR_EACH (known, &healing->damages)
+        is_known |= known->index == index;
+    if (!is_known && healing->damages.count < KNOWN_DAMAGE_MAX)
+        VECTOR_PUSH(&healing->damages, (struct damage){index});
+    if (!is_alone)
+        healing_begin(replica);
+}
+
+size_t replica_damage_count(const struct replica *replica)
+{
+    size_t count = 0;
+    if (replica->healing != NULL)
+        VECTOR_FOR_EACH (damage, &replica->healing->damages)
+            count += healing_is_running(replica) || damage->index >= log_start(replica->log).index;
+    return count;
+}
+
+void replica_discard_damage(struct replica *replica, enum discarding discarding)
+{
+    if (replica_damage_count(replica) == 0)
         return;
-    VECTOR_PUSH(&healing->damaged_indexes, index);
+    VECTOR_FOR_EACH (damage, &replica->healing->damages)
+        damage->discarding = discarding;
     healing_begin(replica);
 }

@@ -171,3 +171,20 @@ bool replica_votes_alone(const struct replica *replica);
 bool replica_is_alone(const struct replica *replica);
 /* Call after a reader of the log has met damage. It is healed in the background. */
 void replica_note_damage(struct replica *replica, const struct error *damage);
+/* The unreadable ranges that it knows of. */
+size_t replica_damage_count(const struct replica *replica);
+
+enum discarding {
+    DISCARD_NOTHING,
+    DISCARD_UNIQUE,     /* what every other member says it has no copy of */
+    DISCARD_REGARDLESS, /* of members that do not answer */
+};
+
+/* At its next try, healing gives those ranges up, as if compaction had removed them. */
+void replica_discard_damage(struct replica *replica, enum discarding discarding);
+/* Makes it the only voter, in a term beyond any that the group has had. The other members must
+ * never speak again unless their logs are no longer than its own. STATUS_WOULD_WAIT is worth a
+ * retry, and STATUS_CORRUPT means that damage stands in the way. */
+MUST_USE enum status replica_seize(struct replica *replica, uint64_t term, uint64_t revision);
+/* What the machine saved, of a log that no replica runs on. Null when there is none. */
+struct slice replica_saved_machine_state(const struct log *log);

@@ -17,16 +17,28 @@ void replica_save_state(struct replica *replica, struct writer *state)
     replica->methods->save_state(replica, state);
 }
 
-bool snapshot_is_readable(struct reader snapshot)
+static bool skip_to_machine(struct reader *state)
 {
-    if (read_zigzag(&snapshot) < 0 || read_u8(&snapshot) != STATE_VERSION)
+    if (read_u8(state) != STATE_VERSION)
         return false;
-    (void)read_varint(&snapshot);
-    for (size_t count = read_count(&snapshot); count > 0 && !snapshot.failed; count--) {
-        struct raft_configuration configuration = configuration_decode(&snapshot);
+    (void)read_varint(state);
+    for (size_t count = read_count(state); count > 0 && !state->failed; count--) {
+        struct raft_configuration configuration = configuration_decode(state);
         configuration_free(&configuration);
     }
-    return !snapshot.failed;
+    return !state->failed;
+}
+
+bool snapshot_is_readable(struct reader snapshot)
+{
+    return read_zigzag(&snapshot) >= 0 && skip_to_machine(&snapshot);
+}
+
+struct slice replica_saved_machine_state(const struct log *log)
+{
+    uint64_t last_index = 0;
+    struct reader state = reader_make(log_saved_state(log, &last_index));
+    return skip_to_machine(&state) ? read_bytes(&state, state.left) : SLICE_NULL;
 }
 
 static void note_committed(struct replica *replica, uint64_t index)

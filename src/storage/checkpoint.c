@@ -289,7 +289,7 @@ enum status checkpoint_load(struct fiber *fiber, struct store *store, struct jou
         newest != NULL ? restore(store, newest, start, error)
                        : FAIL(error, copies[0].status, "%s, and the other copy is unusable too",
                               copies[0].error.message);
-    if (newest != NULL && status == STATUS_OK)
+    if (newest != NULL && status == STATUS_OK && !store->settings.is_read_only)
         status = equalise(fiber, store, copies, newest, error);
     for (size_t number = 0; number < ARRAY_COUNT(copies); number++)
         writer_free(&copies[number].file);

@@ -128,7 +128,8 @@ static enum status sync_parents(struct fiber *fiber, const char *path, struct er
 static bool is_harmless(const char *name)
 {
     return name[0] == '.' || strcmp(name, "lost+found") == 0 || strcmp(name, "lock") == 0 ||
-           strcmp(name, "identity.new") == 0;
+           strcmp(name, "identity.new") == 0 || strcmp(name, IO_CONFIG_FILE) == 0 ||
+           strncmp(name, CRASHES_FILE, strlen(CRASHES_FILE)) == 0;
 }
 
 static enum status check_is_ours(struct fiber *fiber, const char *path, struct error *error)
@@ -239,6 +240,23 @@ enum status data_directory_open(struct fiber *fiber, struct data_directory *dire
 {
     *directory = (struct data_directory){.path = path, .lock_handle = -1};
     const enum status status = prepare(fiber, directory, node_id, error);
+    if (status != STATUS_OK)
+        data_directory_close(fiber, directory);
+    return status;
+}
+
+enum status data_directory_open_to_read(struct fiber *fiber, struct data_directory *directory,
+                                        const char *path, struct error *error)
+{
+    *directory = (struct data_directory){.path = path, .lock_handle = -1};
+    AUTO(writer_free) struct writer text = {0};
+    if (strlen(path) > DIRECTORY_PATH_MAX)
+        return FAIL(error, STATUS_INVALID, "a data directory's path has at most %d characters",
+                    DIRECTORY_PATH_MAX);
+    TRY(file_load(fiber, path_format("%s/identity", path).text, IDENTITY_MAX_SIZE, &text, error));
+    write_u8(&text, 0);
+    TRY(parse_identity((const char *)text.data, directory, error));
+    const enum status status = lock(fiber, directory, error);
     if (status != STATUS_OK)
         data_directory_close(fiber, directory);
     return status;

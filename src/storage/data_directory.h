@@ -2,6 +2,7 @@
  *
  *   identity      what the directory is and whose, as text
  *   lock
+ *   crashes, io-config.yaml   the daemon's own
  *   journals/N/   the journal and the checkpoint of store N
  *   segments/     the segments and indexes of every log
  *
@@ -9,6 +10,9 @@
 #pragma once
 
 #include "src/storage/store.h"
+
+#define CRASHES_FILE "crashes"
+#define IO_CONFIG_FILE "io-config.yaml"
 
 enum {
     DIRECTORY_FOUNDERS_MAX = 5
@@ -34,6 +38,10 @@ struct data_directory {
  * It refuses one that belongs to another node than `node_id`, unless that is -1. */
 MUST_USE enum status data_directory_open(struct fiber *fiber, struct data_directory *directory,
                                          const char *path, int32_t node_id, struct error *error);
+/* Locks one that exists, and changes nothing in it. */
+MUST_USE enum status data_directory_open_to_read(struct fiber *fiber,
+                                                 struct data_directory *directory, const char *path,
+                                                 struct error *error);
 void data_directory_close(struct fiber *fiber, struct data_directory *directory);
 /* Makes a change to the identity durable. */
 MUST_USE enum status data_directory_save(struct fiber *fiber,

@@ -213,5 +213,8 @@ MUST_USE enum status journal_replay(struct fiber *fiber, struct store *store,
 /* recovery.c */
 MUST_USE enum status store_recover(struct fiber *fiber, struct store *store, bool create,
                                    struct error *error);
+/* The same for a store that may change no file. */
+MUST_USE enum status store_recover_in_memory(struct fiber *fiber, struct store *store,
+                                             struct error *error);
 /* Removes a store's directory, with its journal and checkpoint, if it is there. */
 MUST_USE enum status store_erase(struct fiber *fiber, const char *path, struct error *error);

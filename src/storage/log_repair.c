@@ -197,3 +197,27 @@ enum status log_repair(struct fiber *fiber, struct log *log, struct log_gap *gap
     gap->start.index = end_index;
     return STATUS_OK;
 }
+
+enum status log_discard(struct fiber *fiber, struct log *log, struct log_gap *gap, uint64_t most,
+                        struct error *error)
+{
+    const uint64_t index = gap->start.index;
+    uint64_t end = index + MIN(most, gap->end.index - index);
+    struct log_entry run = {LOG_ENTRY_REMOVED, index,
+                            .base_offset = MAX(gap->start.offset, log->start.offset),
+                            .max_timestamp = NO_TIMESTAMP};
+    /* Its offsets end where its term's do, or the gap's. Elsewhere it can only claim none. */
+    VECTOR_FOR_EACH (term, &log->terms) {
+        if (term->start.index > end)
+            break;
+        if (term->start.index <= index)
+            run.term = term->term;
+        else
+            end = term->start.index;
+        run.base_offset = MAX(run.base_offset, term->start.offset);
+    }
+    if (end == gap->end.index)
+        run.base_offset = gap->end.offset;
+    run.removed_count = end - index;
+    return log_repair(fiber, log, gap, &run, 1, SLICE_NULL, error);
+}

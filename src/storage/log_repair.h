@@ -25,3 +25,7 @@ MUST_USE enum status log_inspect(struct fiber *fiber, struct log *log, uint64_t 
 MUST_USE enum status log_repair(struct fiber *fiber, struct log *log, struct log_gap *gap,
                                 const struct log_entry *entries, size_t count,
                                 struct slice payloads, struct error *error);
+/* The same with a removed run, for at most `most` entries of one term. The gap's start has its true
+ * offset, which stays. */
+MUST_USE enum status log_discard(struct fiber *fiber, struct log *log, struct log_gap *gap,
+                                 uint64_t most, struct error *error);

@@ -7,13 +7,14 @@
 
 #define VERIFY_STEP MIB
 
-static enum status checksum_file(struct fiber *fiber, struct segment *segment, uint64_t position,
-                                 uint64_t end, uint32_t *checksum, struct error *error)
+static enum status checksum_range(struct fiber *fiber, struct segment *segment, struct range range,
+                                  uint32_t *checksum, struct error *error)
 {
     enum status status = STATUS_OK;
-    while (position < end && status == STATUS_OK) {
+    uint64_t position = align_down(range.before.position, IO_BLOCK_SIZE);
+    while (position < range.end && status == STATUS_OK) {
         struct buffer *buffer =
-            buffer_create_aligned(MIN(end - position, VERIFY_STEP), IO_BLOCK_SIZE);
+            buffer_create_aligned(MIN(range.end - position, VERIFY_STEP), IO_BLOCK_SIZE);
         status = segment_read(fiber, segment, position, buffer, error);
         if (status == STATUS_OK)
             *checksum = crc32c_extend(*checksum, slice_make(buffer->data, buffer->capacity));
@@ -43,8 +44,7 @@ static enum status settle_range(struct fiber *fiber, struct segment *segment, st
 {
     const struct range range = segment->ranges.items[0];
     uint32_t checksum = 0;
-    TRY(checksum_file(fiber, segment, align_down(range.before.position, IO_BLOCK_SIZE), range.end,
-                      &checksum, error));
+    TRY(checksum_range(fiber, segment, range, &checksum, error));
     PROBE(segment->store->shard, checksum == range.checksum, "unconfirmed range kept");
     PROBE(segment->store->shard, checksum != range.checksum, "unconfirmed range cut");
     if (checksum == range.checksum)
@@ -125,4 +125,50 @@ enum status store_recover(struct fiber *fiber, struct store *store, bool create,
     }
     /* Seals what was replayed, and ends a clean stop before any new byte goes to a segment. */
     return journal_flush(fiber, store, 0, error);
+}
+
+/* Readers look in the file only for what is confirmed. */
+static enum status load_range(struct fiber *fiber, struct segment *segment, struct range range,
+                              struct error *error)
+{
+    struct buffer *block = buffer_create_aligned(IO_BLOCK_SIZE, IO_BLOCK_SIZE);
+    enum status status = STATUS_OK;
+    for (uint64_t position = align_down(range.before.position, IO_BLOCK_SIZE);
+         position < range.end && status == STATUS_OK; position += IO_BLOCK_SIZE) {
+        status = segment_read(fiber, segment, position, block, error);
+        if (status == STATUS_OK)
+            chunks_write(segment, position, slice_make(block->data, IO_BLOCK_SIZE), false);
+    }
+    buffer_release(block);
+    return status;
+}
+
+static enum status load_ranges(struct fiber *fiber, struct log *log, struct error *error)
+{
+    VECTOR_FOR_EACH (listed, &log->segments) {
+        struct segment *segment = *listed;
+        VECTOR_FOR_EACH (range, &segment->ranges) {
+            uint32_t checksum = 0;
+            TRY(checksum_range(fiber, segment, *range, &checksum, error));
+            if (checksum != range->checksum) {
+                CHECK(log_apply(log, &(struct change){.kind = CHANGE_TRUNCATE,
+                                                      .segment_id = segment->id,
+                                                      .boundary = range->before}));
+                return STATUS_OK;
+            }
+            TRY(load_range(fiber, segment, *range, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status store_recover_in_memory(struct fiber *fiber, struct store *store, struct error *error)
+{
+    bool stopped_cleanly = false;
+    uint64_t newest_generation = 0;
+    TRY(journal_find_files(fiber, store, &newest_generation, error));
+    TRY(replay(fiber, store, newest_generation, &stopped_cleanly, error));
+    LIST_FOR_EACH (log, &store->logs, struct log, link)
+        TRY(load_ranges(fiber, log, error));
+    return STATUS_OK;
 }

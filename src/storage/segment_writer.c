@@ -5,8 +5,8 @@
 
 #define WRITE_MAX_SIZE (4 * MIB)
 #define IN_FLIGHT_MAX_SIZE (16 * MIB)
-/* A flush waits for all that the disk has taken, so rounds are as slow as this is large. */
-#define IN_FLIGHT_SIZE_BESIDE_SMALL_APPENDS MIB
+#define GENTLE_MIN_SIZE (256 * KIB)
+#define USUAL_WRITE_RATE GIB
 #define SMALL_APPENDS_WINDOW (20 * MILLISECOND)
 #define PREALLOCATION_MAX_STEP (32 * MIB)
 
@@ -220,6 +220,14 @@ static void start_job(struct store *store, struct segment *segment, uint64_t max
     fiber_spawn(&store->workers, run_job, job);
 }
 
+/* A flush waits for all that the disk has taken, so this is what it writes in a millisecond. */
+static uint64_t gentle_size(const struct store *store)
+{
+    const uint64_t rate =
+        store->settings.write_rate > 0 ? store->settings.write_rate : USUAL_WRITE_RATE;
+    return CLAMP(align_down(rate / 1024, IO_BLOCK_SIZE), GENTLE_MIN_SIZE, WRITE_MAX_SIZE);
+}
+
 static void dispatch(struct task *task)
 {
     struct segment_writer *writer = CONTAINER_OF(task, struct segment_writer, dispatch);
@@ -227,14 +235,13 @@ static void dispatch(struct task *task)
     /* Once producers are held back for the disk, its throughput is their latency. */
     const bool gentle = store->shard->now - writer->last_small_append < SMALL_APPENDS_WINDOW &&
                         !store_is_falling_behind(store);
-    const uint64_t limit =
-        gentle ? IN_FLIGHT_SIZE_BESIDE_SMALL_APPENDS / store->shard->count : IN_FLIGHT_MAX_SIZE;
+    const uint64_t limit = gentle ? gentle_size(store) / store->shard->count : IN_FLIGHT_MAX_SIZE;
     while (store->running && !store->failed && writer->active < ACTIVE_WRITES_MAX &&
            writer->bytes_in_flight < limit) {
         struct segment *segment = pick(store);
         if (segment == NULL)
             return;
-        start_job(store, segment, gentle ? IN_FLIGHT_SIZE_BESIDE_SMALL_APPENDS : WRITE_MAX_SIZE);
+        start_job(store, segment, gentle ? gentle_size(store) : WRITE_MAX_SIZE);
     }
 }
 

@@ -4,7 +4,7 @@
 #define SHORTAGE_DELAY (500 * MILLISECOND)
 
 enum {
-    CONCURRENT_READS = 8
+    USUAL_CONCURRENT_READS = 8
 };
 
 struct path store_path(const char *data_directory, uint32_t number)
@@ -85,6 +85,8 @@ static void store_destroy(struct fiber *fiber, struct store *store)
 static enum status store_start(struct fiber *fiber, struct store *store, bool create,
                                struct error *error)
 {
+    if (store->settings.is_read_only)
+        return store_recover_in_memory(fiber, store, error);
     space_measure(fiber, store);
     TRY(store_recover(fiber, store, create, error));
     store->running = true;
@@ -105,7 +107,10 @@ enum status store_open(struct fiber *fiber, const struct store_settings *setting
     store->settings = *settings;
     store->directory = store_path(settings->directory, number);
     store->checkpointer.deadline = TIME_NEVER;
-    store->cache.reads.available = CONCURRENT_READS;
+    store->cache.reads.available =
+        settings->concurrent_reads > 0
+            ? CLAMP(settings->concurrent_reads / store->shard->count, 2, 2 * USUAL_CONCURRENT_READS)
+            : USUAL_CONCURRENT_READS;
     store->workers = store->keepers = fiber_scope_make(store->shard, PRIORITY_FOREGROUND);
     journal_init(store);
     writer_init(store);
@@ -134,6 +139,10 @@ static bool drain(struct fiber *fiber, struct store *store)
 
 void store_close(struct fiber *fiber, struct store *store)
 {
+    if (store->settings.is_read_only) {
+        store_destroy(fiber, store);
+        return;
+    }
     const bool drained = drain(fiber, store);
     store->running = false;
     fiber_scope_close(fiber, &store->workers);

@@ -10,7 +10,12 @@ struct store_settings {
     uint64_t journal_size;
     uint64_t direct_write_min_size;
     int64_t checkpoint_interval;
+    /* Of the whole disk. Each may be 0 for the usual. */
+    uint64_t write_rate;
+    size_t concurrent_reads;
     bool direct_io;
+    /* It changes no file, and its logs can only be read. */
+    bool is_read_only;
     /* Called once, on the store's shard, when a write or a flush has failed, or with
      * STATUS_NO_SPACE when a start or a stop lacks room. Nothing becomes durable afterwards: close
      * the store. */
@@ -50,9 +55,9 @@ void store_wait_for_room(struct store *store, struct task *task);
 /* Free disk space to leave, on top of what the store needs to finish the work it has taken. */
 void store_set_min_free_space(struct store *store, uint64_t size);
 
-/* Of the file system, as last measured. */
 /* The memory that it gives up when others need it. */
 size_t store_cache_size(const struct store *store);
+/* Of the file system, as last measured. */
 struct io_space store_space(const struct store *store);
 /* Too full even for the records that a leader has already taken. */
 bool store_is_exhausted(const struct store *store);

@@ -51,9 +51,23 @@ static uint32_t origin_of(const struct fetch_part *part)
 
 static bool has_records(const struct fetch_item *item)
 {
-    return item->address.error == KAFKA_NONE &&
+    return item->address.error == KAFKA_NONE && !item->is_referred &&
            item->offset <
                (item->part->fetch->reads_committed ? item->stable_offset : item->high_watermark);
+}
+
+/* A follower's log may end before the offset, which proves nothing about the offset. */
+static struct partition *find_source(struct fetch_item *item)
+{
+    const struct topics *topics = item->part->topics;
+    struct partition *partition =
+        item->may_use_follower ? cluster_partition(topics->cluster, address_group(&item->address))
+                               : NULL;
+    const bool uses_follower = partition != NULL &&
+                               partition_follows(partition, item->address.leader_epoch) &&
+                               item->offset <= partition_end_offset(partition);
+    PROBE(topics->shard, uses_follower, "fetch served by a follower");
+    return uses_follower ? partition : topics_find_leader(topics, &item->address);
 }
 
 /* On the item's shard. Gives NULL when the item has an error. */
@@ -61,7 +75,7 @@ static struct partition *inspect(struct fetch_item *item)
 {
     if (item->address.error != KAFKA_NONE)
         return NULL;
-    struct partition *partition = topics_find_leader(item->part->topics, &item->address);
+    struct partition *partition = find_source(item);
     if (partition == NULL)
         return NULL;
     item->high_watermark = partition_high_watermark(partition);
@@ -289,7 +303,7 @@ static void finish(struct fetch *fetch)
 static bool should_end(const struct fetch *fetch)
 {
     VECTOR_FOR_EACH (item, fetch)
-        if (item->address.error != KAFKA_NONE || item->is_full)
+        if (item->address.error != KAFKA_NONE || item->is_full || item->is_referred)
             return true;
     return fetch->is_due || fetch->size >= fetch->min_size;
 }

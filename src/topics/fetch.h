@@ -16,6 +16,9 @@ struct fetch_item {
     struct partition_address address;
     int64_t offset;
     size_t max_size;
+    bool may_use_follower;
+    /* The client is sent to another replica: it gets only the offsets, and at once. */
+    bool is_referred;
 
     /* The outcome, beside the address's error. The offsets are -1 when they are unknown. */
     int64_t high_watermark;

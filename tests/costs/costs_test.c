@@ -152,7 +152,7 @@ static struct reactor *start_broker(struct sim_machine *machine, struct config *
     sim_disk_settings(machine)->short_odds = sim_disk_settings(machine)->slow_odds = 0;
     struct reactor *reactor = sim_process_start(machine);
     USE_ALLOCATOR(sim_process_allocator(machine));
-    (void)node_create(reactor, config);
+    (void)node_create(reactor, config, WEIR_FEATURE_VERSION);
     return reactor;
 }
 

@@ -142,7 +142,7 @@ def check_simulation(context: Context) -> None:
 def check_clients(context: Context) -> None:
     """real clients against the optimised broker"""
     setup("python", "kafka", "streams", "go", "promtool")
-    subprocess.run([ROOT / "tools/build", "weir", "weir-bench"], check=True)
+    subprocess.run([ROOT / "tools/build", "weir", "weir-next", "weir-bench"], check=True)
     environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir")}
     if context.long:
         environment["WEIR_LONG"] = "1"

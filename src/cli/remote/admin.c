@@ -118,6 +118,23 @@ json_t *admin_call(struct invocation *invocation, const char *method, json_t *bo
     }
 }
 
+enum status admin_fetch(const struct invocation *invocation, const struct endpoint *host,
+                        const char *path, struct writer *body, struct error *error)
+{
+    char line[2048];
+    (void)snprintf(line, sizeof line, "GET %s", path);
+    struct reply reply = {0};
+    const bool answers =
+        try_host(host, line, SLICE_NULL, monotonic_now() + invocation->timeout, &reply, error);
+    write_bytes(body, writer_slice(&reply.body));
+    writer_free(&reply.body);
+    if (answers && reply.status != 200)
+        return FAIL(error, STATUS_INVALID, "%s answers with the status %d: %s",
+                    endpoint_address(host).text, reply.status,
+                    text_excerpt(writer_slice(body)).text);
+    return answers ? STATUS_OK : STATUS_IO;
+}
+
 const char *admin_escape(struct invocation *invocation, struct slice text)
 {
     AUTO(writer_free) struct writer escaped = {0};

@@ -118,6 +118,44 @@ static void recommission(struct invocation *invocation)
     (void)admin_call(invocation, "PUT", NULL, "/v1/brokers/%d/recommission", broker_id(invocation));
 }
 
+static void show_upgrade(struct invocation *invocation)
+{
+    json_t *features = admin_call(invocation, "GET", NULL, "/v1/features");
+    json_object_del(features, "features");
+    json_object_del(features, "node_latest_version");
+    output(invocation, features);
+}
+
+static void finalize_upgrade(struct invocation *invocation)
+{
+    (void)admin_call(invocation, "POST", NULL, "/v1/features/finalize");
+}
+
+static void list_connections(struct invocation *invocation)
+{
+    const struct slice order = flag_text(invocation, "order-by");
+    const struct slice path =
+        arena_format(&invocation->arena, "/v1/connections?limit=%d&order_by=%s",
+                     (int)flag_number(invocation, "limit", 20, 1, 1000),
+                     slice_is_null(order) ? "bytes" : admin_escape(invocation, order));
+    struct endpoint_vector hosts = find_admin_hosts(invocation);
+    json_t *rows = json_array();
+    VECTOR_FOR_EACH (host, &hosts) {
+        AUTO(writer_free) struct writer body = {0};
+        struct error error;
+        if (admin_fetch(invocation, host, (const char *)path.data, &body, &error) != STATUS_OK)
+            invocation->has_failed = command_fail(EXIT_FAILED, "%s", error.message);
+        json_t *more = json_loadb((const char *)body.data, body.size, 0, NULL);
+        json_array_extend(rows, more);
+        json_decref(more);
+    }
+    VECTOR_FREE(&hosts);
+    output(invocation, invocation->wants_json
+                           ? rows
+                           : COLUMNS(rows, "node_id", "client_id", "source", "requests_per_second",
+                                     "received_bytes_per_second", "sent_bytes_per_second"));
+}
+
 const struct verb cluster_verbs[] = {
     {"cluster info", "", "Shows the brokers that are up.", "-X brokers=broker-1:9092",
      show_brokers},
@@ -133,5 +171,13 @@ const struct verb cluster_verbs[] = {
      show_decommission},
     {"cluster recommission", "BROKER", "Keeps a broker that has not been removed yet.", "2",
      recommission},
+    {"cluster upgrade status", "", "Shows the feature version, and each broker's build.", "",
+     show_upgrade},
+    {"cluster upgrade finalize", "", "Takes up the new builds' features. There is no way back.", "",
+     finalize_upgrade},
+    {"cluster connections list", "", "Shows the busiest clients of each admin host.",
+     "--order-by requests", list_connections,
+     FLAGS({"limit", 0, "NUMBER", "for each broker (20)"},
+           {"order-by", 0, "WHAT", "bytes or requests"})},
     {0},
 };

@@ -245,6 +245,7 @@ struct int32_array kafka_chosen_partitions(struct kafka *kafka, struct slice top
 static int ask_for_offsets(struct kafka *kafka, int32_t broker, struct slice topic, int64_t time_ms,
                            int64_t *offsets, size_t count)
 {
+    const struct int32_array chosen = kafka_chosen_partitions(kafka, topic);
     struct list_offsets_request request = list_offsets_request_defaults;
     request.replica_id = -1;
     struct list_offsets_request_topic *asked = PROTOCOL_ARRAY(&kafka->arena, &request.topics, 1);
@@ -252,7 +253,10 @@ static int ask_for_offsets(struct kafka *kafka, int32_t broker, struct slice top
     PROTOCOL_ARRAY(&kafka->arena, &asked->partitions, count);
     asked->partitions.count = 0;
     VECTOR_FOR_EACH (partition, &kafka_topic(kafka, topic)->partitions) {
-        if (partition->leader_id != broker || asked->partitions.count == count)
+        const size_t place =
+            VECTOR_COUNT_WHILE(&chosen, index, *index < partition->partition_index);
+        if (partition->leader_id != broker || asked->partitions.count == count ||
+            place == chosen.count || chosen.items[place] != partition->partition_index)
             continue;
         asked->partitions.items[asked->partitions.count].timestamp = time_ms;
         asked->partitions.items[asked->partitions.count++].partition_index =

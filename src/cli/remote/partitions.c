@@ -26,7 +26,7 @@ static void list(struct invocation *invocation)
             : admin_call(invocation, "GET", NULL, "/v1/cluster/partitions/kafka/%s",
                          admin_escape(invocation, invocation->operands.items[0]));
     output(invocation, COLUMNS(shorten_replicas(rows, "replicas"), "topic", "partition_id",
-                               "leader_id", "replicas", "status"));
+                               "leader_id", "replicas", "status", "disabled"));
 }
 
 struct wish {

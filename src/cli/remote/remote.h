@@ -1,4 +1,4 @@
-/* The commands that talk to a running cluster. They block, on the process's only thread. */
+/* Every command but `weir start`. Those in ../local use no cluster. They block. */
 #pragma once
 
 #include "src/base/writer.h"

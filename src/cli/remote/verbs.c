@@ -12,8 +12,9 @@ static const struct verb own_verbs[] = {
 };
 
 static const struct verb *const tables[] = {
-    topic_verbs,     produce_verbs, consume_verbs,     group_verbs,   cluster_verbs, config_verbs,
-    partition_verbs, quota_verbs,   transaction_verbs, profile_verbs, own_verbs};
+    topic_verbs,   produce_verbs,   consume_verbs,  group_verbs,  cluster_verbs,
+    config_verbs,  partition_verbs, recovery_verbs, quota_verbs,  transaction_verbs,
+    profile_verbs, iotune_verbs,    debug_verbs,    bundle_verbs, own_verbs};
 
 #define FOR_EACH_VERB(verb)                                                                        \
     for (size_t table = 0; table < ARRAY_COUNT(tables); table++)                                   \
@@ -26,6 +27,8 @@ void remote_list_families(struct writer *text)
                        "  weir cluster ...   health, properties, maintenance, moves and quotas\n"
                        "  weir txn ...       list and abort transactions\n"
                        "  weir profile ...   where the clusters are\n"
+                       "  weir iotune        measure a disk\n"
+                       "  weir debug ...     read a stopped broker's data; a bundle for support\n"
                        "  weir completion    a script for the shell\n");
 }
 

@@ -1,0 +1,146 @@
+/* weir cluster partitions, for when data is damaged or lost. */
+#include <stdio.h>
+
+#include "src/cli/remote/admin.h"
+#include "src/cli/remote/stream.h"
+
+static const char *topic_of(struct invocation *invocation)
+{
+    return admin_escape(invocation, invocation->operands.items[0]);
+}
+
+static void set_disabled(struct invocation *invocation, bool disabled)
+{
+    const struct slices partitions = flag_texts(invocation, "partitions", ',');
+    if ((partitions.count > 0) == flag_is_given(invocation, "all"))
+        refuse_usage(invocation, "this needs either --partitions or --all");
+    if (partitions.count == 0)
+        (void)admin_call(invocation, "POST", json_pack("{sb}", "disabled", disabled),
+                         "/v1/cluster/partitions/kafka/%s", topic_of(invocation));
+    VECTOR_FOR_EACH (text, &partitions)
+        (void)admin_call(invocation, "POST", json_pack("{sb}", "disabled", disabled),
+                         "/v1/cluster/partitions/kafka/%s/%d", topic_of(invocation),
+                         (int)parse_number(invocation, *text, "a partition", 0, INT32_MAX));
+}
+
+static void disable(struct invocation *invocation)
+{
+    set_disabled(invocation, true);
+}
+
+static void enable(struct invocation *invocation)
+{
+    set_disabled(invocation, false);
+}
+
+static void confirm(const struct invocation *invocation, const char *consequence)
+{
+    if (flag_is_given(invocation, "no-confirm"))
+        return;
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "%s Go on? (yes/no) ", consequence);
+    char line[16] = "";
+    if (fgets(line, sizeof line, stdin) == NULL ||
+        !slice_equal_string(text_trim(slice_from_string(line)), "yes"))
+        give_up("nothing was changed");
+}
+
+static json_t *find_lost(struct invocation *invocation, struct slices dead)
+{
+    AUTO(writer_free) struct writer list = {0};
+    VECTOR_FOR_EACH (text, &dead)
+        write_format(&list, "%s%s", text == dead.items ? "" : ",", admin_escape(invocation, *text));
+    json_t *rows =
+        admin_call(invocation, "GET", NULL, "/v1/partitions/majority_lost?dead_nodes=%.*s",
+                   SLICE_PRINT(writer_slice(&list)));
+    for (size_t number = 0; number < json_array_size(rows); number++) {
+        json_t *row = json_array_get(rows, number);
+        json_object_update(row, json_object_get(row, "ntp"));
+    }
+    return COLUMNS(rows, "ns", "topic", "partition", "dead_nodes");
+}
+
+static void recover(struct invocation *invocation)
+{
+    const struct slices dead = flag_texts(invocation, "from-nodes", ',');
+    json_t *nodes = json_array();
+    VECTOR_FOR_EACH (text, &dead)
+        json_array_append_new(
+            nodes, json_integer(parse_number(invocation, *text, "a broker", 0, INT32_MAX)));
+    json_t *lost = find_lost(invocation, dead);
+    const size_t count = json_array_size(lost);
+    output(invocation, lost);
+    if (count == 0 || flag_is_given(invocation, "dry")) {
+        output_progress("%zu have lost their majority; nothing was changed", count);
+        json_decref(nodes);
+        return;
+    }
+    confirm(invocation, "These may lose acknowledged records, and the dead brokers' data "
+                        "directories will be refused for good.");
+    (void)admin_call(invocation, "POST", json_pack("{so}", "dead_nodes", nodes),
+                     "/v1/partitions/force_recover_from_nodes");
+}
+
+static json_t *ask_about_damage(struct invocation *invocation, const char *method)
+{
+    return admin_call(
+        invocation, method, NULL, "/v1/partitions/kafka/%s/%d/damage?force=%d",
+        topic_of(invocation),
+        (int)parse_number(invocation, invocation->operands.items[1], "PARTITION", 0, INT32_MAX),
+        flag_is_given(invocation, "force"));
+}
+
+static void show_damage(struct invocation *invocation)
+{
+    output(invocation, ask_about_damage(invocation, "GET"));
+}
+
+/* Takes the reply. */
+static long long count_ranges(json_t *replicas)
+{
+    long long count = 0;
+    for (size_t number = 0; number < json_array_size(replicas); number++)
+        count += json_integer_value(
+            json_object_get(json_array_get(replicas, number), "unreadable_ranges"));
+    json_decref(replicas);
+    return count;
+}
+
+static void discard(struct invocation *invocation)
+{
+    if (count_ranges(ask_about_damage(invocation, "GET")) == 0)
+        give_up("no replica that answers has met damage since its broker started");
+    confirm(invocation, "Records of which no replica has a good copy will be gone for good.");
+    const int64_t deadline = monotonic_now() + invocation->timeout;
+    for (long long count = count_ranges(ask_about_damage(invocation, "DELETE")); count > 0;
+         count = count_ranges(ask_about_damage(invocation, "GET"))) {
+        if (monotonic_now() >= deadline)
+            give_up("%lld ranges are still unreadable: they are long, or a replica that may have a "
+                    "copy is down, which --force passes over",
+                    count);
+        output_progress("%lld ranges are left", count);
+        stream_pause();
+    }
+}
+
+#define PARTITION_FLAGS                                                                            \
+    FLAGS({"partitions", 'p', "N,...", "these"}, {"all", 'a', NULL, "all of the topic's"})
+
+const struct verb recovery_verbs[] = {
+    {"cluster partitions disable", "TOPIC", "Closes partitions everywhere, and keeps their data.",
+     "orders -p 3", disable, PARTITION_FLAGS},
+    {"cluster partitions enable", "TOPIC", "Opens them again.", "orders --all", enable,
+     PARTITION_FLAGS},
+    {"cluster partitions unsafe-recover", "",
+     "Has what has lost its majority go on from the best survivor.", "--from-nodes 1,2 --dry",
+     recover,
+     FLAGS({"from-nodes", 0, "BROKER,...", "those that are dead for good"},
+           {"dry", 0, NULL, "only shows what is lost"}, {"no-confirm", 0, NULL, "does not ask"})},
+    {"cluster partitions damage", "TOPIC PARTITION", "Counts each replica's unreadable ranges.",
+     "orders 3", show_damage},
+    {"cluster partitions discard", "TOPIC PARTITION", "Gives up those that no replica can heal.",
+     "orders 3", discard,
+     FLAGS({"force", 0, NULL, "even while a replica is down"},
+           {"no-confirm", 0, NULL, "does not ask"})},
+    {0},
+};

@@ -1,0 +1,17 @@
+/* What any replica can be asked on the night it breaks, as varints:
+ *
+ *   SERVICE_STANDING  the number of dead brokers, and their ids
+ *   SERVICE_SEIZE     the same, and a term: the controller's replica takes its group over
+ *   SERVICE_DAMAGE    an enum discarding */
+#pragma once
+
+/* The places of an answer's values. */
+enum {
+    STANDING_LAST_TERM,
+    STANDING_LAST_INDEX,
+    STANDING_CAN_ELECT, /* a majority of the voters that it knows is not dead */
+};
+
+enum {
+    DAMAGE_COUNT
+};
