@@ -337,18 +337,24 @@ void run_administrator(struct client *client)
     }
 }
 
-/* Raises the rates that decide how soon the cluster can be whole again. */
+static void tune(struct client *client, const char *name, const char *value)
+{
+    for (bool is_done = false; !is_done; client_rest(client, 0)) {
+        const int32_t node = client_controller(client);
+        is_done = node != NO_NODE && client_accepts(client, "AlterConfigs",
+                                                    client_configure(client, node, NULL, name,
+                                                                     slice_from_string(value)));
+    }
+}
+
+/* Raises the rates that decide how soon the cluster can be whole again. The leader balancer would
+ * undo the elections that the surveyor asks for. */
 void run_tuner(struct client *client)
 {
-    static const char *const names[] = {"raft_learner_recovery_rate",
-                                        "weir_scrub_bytes_per_second"};
-    for (size_t done = 0; done < ARRAY_COUNT(names); client_rest(client, 0)) {
-        const int32_t node = client_controller(client);
-        const struct slice rate = number_text(client, 64 * MIB);
-        done += node != NO_NODE &&
-                client_accepts(client, "AlterConfigs",
-                               client_configure(client, node, NULL, names[done], rate));
-    }
+    tune(client, "raft_learner_recovery_rate", "67108864");
+    tune(client, "weir_scrub_bytes_per_second", "67108864");
+    if (client->workload->kind->has_moves)
+        tune(client, "enable_leader_balancer", "false");
 }
 
 void run_topic_read_back(struct client *client)

@@ -1,4 +1,5 @@
-/* Drains and decommissions brokers, pins leaders and asks for rebalances, over the admin API. */
+/* Drains and decommissions brokers, pins leaders, finalizes upgrades and asks for rebalances, over
+ * the admin API. */
 #include "sim/clients/client.h"
 
 enum {
@@ -59,6 +60,7 @@ static void look_around(struct client *client)
         "/v1/partitions/reconfigurations",
         "/v1/broker/pre_restart_probe",
         "/v1/cluster/partition_balancer/status",
+        "/v1/features",
         "/public_metrics",
     };
     ask(client, "GET", slice_from_string(paths[random_below(&client->random, ARRAY_COUNT(paths))]),
@@ -83,7 +85,7 @@ static bool may_decommission(const struct client *client)
 static void act(struct client *client)
 {
     const size_t last_node = client->model->node_count - 1;
-    switch (random_below(&client->random, 10)) {
+    switch (random_below(&client->random, 11)) {
     case 0:
         change_broker(client, "PUT", (size_t)client_any_node(client), "maintenance");
         break;
@@ -105,6 +107,10 @@ static void act(struct client *client)
         break;
     case 6:
         ask(client, "POST", SLICE_LITERAL("/v1/partitions/rebalance"), SLICE_NULL);
+        break;
+    case 7:
+        if (client->model->may_finalize)
+            ask(client, "POST", SLICE_LITERAL("/v1/features/finalize"), SLICE_NULL);
         break;
     default:
         look_around(client);

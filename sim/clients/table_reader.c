@@ -12,6 +12,7 @@ struct pass {
     int64_t position;
     int64_t stable_end; /* the greatest that an answer gave */
     int64_t high_watermark;
+    int32_t follower; /* that it was sent to, or NO_NODE */
     int64_t begun;
     bool is_undisturbed; /* since the faults ended, and on one leader */
     VECTOR(int64_t) aborting_producers;
@@ -92,6 +93,7 @@ static bool fetch(struct pass *pass)
     request.isolation_level = 1;
     request.max_wait_ms = (int32_t)PICK(&client->random, 0, 0, 50);
     request.min_bytes = 1;
+    request.rack_id = client->version_seed % 2 ? SLICE_LITERAL("rack0") : SLICE_LITERAL("");
     struct fetch_request_topic *topic = PROTOCOL_ARRAY(&client->arena, &request.topics, 1);
     topic->topic = slice_from_string(pass->partition->topic->name);
     topic->topic_id = pass->partition->topic->id;
@@ -100,8 +102,9 @@ static bool fetch(struct pass *pass)
     wanted->fetch_offset = pass->position;
     wanted->partition_max_bytes = (int32_t)PICK(&client->random, 1, 5000, 100000, 100000);
     struct fetch_response response;
-    if (!client_call(client, client_leader(client, pass->partition), API_FETCH, 10, &request,
-                     &response) ||
+    const int32_t node =
+        pass->follower != NO_NODE ? pass->follower : client_leader(client, pass->partition);
+    if (!client_call(client, node, API_FETCH, 10, &request, &response) ||
         !client_accepts(client, "Fetch", response.error_code))
         return false;
     EXPECT(client, response.responses.count == 1 && response.responses.items->partitions.count == 1,
@@ -115,6 +118,11 @@ static bool fetch(struct pass *pass)
     check_visible(client->model, pass->partition, answer->last_stable_offset);
     pass->stable_end = MAX(pass->stable_end, answer->last_stable_offset);
     pass->high_watermark = answer->high_watermark;
+    if (answer->preferred_read_replica >= 0) {
+        EXPECT(client, answer->records.bytes.size == 0, "Fetch both serves and refers");
+        pass->follower = model_find_node(client->model, answer->preferred_read_replica);
+        pass->is_undisturbed &= pass->position == 0;
+    }
     pass->aborting_producers.count = 0;
     struct slice batches = answer->records.bytes;
     for (struct slice batch; batch_next(&batches, &batch, NULL) == STATUS_OK;)
@@ -134,6 +142,7 @@ static bool read_to_end(struct pass *pass)
         arena_reset(&client->arena);
         if (!fetch(pass)) {
             pass->is_undisturbed = false;
+            pass->follower = NO_NODE;
             return false;
         }
     } while (pass->position < pass->stable_end);
@@ -149,7 +158,7 @@ void run_table_reader(struct client *client)
     struct model_topic *topic = client->workload->table.topic;
     struct pass *passes = NEW_ARRAY(struct pass, topic->usable_count);
     for (int32_t index = 0; index < topic->usable_count; index++) {
-        passes[index] = (struct pass){client, &topic->partitions[index]};
+        passes[index] = (struct pass){client, &topic->partitions[index], .follower = NO_NODE};
         restart(&passes[index]);
     }
     const int64_t pace = client_pace(client, PICK(&client->random, 20, 100));
