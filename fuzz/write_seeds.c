@@ -314,6 +314,41 @@ static void write_recovery_seeds(const char *directory)
     }
 }
 
+static void write_admin_seeds(const char *directory)
+{
+    static const char *const seeds[] = {
+        "GET /v1/cluster/health_overview\nGET /v1/brokers/0\nGET /v1/broker_uuids\n"
+        "GET /v1/broker/pre_restart_probe\nGET /v1/broker/post_restart_probe\nGET /public_metrics",
+        "PUT /v1/cluster_config?dry_run=false {\"upsert\": {\"log_retention_ms\": 5, "
+        "\"log_cleanup_policy\": [\"compact\"], \"min_cleanable_dirty_ratio\": 0.5, "
+        "\"default_leaders_preference\": \"racks:a\", \"retention_bytes\": null}, "
+        "\"remove\": [\"log_segment_ms\"]}\nGET /v1/cluster_config?key=log_retention_ms",
+        "GET /v1/cluster_config?include_defaults=false\nGET /v1/cluster_config/status\n"
+        "GET /v1/cluster_config/schema\nGET /v1/node_config",
+        "PUT /v1/config/log_level/raft?level=debug&expires=1\nGET /v1/loggers?include-levels=true",
+        "PUT /v1/brokers/0/maintenance\nGET /v1/maintenance\nDELETE /v1/maintenance\n"
+        "PUT /v1/brokers/0/decommission\nGET /v1/brokers/0/decommission\n"
+        "PUT /v1/brokers/0/recommission",
+        "POST /v1/partitions/kafka/t/1/replicas [{\"node_id\": 0, \"core\": 1}]\n"
+        "POST /v1/partitions/kafka/t/0/replicas/0 {\"core\": 1}\n"
+        "GET /v1/partitions/reconfigurations\nPOST /v1/cluster/cancel_reconfigurations\n"
+        "POST /v1/partitions/kafka/%74/0/transfer_leadership?target=0\n"
+        "POST /v1/partitions/rebalance\nGET /v1/cluster/partition_balancer/status",
+        "POST /v1/cluster/partitions/kafka/t/0 {\"disabled\": true}\n"
+        "GET /v1/cluster/partitions?with_internal=true\nGET /v1/partitions/kafka/t/0/damage\n"
+        "DELETE /v1/partitions/kafka/t/1/damage?force=true\n"
+        "POST /v1/cluster/partitions/kafka/t {\"disabled\": false}",
+        "GET /v1/partitions/majority_lost?dead_nodes=\nGET /v1/partitions/majority_lost?"
+        "dead_nodes=0,1\nPOST /v1/partitions/force_recover_from_nodes {\"dead_nodes\": [], "
+        "\"partitions_to_force_recover\": [{\"ntp\": {\"ns\": \"kafka\", \"topic\": \"t\", "
+        "\"partition\": 0}}]}",
+        "GET /v1/features\nPOST /v1/features/finalize\nGET /v1/features/enterprise\n"
+        "GET /v1/connections?limit=1&order_by=requests\nGET /v1/partitions/redpanda/controller/0",
+    };
+    for (size_t number = 0; number < ARRAY_COUNT(seeds); number++)
+        save(directory, slice_from_string(seeds[number]));
+}
+
 int main(int count, char **arguments)
 {
     static const struct {
@@ -323,7 +358,7 @@ int main(int count, char **arguments)
         {"request", write_request_seeds},   {"batch", write_batch_seeds},
         {"message", write_message_seeds},   {"text", write_text_seeds},
         {"broker", write_broker_seeds},     {"peer", write_peer_seeds},
-        {"recovery", write_recovery_seeds},
+        {"recovery", write_recovery_seeds}, {"admin", write_admin_seeds},
     };
     for (size_t number = 0; number < ARRAY_COUNT(targets) && count == 3; number++) {
         if (strcmp(arguments[1], targets[number].name) == 0) {
