@@ -6,8 +6,9 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.broker import Broker  # noqa: E402
+from support.broker import Broker, free_port  # noqa: E402
 from support.cluster import Cluster  # noqa: E402
+from support.shell import Shell  # noqa: E402
 
 
 @pytest.fixture
@@ -37,3 +38,12 @@ def new_cluster(new_broker):
 @pytest.fixture
 def cluster(new_cluster):
     return new_cluster().start()
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Points at a port of our own on which nothing listens, until it is aimed."""
+    shell = Shell(tmp_path)
+    nowhere = f"127.0.0.1:{free_port()}"
+    shell.environment |= {"WEIR_BROKERS": nowhere, "WEIR_ADMIN_HOSTS": nowhere}
+    return shell

@@ -1,58 +1,12 @@
 """The commands of `weir` that talk to a cluster."""
 
-import json
-import os
 import re
 import subprocess
 
 import pytest
 from confluent_kafka import Consumer, Producer
-from support import PATIENCE_SECONDS, WEIR, wait_until
-from support.broker import BALANCED, free_port
-
-
-class Shell:
-    def __init__(self, home):
-        self.environment = {"HOME": str(home), "PATH": f"{WEIR.parent}:{os.environ['PATH']}"}
-
-    def aim_at(self, *brokers):
-        self.environment["WEIR_BROKERS"] = ",".join(each.address for each in brokers)
-        self.environment["WEIR_ADMIN_HOSTS"] = ",".join(b.address_of("admin") for b in brokers)
-        return self
-
-    def attempt(self, words, *more, input=b""):
-        return subprocess.run(
-            [WEIR, *words.split(), *more],
-            input=input,
-            env=self.environment,
-            capture_output=True,
-            timeout=PATIENCE_SECONDS,
-        )
-
-    def __call__(self, words, *more, input=b""):
-        finished = self.attempt(words, *more, input=input)
-        assert finished.returncode == 0, finished
-        return finished.stdout.decode()
-
-    def json(self, words, *more):
-        return json.loads(self(words, *more, "--format", "json"))
-
-    def failure(self, words, *more, status=1):
-        finished = self.attempt(words, *more)
-        assert finished.returncode == status, finished
-        return (finished.stdout + finished.stderr).decode()
-
-    def records(self, topic, *flags):
-        return [json.loads(line) for line in self("topic consume", topic, *flags).splitlines()]
-
-
-@pytest.fixture
-def shell(tmp_path):
-    """Points at a port of our own on which nothing listens, until it is aimed."""
-    shell = Shell(tmp_path)
-    nowhere = f"127.0.0.1:{free_port()}"
-    shell.environment |= {"WEIR_BROKERS": nowhere, "WEIR_ADMIN_HOSTS": nowhere}
-    return shell
+from support import PATIENCE_SECONDS, wait_until
+from support.broker import BALANCED
 
 
 @pytest.fixture

@@ -1,50 +1,24 @@
 """Disks that rot, lose files or fill up."""
 
 import os
-import random
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import KIB, MIB, wait_until
+from support import MIB, wait_until
 from support.broker import settings
 from support.client import Error, succeeded
+from support.damage import (
+    FAST_SCRUB,
+    NO_SCRUB,
+    VALUES,
+    delete_segment,
+    filled,
+    flip_bit,
+    segment_with,
+)
 from support.records import batch, values_in
-
-# Five to a segment.
-VALUES = [random.Random(number).randbytes(200 * KIB) for number in range(24)]
-FAST_SCRUB = settings(weir_scrub_bytes_per_second="256M")
-NO_SCRUB = settings(weir_scrub_bytes_per_second="1K")
-
-
-def filled(cluster):
-    cluster.start().create_topic("topic", configs={"segment.bytes": MIB})
-    for value in VALUES:
-        cluster.produce("topic", value)
-    cluster.await_in_sync("topic")
-    return cluster
-
-
-def segment_with(broker, value):
-    for path in (broker.data / "segments").glob("*.log"):
-        try:
-            if value in path.read_bytes():
-                return path
-        except FileNotFoundError:
-            continue
-    return None
-
-
-def flip_bit(broker, value):
-    path = segment_with(broker, value)
-    content = bytearray(path.read_bytes())
-    content[content.index(value) + len(value) // 2] ^= 4
-    path.write_bytes(content)
-
-
-def delete_segment(broker, value):
-    segment_with(broker, value).unlink()
 
 
 def await_repair(broker, value):
@@ -174,8 +148,9 @@ def test_a_leader_with_room_refuses_batches_for_full_followers_and_still_trims(n
     cluster.make_leader(0, "topic")
     client = cluster.client(0)
     client.produce("topic", b"before")
+    # Under half of the minimum, followers would drop a batch that is already on its way.
     for disk in disks:
-        disk.fill(left=16 * MIB)
+        disk.fill(left=28 * MIB)
     wait_until(
         lambda: (
             client.try_produce("topic", batch(b"during")).error_code == Error.KAFKA_STORAGE_ERROR

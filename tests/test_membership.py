@@ -143,7 +143,7 @@ def test_a_directory_that_was_replaced_is_refused(cluster, tmp_path):
     cluster.start().await_in_sync("topic")
     broker.stop()
     broker.flags += ["--data-dir", old]
-    broker.assert_refuses_to_start("has replaced this data directory", "empty it")
+    broker.assert_refuses_to_start("replaced this data directory", "empty it")
     cluster.produce("topic", b"unharmed")
 
 

@@ -156,3 +156,31 @@ schema_registry:
     assert advertised(client) == (7, "localhost", broker.ports["kafka"], "south")
     assert client.try_create_topic("topic", partitions=-1).num_partitions == 3
     assert "a_key_from_the_future" in broker.log()
+
+
+def test_a_redpanda_yaml_and_the_bootstrap_file_beside_it_load_as_saved(new_broker, tmp_path):
+    broker, outside = new_broker(), free_port()
+    lines = [
+        "# As rpk writes it.",
+        "redpanda:",
+        f"  data_directory: {broker.data}",
+        "  developer_mode: yes",
+        "  seed_servers: []",
+        "  empty_seed_starts_cluster: true",
+        f"  rpc_server: {{address: {HOST}, port: {broker.ports['rpc']}}}",
+        f"  admin: {{address: {HOST}, port: {broker.ports['admin']}}}  # one object",
+        "  kafka_api:",
+        f"    - {{name: internal, address: {HOST}, port: {broker.ports['kafka']}}}",
+        f"    - {{name: external, address: {HOST}, port: {outside}}}",
+        "  default_topic_partitions: 3",
+        "rpk:",
+        "  smp: 1",
+    ]
+    bootstrap = ["log_segment_size: 2 MiB", "default_topic_partitions: 9", "no_such_key: 1"]
+    for name, text in {"redpanda.yaml": lines, ".bootstrap.yaml": bootstrap}.items():
+        (tmp_path / name).write_text("\r\n".join(text), encoding="utf-8-sig")
+    broker.usual_flags = ["--config", tmp_path / "redpanda.yaml"]
+    config = broker.start().admin.get("/v1/cluster_config")
+    assert (config["log_segment_size"], config["default_topic_partitions"]) == (2048 * KIB, 3)
+    assert [each.port for each in broker.connect(outside).metadata().brokers] == [outside]
+    assert ".bootstrap.yaml:3: this version has no property 'no_such_key'" in broker.log()

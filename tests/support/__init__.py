@@ -8,6 +8,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weir"
 KAFKA_LIBRARIES = CACHE / "kafka/lib"
 WEIR = Path(os.environ.get("WEIR_BINARY") or ROOT / "out/bin/weir").absolute()
+WEIR_NEXT = WEIR.with_name("weir-next")
 IO_BACKEND = os.environ.get("WEIR_IO_BACKEND", "auto")
 LONG = os.environ.get("WEIR_LONG") == "1"
 

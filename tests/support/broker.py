@@ -71,6 +71,7 @@ class Broker:
         ]
         # A command that runs weir in its own process, by exec.
         self.wrapper = []
+        self.program = WEIR
         self.process = None
         self.is_frozen = False
         self.clients = []
@@ -80,7 +81,8 @@ class Broker:
 
     def command(self):
         return [
-            str(word) for word in (*self.wrapper, WEIR, "start", *self.usual_flags, *self.flags)
+            str(word)
+            for word in (*self.wrapper, self.program, "start", *self.usual_flags, *self.flags)
         ]
 
     def launch(self):

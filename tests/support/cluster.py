@@ -36,6 +36,10 @@ class Cluster:
         self.await_brokers()
         return self
 
+    def start_one(self, node):
+        self[node].start()
+        self.await_brokers()
+
     def stop(self):
         for node in self.answering():
             self[node].stop()
