@@ -27,6 +27,10 @@ enum status check_balance(const struct nodes *nodes, struct error *error)
         nodes->consensus.groups.items[CONTROLLER_GROUP]->server.member;
     const struct simulated_node *node = &nodes->items[controller->node];
     const struct image *image = node_view(node, 0)->image;
+    /* It may yet tell of other shards or another build, which is work for the balancer. */
+    VECTOR_FOR_EACH (other, nodes)
+        if (!node_view(other, 0)->has_registered)
+            return FAIL(error, STATUS_INVALID, "node%d does not register", other->number);
     if (!node_balancer_is_at_rest(node->broker) || image->is_rebalancing)
         return FAIL(error, STATUS_INVALID, "the balancer does not come to rest");
     VECTOR_FOR_EACH (broker, &image->brokers)
