@@ -64,6 +64,9 @@ paths:
     get:
       summary: For tools that ask. weir needs no licence, so it reports one that allows everything.
       responses: {"200": {description: An object with `loaded` and `license`.}}
+    put:
+      summary: For scripts that upload one. It is ignored.
+      responses: {"200": {description: An object whose `message` says so.}}
   /v1/features/enterprise:
     get:
       summary: The same.
@@ -214,6 +217,12 @@ paths:
     get:
       summary: The controller's leader and voters.
       responses: {"200": {$ref: "#/components/responses/Partition"}}
+  /v1/partitions/redpanda/controller/0/transfer_leadership:
+    post:
+      summary: Has another voter lead the controller, and waits for that.
+      parameters:
+        - {name: target, in: query, schema: {type: integer}, description: "Without it, any that is up."}
+      responses: *change
   /v1/partitions/{namespace}/{topic}/{partition}:
     parameters: &partition
       - {$ref: "#/components/parameters/Namespace"}
@@ -281,7 +290,7 @@ paths:
           description: All brokers that are down, divided by commas.
           schema: {type: string}
       responses:
-        "200": {description: "An array of `ntp`, `topic_revision`, `replicas` and `dead_nodes`."}
+        "200": {description: "An array of `ntp`, `topic_revision`, `replicas`, `dead_nodes` and `disabled`."}
         default: {$ref: "#/components/responses/Refusal"}
   /v1/partitions/force_recover_from_nodes:
     post:
@@ -300,7 +309,7 @@ paths:
                 partitions_to_force_recover:
                   type: array
                   items: {type: object}
-                  description: Of what `majority_lost` gives. Without it, all.
+                  description: What `majority_lost` gave. If more is lost by now, nothing is done.
       responses: *change
   /v1/partitions/reconfigurations:
     get:

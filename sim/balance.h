@@ -7,3 +7,6 @@
 MUST_USE enum status check_balance(const struct nodes *nodes, struct error *error);
 /* Grows with every election and every change to the metadata. */
 uint64_t count_changes(const struct nodes *nodes);
+/* `controller` is its leader. */
+enum status check_voters(const struct image *image, const struct replica *controller,
+                         struct error *error);

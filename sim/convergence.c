@@ -42,12 +42,12 @@ static enum status check_members(const struct nodes *nodes, const struct group_s
     UNLESS(members == (group->nodes & ((1U << nodes->count) - 1)) &&
                count == (size_t)__builtin_popcount(members),
            "%s has other members than the image says", group->name);
-    UNLESS(is_controller ? voter_count <= 5 && voter_count >= (count >= 5   ? 5
-                                                               : count >= 3 ? 3
-                                                                            : 1)
-                         : voter_count == count,
-           "%s has %zu voters among %zu members", group->name, voter_count, count);
-    UNLESS(is_controller || group->partition != NULL || nodes->count < 3 || count >= 3,
+    if (is_controller)
+        return check_voters(node_view(&nodes->items[group->server.member->node], 0)->image, leader,
+                            error);
+    UNLESS(voter_count == count, "%s has %zu voters among %zu members", group->name, voter_count,
+           count);
+    UNLESS(group->partition != NULL || nodes->count < 3 || count >= 3,
            "%s has not grown to three replicas", group->name);
     return STATUS_OK;
 }

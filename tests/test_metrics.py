@@ -35,6 +35,7 @@ def test_the_series_tell_what_clients_did(cluster):
     assert total("kafka_records_fetched_total", topic="topic") == 10
     assert total("kafka_max_offset", topic="topic", partition="2") == 12
     assert total("kafka_request_latency_seconds_count", request="produce") == 3
+    assert total("kafka_handler_latency_seconds_count", handler="offset_commit") >= 3
     assert pages[coordinator].value("kafka_consumer_group_lag_sum") == 6 + 7 + 8
     assert pages[coordinator].value("kafka_consumer_group_lag_max") == 8
 

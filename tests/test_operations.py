@@ -117,20 +117,41 @@ def test_leaders_keep_to_their_racks(new_cluster):
             return set(counts) <= nodes if topic in internal else is_even(counts, nodes)
 
         for topic, names in expected.items():
-            wait_until(lambda t=topic, n=names: are_there(t, n), f"{names} lead {topic}")
+            load.run_until(lambda t=topic, n=names: are_there(t, n), f"{names} lead {topic}")
 
     for partition in partitions(cluster[1]):
         assert sorted(each["node_id"] % 3 for each in partition["replicas"]) == [0, 1, 2]
     usual = {"a": "A", "a-b": "AB", "b": "B", "c-b": "C", "free": "ABC"}
     usual |= dict.fromkeys(internal, "A")
-    await_leaders(usual)
-    for node in racks["A"]:
-        cluster[node].kill()
-    await_leaders({"a": "BC", "a-b": "B", "b": "B", "c-b": "C", "free": "BC"})
-    cluster.start()
-    await_leaders(usual)
+    with checked_load(cluster) as load:
+        await_leaders(usual)
+        for node in racks["A"]:
+            cluster[node].kill()
+        await_leaders({"a": "BC", "a-b": "B", "b": "B", "c-b": "C", "free": "BC"})
+        cluster.start()
+        await_leaders(usual)
 
     change = {"redpanda.leaders.preference": "racks:A,,B"}
     assert "empty rack" in cluster.client().try_configure(TOPIC_RESOURCE, "a", change).error_message
     succeeded(cluster.client().try_configure(TOPIC_RESOURCE, "a", dict.fromkeys(change, "racks:C")))
     await_leaders({"a": "C"})
+
+
+def test_the_controller_outlives_any_rack_and_replaces_a_dead_voter(new_cluster):
+    def voters():
+        return {each["node_id"] for each in admin.get(path)["replicas"]}
+
+    timeout = settings(partition_autobalancing_node_availability_timeout_sec=1)
+    cluster = new_cluster(*timeout, "--smp", "1", founders=4)
+    for broker, rack in zip(cluster, "AABC", strict=True):
+        broker.flags += ["--rack", rack]
+    admin, path = cluster.start()[0].admin, "/v1/partitions/redpanda/controller/0"
+    assert "enable_rack_awareness" in cluster[0].log()
+    admin.configure(enable_rack_awareness=True)
+    wait_until(lambda: voters() == {0, 2, 3}, "each rack has one vote")
+    assert "No such voter" in admin.refusal("POST", f"{path}/transfer_leadership?target=1")
+    for node in (3, 2):
+        admin.call("POST", f"{path}/transfer_leadership?target={node}")
+        assert admin.get(path)["leader_id"] == node
+    cluster[3].kill()
+    wait_until(lambda: voters() == {0, 1, 2}, "the spare has taken its vote")

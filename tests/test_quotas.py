@@ -71,6 +71,8 @@ def test_a_producer_over_its_quota_is_told_and_made_to_wait_on_every_shard(broke
     began = time.monotonic()
     throttle_ms = throttle_of_produce(client, 300 * KIB)
     assert 1500 < throttle_ms < 2100
+    told = broker.admin.metrics().values("kafka_quotas_client_quota_throttle_time_sum")
+    assert sum(told) == pytest.approx(throttle_ms / 1000, abs=0.01)
     wait_until(lambda: throttle_of_produce(broker.connect(), 1), "a connection is throttled")
     assert throttle_of_produce(broker.connect(), 100 * KIB) > 0
     client.metadata()

@@ -54,6 +54,10 @@ def test_a_disabled_partition_closes_on_every_broker(cluster, shell):
     weir = shell.aim_at(*cluster)
     weir("cluster partitions disable topic --all")
     cluster.await_partitions("topic", lambda each: each.leader_id == -1, "has no leader")
+    assert "no leader" in weir.failure("topic consume topic -n 1 --timeout 1")
+    assert "disabled" in weir.failure("cluster partitions move topic -p 0:0")
+    assert cluster[0].admin.metrics().value("cluster_health_leaderless_partitions") == 0
+    weir("cluster maintenance enable 1 --wait")
     weir("cluster partitions enable topic -p 0")
     assert cluster.values("topic") == [b"kept"]
 
@@ -61,17 +65,21 @@ def test_a_disabled_partition_closes_on_every_broker(cluster, shell):
 def test_one_survivor_of_three_goes_on_and_the_dead_come_back_only_empty(cluster, shell):
     cluster.create_topic("topic")
     cluster.create_topic("lone", [[1]])
+    cluster.create_topic("off")
     cluster.make_leader(0, "topic")
     cluster.produce("topic", b"before")
     weir = shell.aim_at(cluster[0])
+    weir("cluster partitions disable off --all")
     recover = "cluster partitions unsafe-recover --from-nodes"
     assert "Broker 1 is not dead" in weir.failure(recover, "1,2")
+    force = "/v1/partitions/force_recover_from_nodes"
+    assert "Nothing has lost" in cluster[0].admin.refusal("POST", force, {"dead_nodes": []})
     cluster[1].kill()
     cluster[2].kill()
     wait_until(lambda: "2 is down too" in weir.failure(recover, "1"), "both are missed")
     cluster.await_partitions("topic", lambda each: each.leader_id == -1, "has no leader")
     lost = weir.json(recover, "1,2", "--dry")
-    assert [each["topic"] for each in lost] == ["controller", "lone", "topic"]
+    assert [each["topic"] for each in lost] == ["controller", "lone", "off", "topic"]
     assert "nothing was changed" in weir.failure(recover, "1,2")
 
     weir(recover, "1,2", input=b"yes\n")
@@ -102,8 +110,10 @@ def test_the_longest_log_among_the_survivors_wins(new_cluster):
     cluster.start_one(0)
     admin, path = cluster[0].admin, "/v1/partitions/majority_lost?dead_nodes=2,3,4"
     wait_until(lambda: len(admin.get(path)) == 2, "it and the controller are lost")
-    body = {"dead_nodes": [2, 3, 4], "partitions_to_force_recover": admin.get(path)}
-    admin.call("POST", "/v1/partitions/force_recover_from_nodes", body)
+    force, lost = "/v1/partitions/force_recover_from_nodes", admin.get(path)
+    body = {"dead_nodes": [2, 3, 4], "partitions_to_force_recover": lost[:1]}
+    assert "kafka/topic/0 has lost its majority too" in admin.refusal("POST", force, body)
+    admin.call("POST", force, body | {"partitions_to_force_recover": lost})
     cluster.await_partitions("topic", lambda each: sorted(each.isr_nodes) == [0, 1], "is copied")
     assert cluster.values("topic") == [b"missed by one survivor"]
 

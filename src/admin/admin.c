@@ -87,7 +87,7 @@ enum status admin_create(struct fiber *fiber, struct endpoints listeners, struct
         .describe_error = describe_error,
         .connections_max = 64,
         .header_bytes_max = 16 * KIB,
-        .body_bytes_max = 64 * KIB,
+        .body_bytes_max = MIB,
         .idle_timeout = 60 * SECOND,
     };
     created->server = http_server_create(fiber_shard(fiber), &options);

@@ -8,7 +8,7 @@ static json_t *describe_maintenance(struct call *call, const struct broker *brok
     json_int_t eligible = 0;
     json_int_t led = 0;
     for (struct place place = {0}; broker->in_maintenance && call_next_place(call, &place);) {
-        if (assignment_find(place.assignment, broker->id) == NULL)
+        if (assignment_find(place.assignment, broker->id) == NULL || place.assignment->is_disabled)
             continue;
         const bool is_shared = place.assignment->count > 1;
         const int32_t leader = cluster_leader(call->cluster, place.assignment).node;

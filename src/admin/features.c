@@ -28,6 +28,11 @@ static void get_license(struct call *call)
                                (json_int_t)253402300799, "sha256", ""));
 }
 
+static void put_license(struct call *call)
+{
+    call_reply(call, json_pack("{ss}", "message", "weir needs no licence, and has kept none."));
+}
+
 static void get_enterprise_features(struct call *call)
 {
     static const char *const names[] = {"core_balancing_continuous", "leadership_pinning",
@@ -44,6 +49,7 @@ static const struct admin_route routes[] = {
     {"GET", "/v1/features", get_features},
     {"POST", "/v1/features/finalize", finalize},
     {"GET", "/v1/features/license", get_license},
+    {"PUT", "/v1/features/license", put_license},
     {"GET", "/v1/features/enterprise", get_enterprise_features},
 };
 

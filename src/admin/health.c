@@ -69,7 +69,7 @@ static void get_cluster_uuid(struct call *call)
 static const char *risk_of_restart(const struct call *call, const struct assignment *assignment)
 {
     const struct placement *own = assignment_find(assignment, call->cluster->node_id);
-    if (own == NULL)
+    if (own == NULL || assignment->is_disabled)
         return NULL;
     if (assignment->count == 1)
         return "rf1_offline";
@@ -78,7 +78,7 @@ static const char *risk_of_restart(const struct call *call, const struct assignm
     uint32_t up_count = 0;
     for (const struct placement *other = assignment->placements;
          other < assignment->placements + assignment->count; other++)
-        up_count += other != own && cluster_node_is_up(call->cluster, other->node);
+        up_count += other != own && cluster_node_serves(call->cluster, other->node);
     if (2 * up_count <= assignment->count)
         return "unavailable";
     if (others == 0)

@@ -72,6 +72,11 @@ static void describe_process(struct page *page)
     EACH_SHARD("io_queue_total_write_ops", METRIC_COUNTER, "Writes of files.",
                (double)shard->writes);
 #undef EACH_SHARD
+    begin(page, "scheduler_runtime_seconds_total", METRIC_COUNTER, "CPU time, all in one group.");
+    for (uint32_t index = 0; index < own->count; index++)
+        add(page,
+            LABELS(LABEL("redpanda_scheduling_group", "main"), numbered(page, "shard", index)),
+            (double)shards[index].processor_time / SECOND);
 }
 
 static void describe_disk(struct page *page)
@@ -103,12 +108,35 @@ static void describe_server(struct page *page)
     add(page, labels, (double)kafka->errors);
     begin(page, "rpc_request_latency_seconds", METRIC_HISTOGRAM, "Of requests of every kind.");
     exposition_add_latencies(&page->exposition, labels, &kafka->requests);
+}
+
+static void add_latencies(struct page *page, const char *label, const char *value,
+                          const struct latencies *latencies)
+{
+    exposition_add_latencies(&page->exposition, LABELS({label, slice_from_string(value)}),
+                             latencies);
+}
+
+static void describe_requests(struct page *page)
+{
+    const struct traffic *kafka = &page->readings.kafka;
     begin(page, "kafka_request_latency_seconds", METRIC_HISTOGRAM,
           "Until the reply is ready. That of a fetch includes its wait for records.");
-    exposition_add_latencies(&page->exposition, LABELS(LABEL("redpanda_request", "produce")),
-                             &kafka->produces);
-    exposition_add_latencies(&page->exposition, LABELS(LABEL("redpanda_request", "consume")),
-                             &kafka->fetches);
+    add_latencies(page, "redpanda_request", "produce", &kafka->produces);
+    add_latencies(page, "redpanda_request", "consume", &kafka->fetches);
+    begin(page, "kafka_handler_latency_seconds", METRIC_HISTOGRAM, "The same, by the API's name.");
+    add_latencies(page, "handler", "produce", &kafka->produces);
+    add_latencies(page, "handler", "fetch", &kafka->fetches);
+    add_latencies(page, "handler", "offset_commit", &kafka->commits);
+    static const char *const quotas[THROTTLE_KINDS] = {
+        [QUOTA_PRODUCE] = "produce_quota",
+        [QUOTA_FETCH] = "fetch_quota",
+        [QUOTA_MUTATIONS] = "partition_mutation_quota",
+    };
+    begin(page, "kafka_quotas_client_quota_throttle_time", METRIC_HISTOGRAM,
+          "Seconds that clients were told to wait.");
+    for (size_t kind = 0; kind < THROTTLE_KINDS; kind++)
+        add_latencies(page, "redpanda_quota_type", quotas[kind], &kafka->throttles[kind]);
 }
 
 static bool shares_a_rack(const struct image *image, const struct assignment *assignment)
@@ -133,7 +161,7 @@ static struct tally tally_partitions(struct call *call)
     for (struct place place = {0}; call_next_place(call, &place);) {
         const struct assignment *assignment = place.assignment;
         const struct leader leader = cluster_leader(call->cluster, assignment);
-        tally.leaderless += leader.node < 0;
+        tally.leaderless += leader.node < 0 && !assignment->is_disabled;
         tally.under_replicated += leader.node >= 0 && missing_replica_count(assignment, leader) > 0;
         tally.crowded += shares_a_rack(call->image, assignment);
         const struct placement *own = assignment_find(assignment, call->cluster->node_id);
@@ -308,6 +336,7 @@ static void get_metrics(struct call *call)
     describe_process(&page);
     describe_disk(&page);
     describe_server(&page);
+    describe_requests(&page);
     describe_cluster(&page);
     describe_topics(&page);
     begin(&page, "kafka_max_offset", METRIC_GAUGE, "The high watermark, from the leader.");

@@ -142,6 +142,13 @@ static const char *balancer_state(const struct call *call, json_int_t move_count
     return status.is_idle && status.stuck_count > 0 ? "stalled" : "ready";
 }
 
+static bool awaits_recovery(const struct call *call, const struct assignment *assignment)
+{
+    const struct leader leader = cluster_leader(call->cluster, assignment);
+    return assignment->recovery.term > 0 && !assignment->is_disabled &&
+           (int64_t)leader.epoch + 1 < (int64_t)assignment->recovery.term;
+}
+
 static void get_balancer_status(struct call *call)
 {
     json_t *absent = json_array();
@@ -153,17 +160,20 @@ static void get_balancer_status(struct call *call)
             json_array_append_new(crowded, json_integer(broker->id));
     }
     json_int_t move_count = 0;
-    for (struct place place = {0}; call_next_place(call, &place);)
+    json_int_t recovery_count = 0;
+    for (struct place place = {0}; call_next_place(call, &place);) {
         move_count += place.assignment->is_moving;
+        recovery_count += awaits_recovery(call, place.assignment);
+    }
     const int64_t last_look = balancer_status(call->services->balancer).last_look;
     call_reply(call,
-               json_pack("{ss s{so so} sI sI si}", "status", balancer_state(call, move_count),
+               json_pack("{ss s{so so} sI sI sI}", "status", balancer_state(call, move_count),
                          "violations", "unavailable_nodes", absent, "over_disk_limit_nodes",
                          crowded, "seconds_since_last_tick",
                          (json_int_t)((call->cluster->shard->now - MAX(last_look, call->started)) /
                                       SECOND),
                          "current_reassignments_count", move_count,
-                         "partitions_pending_force_recovery_count", 0));
+                         "partitions_pending_force_recovery_count", recovery_count));
 }
 
 static const struct admin_route routes[] = {

@@ -85,29 +85,61 @@ static bool choose_successor(struct call *call, const struct assignment *assignm
     return call_refuse(call, 400, "No other replica is in sync.");
 }
 
-static void transfer_leadership(struct call *call)
+static bool choose_next_controller(struct call *call, int32_t *node)
 {
-    struct place place;
-    int32_t node = -1;
-    if (!call_find_place(call, &place) || !choose_successor(call, place.assignment, &node))
-        return;
+    const struct cluster *cluster = call->cluster;
+    const struct slice target = call_query(call, "target");
+    const bool is_any = slice_is_null(target);
+    if (!is_any && !call_parse_id(call, target, "broker", node))
+        return false;
+    VECTOR_FOR_EACH (broker, &call->image->brokers) {
+        if ((is_any ? broker->id != cluster_controller_id(cluster) : broker->id == *node) &&
+            cluster_is_voter(cluster, broker->directory) &&
+            cluster_node_is_up(cluster, broker->id)) {
+            *node = broker->id;
+            return true;
+        }
+    }
+    return call_refuse(call, 400, "No %s voter of the controller is up.",
+                       is_any ? "other" : "such");
+}
+
+/* A NULL assignment stands for the controller's group. */
+static void hand_over(struct call *call, const struct assignment *assignment, int32_t node)
+{
     struct cluster *cluster = call->cluster;
     const int64_t deadline = cluster->shard->now + TRANSFER_TIMEOUT;
-    for (int64_t next_asking = 0; cluster_leader(cluster, place.assignment).node != node;) {
+    for (int64_t next_asking = 0; cluster_leader_id(cluster, assignment) != node;) {
         if (cluster->shard->now >= deadline || cluster->stopping) {
             (void)call_refuse(call, 504, "Broker %d has not taken over yet.", node);
             return;
         }
         if (cluster->shard->now >= next_asking) {
             next_asking = cluster->shard->now + ASKING_INTERVAL;
-            cluster_ask_for_leader(cluster, place.assignment, node);
+            cluster_ask_for_leader(cluster, assignment, node);
         }
         condition_wait_until(call->fiber, &cluster->changed, next_asking);
     }
 }
 
+static void transfer_leadership(struct call *call)
+{
+    struct place place;
+    int32_t node = -1;
+    if (call_find_place(call, &place) && choose_successor(call, place.assignment, &node))
+        hand_over(call, place.assignment, node);
+}
+
+static void transfer_controller(struct call *call)
+{
+    int32_t node = -1;
+    if (choose_next_controller(call, &node))
+        hand_over(call, NULL, node);
+}
+
 static const struct admin_route routes[] = {
     {"GET", "/v1/partitions/redpanda/controller/0", get_controller},
+    {"POST", "/v1/partitions/redpanda/controller/0/transfer_leadership", transfer_controller},
     {"GET", "/v1/partitions/{namespace}/{topic}", get_topic},
     {"GET", "/v1/partitions/{namespace}/{topic}/{partition}", get_partition},
     {"POST", "/v1/partitions/{namespace}/{topic}/{partition}/transfer_leadership",

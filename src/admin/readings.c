@@ -13,6 +13,9 @@ static void add_traffic(struct traffic *sum, const struct traffic *part)
     latencies_merge(&sum->requests, &part->requests);
     latencies_merge(&sum->produces, &part->produces);
     latencies_merge(&sum->fetches, &part->fetches);
+    latencies_merge(&sum->commits, &part->commits);
+    for (size_t kind = 0; kind < THROTTLE_KINDS; kind++)
+        latencies_merge(&sum->throttles[kind], &part->throttles[kind]);
 }
 
 static void add_group(void *context, struct slice id, size_t member_count,

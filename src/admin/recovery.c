@@ -71,8 +71,9 @@ static json_t *describe_loss(const struct rescue *rescue, struct place place)
             json_array_append_new(dead, json_integer(broker->id));
     }
     const uint64_t revision = place.topic != NULL ? place.assignment->founding_revision : 0;
-    return json_pack("{so sI so so}", "ntp", name_in_full(place), "topic_revision",
-                     (json_int_t)revision, "replicas", replicas, "dead_nodes", dead);
+    return json_pack("{so sI so so sb}", "ntp", name_in_full(place), "topic_revision",
+                     (json_int_t)revision, "replicas", replicas, "dead_nodes", dead, "disabled",
+                     place.topic != NULL && place.assignment->is_disabled);
 }
 
 static void get_lost(struct call *call)
@@ -82,43 +83,84 @@ static void get_lost(struct call *call)
         return;
     struct place place = {0};
     do {
-        bool is_lost = false;
-        if (!call_expect(call, rescue_is_lost(&rescue, place.assignment, &is_lost), &rescue.error))
+        struct loss loss;
+        if (!call_expect(call, rescue_assess(&rescue, place.assignment, &loss), &rescue.error))
             return;
-        if (is_lost)
+        if (loss.is_lost)
             call_add_item(call, describe_loss(&rescue, place));
     } while (call_next_place(call, &place));
     call_end_items(call);
 }
 
-/* Without a list, every partition is. */
-static bool is_chosen(const json_t *list, struct place place)
+static const char *key_of(struct call *call, const json_t *name)
+{
+    const char *space = json_string_value(json_object_get(name, "ns"));
+    const char *topic = json_string_value(json_object_get(name, "topic"));
+    return (const char *)arena_format(&call->arena, "%s/%s/%lld", space != NULL ? space : "",
+                                      topic != NULL ? topic : "",
+                                      json_integer_value(json_object_get(name, "partition")))
+        .data;
+}
+
+/* `chosen` has a key for each partition, or is NULL for all. */
+static bool may_recover(struct call *call, const json_t *chosen, struct place place,
+                        struct loss loss)
 {
     json_t *name = name_in_full(place);
-    bool is_found = list == NULL;
-    for (size_t number = 0; number < json_array_size(list) && !is_found; number++)
-        is_found = json_equal(json_object_get(json_array_get(list, number), "ntp"), name);
+    const char *key = key_of(call, name);
     json_decref(name);
-    return is_found;
+    if (chosen != NULL && json_object_get(chosen, key) == NULL)
+        return call_refuse(call, 400, "%s has lost its majority too, and is not in the list.", key);
+    if (loss.damaged_survivor >= 0)
+        return call_refuse(call, 400,
+                           "Broker %d has the longest log of %s, which is damaged. Discard the "
+                           "damage first.",
+                           loss.damaged_survivor, key);
+    return true;
+}
+
+/* Retiring the dead cannot be undone and touches every partition, so all are looked at first. */
+static bool check_losses(struct call *call, struct rescue *rescue, const json_t *chosen)
+{
+    bool has_losses = false;
+    struct place place = {0};
+    do {
+        struct loss loss;
+        if (!call_expect(call, rescue_assess(rescue, place.assignment, &loss), &rescue->error) ||
+            (loss.is_lost && !may_recover(call, chosen, place, loss)))
+            return false;
+        has_losses |= loss.is_lost;
+    } while (call_next_place(call, &place));
+    return has_losses ||
+           call_refuse(call, 400, "Nothing has lost its majority. Decommission the dead instead.");
+}
+
+static bool check_choice(struct call *call, struct rescue *rescue)
+{
+    const json_t *list = json_object_get(call->body, "partitions_to_force_recover");
+    if (list != NULL && !json_is_array(list))
+        return call_refuse(call, 400, "\"partitions_to_force_recover\" must be an array.");
+    json_t *chosen = list != NULL ? json_object() : NULL;
+    for (size_t number = 0; number < json_array_size(list); number++)
+        json_object_set_new(chosen,
+                            key_of(call, json_object_get(json_array_get(list, number), "ntp")),
+                            json_true());
+    const bool is_fine = check_losses(call, rescue, chosen);
+    json_decref(chosen);
+    return is_fine;
 }
 
 static void force_recovery(struct call *call)
 {
     struct rescue rescue = rescue_make(call);
-    if (!call_read_body(call, JSON_OBJECT) || !read_dead(call, &rescue))
+    if (!call_read_body(call, JSON_OBJECT) || !read_dead(call, &rescue) ||
+        !check_choice(call, &rescue))
         return;
-    const json_t *list = json_object_get(call->body, "partitions_to_force_recover");
-    if (list != NULL && !json_is_array(list)) {
-        (void)call_refuse(call, 400, "\"partitions_to_force_recover\" must be an array.");
-        return;
-    }
-    struct place place = {0};
-    enum kafka_error outcome = is_chosen(list, place) ? rescue_controller(&rescue) : KAFKA_NONE;
+    enum kafka_error outcome = rescue_controller(&rescue);
     if (outcome == KAFKA_NONE)
         outcome = rescue_retire_dead(&rescue);
-    while (outcome == KAFKA_NONE && call_next_place(call, &place))
-        if (is_chosen(list, place))
-            outcome = rescue_partition(&rescue, place.topic, place.index);
+    for (struct place place = {0}; outcome == KAFKA_NONE && call_next_place(call, &place);)
+        outcome = rescue_partition(&rescue, place.topic, place.index);
     (void)call_expect(call, outcome, &rescue.error);
 }
 

@@ -2,6 +2,7 @@
  * broker leaves or is absent, the racks are wrong, its disk is over the limit, or a rebalance is
  * under way. Each of the later kinds keeps what the earlier ones reached, so the moves end. */
 #include "src/balancer/survey.h"
+#include "src/reactor/probe.h"
 
 struct mover {
     struct survey *survey;
@@ -143,6 +144,8 @@ static void swap(struct mover *mover, struct layout layout)
     layout.newcomer->count++;
     layout.newcomer->topic_count++;
     mover->allowance -= !assignment->is_moving;
+    PROBE(mover->survey->cluster->shard, from->is_over_limit && !must_leave(mover, from),
+          "replica moved off a full disk");
     mover->may_relieve_disk &= !from->is_over_limit;
     (void)survey_submit(mover->survey,
                         (struct command){COMMAND_MOVE, .id = mover->topic->id,
@@ -160,6 +163,10 @@ static void review(struct mover *mover)
     while (place < assignment->target_count && !must_leave(mover, holder(mover, place)))
         place++;
     const bool is_needed = place < assignment->target_count;
+    if (assignment->is_disabled) {
+        mover->survey->stuck_count += is_needed;
+        return;
+    }
     const bool is_whole = !assignment->is_moving && leader.node >= 0 &&
                           (uint32_t)__builtin_popcount(leader.in_sync) == assignment->count;
     if (!is_needed && !is_whole) {

@@ -25,38 +25,62 @@ static struct slice read_short_file(const char *path, struct short_file *content
     return text_trim(slice_make(contents->text, size));
 }
 
-static struct slice read_control(struct slice group, const char *name, struct short_file *contents)
+static struct slice read_under(struct slice directory, const char *name,
+                               struct short_file *contents)
 {
     AUTO(writer_free) struct writer path = {0};
-    write_format(&path, "/sys/fs/cgroup%.*s/%s", SLICE_PRINT(group), name);
+    write_format(&path, "%.*s/%s", SLICE_PRINT(directory), name);
     return read_short_file((const char *)path.data, contents);
 }
 
+/* 0 for "max", -1 or a missing file. */
+static int64_t parse_limit(struct slice text)
+{
+    int64_t limit = 0;
+    return text_parse_integer(text, &limit) ? MAX(limit, 0) : 0;
+}
+
+static void limit_memory(struct machine *machine, int64_t limit)
+{
+    if (limit > 0)
+        machine->memory_limit = MIN(machine->memory_limit, limit);
+}
+
+static void limit_cores(struct machine *machine, int64_t quota, int64_t period)
+{
+    if (quota > 0 && period > 0)
+        machine->core_quota = MIN(machine->core_quota, (quota - 1) / period + 1);
+}
+
+/* A group has the files of the second version of control groups, or some of the first. */
 static void apply_limits(struct slice group, struct machine *machine)
 {
     struct short_file contents;
-    int64_t limit = 0;
-    if (text_parse_integer(read_control(group, "memory.max", &contents), &limit))
-        machine->memory_limit = MIN(machine->memory_limit, limit);
-    struct slice quota = read_control(group, "cpu.max", &contents);
-    int64_t period = 0;
-    if (text_parse_integer(text_split(&quota, ' '), &limit) && text_parse_integer(quota, &period) &&
-        period > 0)
-        machine->core_quota = MIN(machine->core_quota, (limit + period - 1) / period);
+    limit_memory(machine, parse_limit(read_under(group, "memory.max", &contents)));
+    limit_memory(machine, parse_limit(read_under(group, "memory.limit_in_bytes", &contents)));
+    struct slice pair = read_under(group, "cpu.max", &contents);
+    int64_t quota = parse_limit(text_split(&pair, ' '));
+    limit_cores(machine, quota, parse_limit(pair));
+    quota = parse_limit(read_under(group, "cpu.cfs_quota_us", &contents));
+    limit_cores(machine, quota, parse_limit(read_under(group, "cpu.cfs_period_us", &contents)));
 }
 
-/* A limit may stand on any group between ours and the root. */
-static void apply_control_groups(struct machine *machine)
+/* A limit may stand on any group between ours and the top of its hierarchy. */
+void machine_apply_control_groups(struct machine *machine, const char *root)
 {
     struct short_file contents;
-    struct slice lines = read_short_file("/proc/self/cgroup", &contents);
+    struct slice lines = read_under(slice_from_string(root), "proc/self/cgroup", &contents);
     while (!slice_is_null(lines)) {
         struct slice group = text_split(&lines, '\n');
-        if (!text_remove_prefix(&group, "0::"))
-            continue;
-        for (size_t size = 0; size <= group.size; size++)
-            if (size == group.size || group.data[size] == '/')
-                apply_limits(slice_make(group.data, size), machine);
+        (void)text_split(&group, ':');
+        const struct slice controllers = text_split(&group, ':');
+        AUTO(writer_free) struct writer path = {0};
+        write_format(&path, "%s/sys/fs/cgroup/%.*s", root, SLICE_PRINT(controllers));
+        const size_t top_size = path.size;
+        write_bytes(&path, group);
+        for (size_t size = top_size; size <= path.size; size++)
+            if (size == path.size || path.data[size] == '/')
+                apply_limits(slice_make(path.data, size), machine);
     }
 }
 
@@ -71,7 +95,7 @@ struct machine machine_inspect(void)
         CPU_ZERO(&machine.cores);
     struct sysinfo system;
     machine.has_swap = sysinfo(&system) == 0 && system.totalswap > 0;
-    apply_control_groups(&machine);
+    machine_apply_control_groups(&machine, "");
     return machine;
 }
 

@@ -22,6 +22,8 @@ struct resource_plan {
 };
 
 struct machine machine_inspect(void);
+/* A step of that. `root` is where proc and sys are. */
+void machine_apply_control_groups(struct machine *machine, const char *root);
 /* Appends a line to `warnings` when the configuration asks for more than the machine has. */
 MUST_USE enum status resources_plan(const struct config *config, const struct machine *machine,
                                     struct resource_plan *plan, struct writer *warnings,

@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "src/base/check.h"
@@ -135,6 +136,54 @@ TEST(the_machine_is_divided_among_the_shards)
     }
 }
 
+static void write_file(const char *path, const char *text)
+{
+    char directory[256];
+    for (const char *end = strchr(path, '/'); end != NULL; end = strchr(end + 1, '/')) {
+        (void)snprintf(directory, sizeof directory, "%.*s", (int)(end - path), path);
+        (void)mkdir(directory, 0700);
+    }
+    FILE *file = fopen(path, "we");
+    CHECK(file != NULL);
+    assert_true(fputs(text, file) >= 0);
+    assert_int_equal(fclose(file), 0);
+}
+
+TEST(the_tightest_limit_of_either_kind_of_control_group_counts)
+{
+    const char *scratch = getenv("TEST_TMPDIR");
+    CHECK(scratch != NULL && chdir(scratch) == 0);
+    write_file("new/proc/self/cgroup", "0::/outer/inner\n");
+    write_file("new/sys/fs/cgroup/outer/memory.max", "1073741824\n");
+    write_file("new/sys/fs/cgroup/outer/cpu.max", "max 100000\n");
+    write_file("new/sys/fs/cgroup/outer/inner/memory.max", "max\n");
+    write_file("new/sys/fs/cgroup/outer/inner/cpu.max", "150000 100000\n");
+    write_file("old/proc/self/cgroup", "4:memory:/unseen\n2:cpu,cpuacct:/own\n0::/\n");
+    write_file("old/sys/fs/cgroup/memory/memory.limit_in_bytes", "1073741824\n");
+    write_file("old/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+    write_file("old/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+    write_file("old/sys/fs/cgroup/cpu,cpuacct/own/cpu.cfs_quota_us", "200000\n");
+    write_file("old/sys/fs/cgroup/cpu,cpuacct/own/cpu.cfs_period_us", "100000\n");
+    static const char *const roots[] = {"new", "old"};
+    for (size_t index = 0; index < ARRAY_COUNT(roots); index++) {
+        struct machine machine = {.core_quota = INT64_MAX, .memory_limit = INT64_MAX};
+        machine_apply_control_groups(&machine, roots[index]);
+        assert_int_equal(machine.core_quota, 2);
+        assert_int_equal(machine.memory_limit, GIB);
+    }
+}
+
+TEST(swap_is_warned_of)
+{
+    const struct machine machine = {
+        .core_quota = 1, .memory_limit = INT64_MAX, .ram = (int64_t)GIB, .has_swap = true};
+    AUTO(outcome_free) struct outcome outcome = {.config = config_create()};
+    assert_int_equal(
+        resources_plan(outcome.config, &machine, &outcome.plan, &outcome.warnings, NULL),
+        STATUS_OK);
+    assert_non_null(strstr((const char *)outcome.warnings.data, "swap is on"));
+}
+
 TEST(help_wins_over_a_wrong_value)
 {
     AUTO(outcome_free) struct outcome outcome = start("--smp 0 -h");
@@ -146,4 +195,5 @@ RUN_TESTS(cmocka_unit_test(flags_override_the_file_wherever_they_stand),
           cmocka_unit_test(a_wrong_command_line_names_the_cause_and_the_cure),
           cmocka_unit_test(settings_without_effect_are_warned_of),
           cmocka_unit_test(the_machine_is_divided_among_the_shards),
-          cmocka_unit_test(help_wins_over_a_wrong_value))
+          cmocka_unit_test(the_tightest_limit_of_either_kind_of_control_group_counts),
+          cmocka_unit_test(swap_is_warned_of), cmocka_unit_test(help_wins_over_a_wrong_value))

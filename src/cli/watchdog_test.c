@@ -40,3 +40,6 @@ TEST(a_thread_writes_its_backtrace_and_goes_on)
     assert_true(read(ends[0], text, sizeof text - 1) > 0);
     assert_non_null(strstr(text, "watchdog_test("));
 }
+
+RUN_TESTS(cmocka_unit_test(only_a_long_turn_is_a_stall_and_only_once),
+          cmocka_unit_test(a_thread_writes_its_backtrace_and_goes_on))

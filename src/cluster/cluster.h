@@ -126,8 +126,12 @@ struct shard_health cluster_check_health(struct cluster *cluster);
 /* As this node has last heard. */
 struct leader cluster_leader(const struct cluster *cluster, const struct assignment *assignment);
 bool cluster_node_is_up(const struct cluster *cluster, int32_t node);
+/* It is up, and opens its partitions. */
+bool cluster_node_serves(const struct cluster *cluster, int32_t node);
+/* -1 for none. A NULL assignment stands for the controller's group. */
+int32_t cluster_leader_id(const struct cluster *cluster, const struct assignment *assignment);
 /* Asks the partition's leader, wherever it is, to hand over to `node`, which it does if that one is
- * in sync. The request may be lost: watch cluster_leader, and ask again. */
+ * in sync. The request may be lost: watch cluster_leader_id, and ask again. */
 void cluster_ask_for_leader(struct cluster *cluster, const struct assignment *assignment,
                             int32_t node);
 

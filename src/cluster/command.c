@@ -6,7 +6,7 @@
 #include "src/cluster/draft.h"
 
 enum {
-    COMMAND_VERSION = 1,
+    COMMAND_VERSION = 2,
     FLAG_REPLACES_SETTINGS = 1 << 0,
     FLAG_VALIDATE_ONLY = 1 << 1,
     FLAG_KEEPS_REPLICATION_FACTOR = 1 << 2,

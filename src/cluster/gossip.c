@@ -36,35 +36,38 @@ static void receive_hand_over(struct shard *shard, struct message *message)
     const struct broker *successor = image_find_broker(request->receiver->image, request->node);
     if (partition != NULL && successor != NULL)
         replica_hand_over(&partition->replica, successor->directory);
+    else if (request->group == CONTROLLER_GROUP && successor != NULL &&
+             !request->receiver->stopping && cluster_controller_replica(request->receiver) != NULL)
+        cluster_hand_over_controller(request->receiver, successor->directory);
     memory_free(request);
 }
 
-static void hand_over_here(struct cluster *cluster, const struct assignment *assignment,
-                           int32_t node)
+static void hand_over_here(struct cluster *cluster, uint64_t group, int32_t node)
 {
-    if (assignment == NULL || cluster->stopping)
+    const struct assignment *assignment = image_find_assignment(cluster->image, group);
+    if ((assignment == NULL && group != CONTROLLER_GROUP) || cluster->stopping)
         return;
-    const uint32_t home = cluster_shard_of(cluster, assignment);
+    const uint32_t home = assignment != NULL ? cluster_shard_of(cluster, assignment) : 0;
     struct hand_over *request = NEW(struct hand_over);
-    *request = (struct hand_over){
-        {receive_hand_over}, cluster->node->shards[home], assignment->group, node};
+    *request = (struct hand_over){{receive_hand_over}, cluster->node->shards[home], group, node};
     shard_send(cluster->shard, home, &request->message);
 }
 
 void cluster_ask_for_leader(struct cluster *cluster, const struct assignment *assignment,
                             int32_t node)
 {
+    const uint64_t group = assignment != NULL ? assignment->group : CONTROLLER_GROUP;
     const struct broker *leader =
-        image_find_broker(cluster->image, cluster_leader(cluster, assignment).node);
+        image_find_broker(cluster->image, cluster_leader_id(cluster, assignment));
     if (leader == NULL)
         return;
     if (leader->id == cluster->node_id) {
-        hand_over_here(cluster, assignment, node);
+        hand_over_here(cluster, group, node);
         return;
     }
     AUTO(writer_free) struct writer body = {0};
     write_u8(&body, GOSSIP_HAND_OVER);
-    write_varint(&body, assignment->group);
+    write_varint(&body, group);
     write_zigzag(&body, node);
     rpc_send(rpc_find_peer(cluster->rpc, leader->directory), RPC_LEADERS, writer_slice(&body),
              NULL);
@@ -126,9 +129,8 @@ static void receive(struct rpc_receiver *receiver, const struct rpc_message *mes
     struct reader reader = reader_make(message->body);
     const uint8_t kind = read_u8(&reader);
     if (kind == GOSSIP_HAND_OVER) {
-        const struct assignment *assignment =
-            image_find_assignment(cluster->image, read_varint(&reader));
-        hand_over_here(cluster, assignment, (int32_t)read_zigzag(&reader));
+        const uint64_t group = read_varint(&reader);
+        hand_over_here(cluster, group, (int32_t)read_zigzag(&reader));
     } else if (cluster->shard->index != 0) {
         return;
     } else if (kind == GOSSIP_QUESTION) {

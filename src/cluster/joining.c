@@ -81,7 +81,7 @@ static void warn_of_late_settings(const struct cluster *cluster)
         if (config_is_set(config, id) && !slice_equal(given, current))
             shard_log(cluster->shard, LOG_WARN, "controller",
                       "%s stays '%.*s', not '%.*s': a start sets cluster properties only when it "
-                      "founds the cluster; change it with IncrementalAlterConfigs",
+                      "founds the cluster; change it with weir cluster config set",
                       property_get(id)->name, SLICE_PRINT(current), SLICE_PRINT(given));
     }
 }

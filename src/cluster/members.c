@@ -12,7 +12,11 @@ static size_t rank_of(const struct image *image, const struct broker *broker)
     return rank;
 }
 
-static bool votes(const struct image *image, const struct broker *broker)
+enum {
+    VOTERS_MIN = 3
+};
+
+static bool votes(const struct image *image, const struct broker *broker, size_t seats)
 {
     const size_t rank = rank_of(image, broker);
     size_t ahead = 0;
@@ -21,7 +25,38 @@ static bool votes(const struct image *image, const struct broker *broker)
         ahead +=
             !other->is_leaving && (other_rank < rank || (other_rank == rank && other < broker));
     }
-    return !broker->is_leaving && ahead < CONTROLLER_VOTERS_MAX;
+    return !broker->is_leaving && ahead < seats;
+}
+
+static bool outlives_any_rack(const struct image *image, size_t seats)
+{
+    const char *racks[CONTROLLER_VOTERS_MAX];
+    size_t count = 0;
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        if (votes(image, broker, seats))
+            racks[count++] = broker->rack;
+    for (size_t number = 0; number < count; number++) {
+        size_t lost = 0;
+        for (size_t other = 0; other < count; other++)
+            lost += strcmp(racks[other], racks[number]) == 0;
+        if (2 * lost >= count)
+            return false;
+    }
+    return true;
+}
+
+/* As many as there are brokers to fill, unless only fewer keep a majority without any one rack. */
+static size_t count_seats(const struct image *image)
+{
+    size_t present = 0;
+    VECTOR_FOR_EACH (broker, &image->brokers)
+        present += !broker->is_leaving && !broker->is_absent;
+    const size_t most = CLAMP(present, VOTERS_MIN, CONTROLLER_VOTERS_MAX);
+    if (config_boolean(image->config, PROPERTY_ENABLE_RACK_AWARENESS))
+        for (size_t seats = most; seats >= VOTERS_MIN; seats--)
+            if (outlives_any_rack(image, seats))
+                return seats;
+    return most;
 }
 
 static void set_target(struct controller *controller)
@@ -30,9 +65,10 @@ static void set_target(struct controller *controller)
     const struct cluster_node *node = controller->cluster->node;
     AUTO(configuration_free)
     struct raft_configuration target = {.revision = members_revision(image)};
+    const size_t seats = count_seats(image);
     VECTOR_FOR_EACH (broker, &image->brokers)
         VECTOR_PUSH(&target.members,
-                    (struct raft_member){{broker->directory}, votes(image, broker)});
+                    (struct raft_member){{broker->directory}, votes(image, broker, seats)});
     /* A founder that has yet to register stays, until enough others have come in its place. */
     for (size_t rank = 0;
          rank < node->founder_count && cluster_awaits_founders(controller->cluster, image);

@@ -32,9 +32,9 @@ static struct candidates candidates_make(const struct plan *plan, const char *pr
     struct candidates candidates = {
         ARENA_ARRAY(plan->arena, struct candidate, image->brokers.count)};
     VECTOR_FOR_EACH (broker, &image->brokers)
-        candidates.items[candidates.count++] =
-            (struct candidate){broker, directory_is_up(plan->cluster, broker->directory),
-                               room_of(image, broker), preference_rank(preference, broker->rack)};
+        candidates.items[candidates.count++] = (struct candidate){
+            broker, directory_is_up(plan->cluster, broker->directory) && !broker->in_recovery_mode,
+            room_of(image, broker), preference_rank(preference, broker->rack)};
     return candidates;
 }
 

@@ -23,6 +23,9 @@ static enum kafka_error check_target(const struct plan *plan, const struct comma
                                      const struct assignment *assignment, struct error *error)
 {
     const size_t count = command->replicas.count;
+    if (assignment->is_disabled)
+        return FAIL(error, KAFKA_INVALID_REPLICA_ASSIGNMENT,
+                    "The partition is disabled, so it cannot move. Enable it first.");
     if (count < 1 || count > REPLICATION_FACTOR_MAX)
         return FAIL(error, KAFKA_INVALID_REPLICA_ASSIGNMENT,
                     "A partition has 1 to %d replicas, not %zu.", REPLICATION_FACTOR_MAX, count);

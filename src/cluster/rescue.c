@@ -79,9 +79,8 @@ static enum kafka_error assess(struct rescue *rescue, const struct assignment *a
                                struct assessment *found)
 {
     *found = (struct assessment){.survivor = -1};
-    if (assignment != NULL
-            ? assignment->is_disabled || cluster_leader(rescue->cluster, assignment).node >= 0
-            : cluster_controller_id(rescue->cluster) >= 0)
+    if ((assignment != NULL && assignment->is_disabled) ||
+        cluster_leader_id(rescue->cluster, assignment) >= 0)
         return KAFKA_NONE;
     AUTO(writer_free) struct writer body = {0};
     write_dead(rescue, &body);
@@ -98,16 +97,28 @@ static enum kafka_error assess(struct rescue *rescue, const struct assignment *a
         if (found->survivor < 0 || is_ahead(standing.values, found->standing.values))
             *found = (struct assessment){.survivor = broker->id, .standing = standing};
     }
-    found->is_lost = !found->standing.values[STANDING_CAN_ELECT];
+    found->is_lost = !(found->standing.values[STANDING_FLAGS] & STANDING_CAN_ELECT);
     return KAFKA_NONE;
 }
 
-enum kafka_error rescue_is_lost(struct rescue *rescue, const struct assignment *assignment,
-                                bool *is_lost)
+/* Its replicas are closed, so the image is all there is to go by. */
+static bool lacks_majority(const struct rescue *rescue, const struct assignment *assignment)
+{
+    uint32_t dead_count = 0;
+    for (uint32_t number = 0; number < assignment->count; number++)
+        dead_count += rescue_takes_for_dead(rescue, assignment->placements[number].node);
+    return 2 * dead_count >= assignment->count;
+}
+
+enum kafka_error rescue_assess(struct rescue *rescue, const struct assignment *assignment,
+                               struct loss *loss)
 {
     struct assessment found;
     const enum kafka_error outcome = assess(rescue, assignment, &found);
-    *is_lost = found.is_lost;
+    const bool is_damaged = found.standing.values[STANDING_FLAGS] & STANDING_IS_DAMAGED;
+    *loss = (struct loss){found.is_lost, is_damaged ? found.survivor : -1};
+    if (assignment != NULL && assignment->is_disabled)
+        loss->is_lost = lacks_majority(rescue, assignment);
     return outcome;
 }
 
@@ -151,7 +162,7 @@ static int32_t choose_host(const struct rescue *rescue)
 {
     const struct broker *best = NULL;
     VECTOR_FOR_EACH (broker, &rescue->cluster->image->brokers)
-        if (cluster_node_is_up(rescue->cluster, broker->id) &&
+        if (cluster_node_serves(rescue->cluster, broker->id) && !broker->is_leaving &&
             (best == NULL || broker->replica_count < best->replica_count))
             best = broker;
     return best != NULL ? best->id : rescue->cluster->node_id;

@@ -18,13 +18,19 @@ struct rescue {
     struct error error; /* after a failure */
 };
 
+struct loss {
+    bool is_lost;
+    int32_t damaged_survivor; /* it has the longest log and cannot lead; -1 for none */
+};
+
 bool rescue_takes_for_dead(const struct rescue *rescue, int32_t node);
 /* That the dead are brokers, and are exactly those that are down. */
 MUST_USE enum kafka_error rescue_check_dead(struct rescue *rescue);
-MUST_USE enum kafka_error rescue_is_lost(struct rescue *rescue, const struct assignment *assignment,
-                                         bool *is_lost);
+MUST_USE enum kafka_error rescue_assess(struct rescue *rescue, const struct assignment *assignment,
+                                        struct loss *loss);
 
-/* These three come in this order. The first and the last pass over a group that is not lost. */
+/* These three come in this order. The first and the last pass over a group that is not lost,
+ * or is disabled. */
 MUST_USE enum kafka_error rescue_controller(struct rescue *rescue);
 MUST_USE enum kafka_error rescue_retire_dead(struct rescue *rescue);
 MUST_USE enum kafka_error rescue_partition(struct rescue *rescue, const struct topic *topic,

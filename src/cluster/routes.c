@@ -23,6 +23,18 @@ bool cluster_node_is_up(const struct cluster *cluster, int32_t node)
     return broker != NULL && directory_is_up(cluster, broker->directory);
 }
 
+bool cluster_node_serves(const struct cluster *cluster, int32_t node)
+{
+    return cluster_node_is_up(cluster, node) &&
+           !image_find_broker(cluster->image, node)->in_recovery_mode;
+}
+
+int32_t cluster_leader_id(const struct cluster *cluster, const struct assignment *assignment)
+{
+    return assignment != NULL ? cluster_leader(cluster, assignment).node
+                              : cluster_controller_id(cluster);
+}
+
 static uint32_t bit_of(const struct assignment *assignment, int32_t node)
 {
     const struct placement *placement = assignment_find(assignment, node);
@@ -180,12 +192,8 @@ static bool awaits_election(const struct cluster *cluster, const struct assignme
     if (assignment->is_disabled || cluster_leader(cluster, assignment).node >= 0)
         return false;
     uint32_t up_count = 0;
-    for (uint32_t number = 0; number < assignment->count; number++) {
-        const struct broker *broker =
-            image_find_broker(cluster->image, assignment->placements[number].node);
-        up_count += broker != NULL && !broker->in_recovery_mode &&
-                    directory_is_up(cluster, broker->directory);
-    }
+    for (uint32_t number = 0; number < assignment->count; number++)
+        up_count += cluster_node_serves(cluster, assignment->placements[number].node);
     return 2 * up_count > assignment->count;
 }
 

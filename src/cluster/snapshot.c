@@ -5,7 +5,7 @@
 #include "src/config/endpoint.h"
 
 enum {
-    IMAGE_VERSION = 2
+    IMAGE_VERSION = 3
 };
 
 void broker_encode(const struct broker *broker, struct writer *writer)

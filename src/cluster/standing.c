@@ -72,7 +72,8 @@ static enum kafka_error serve(struct leader_request *request, struct replica *re
     int64_t *values = request->answer.values;
     values[STANDING_LAST_TERM] = (int64_t)log_last_term(replica->log);
     values[STANDING_LAST_INDEX] = (int64_t)log_end(replica->log).index - 1;
-    values[STANDING_CAN_ELECT] = can_elect(request, replica);
+    values[STANDING_FLAGS] = (can_elect(request, replica) ? STANDING_CAN_ELECT : 0) |
+                             (replica->is_behind ? STANDING_IS_DAMAGED : 0);
     return KAFKA_NONE;
 }
 

@@ -9,7 +9,12 @@
 enum {
     STANDING_LAST_TERM,
     STANDING_LAST_INDEX,
-    STANDING_CAN_ELECT, /* a majority of the voters that it knows is not dead */
+    STANDING_FLAGS,
+};
+
+enum {
+    STANDING_CAN_ELECT = 1,  /* a majority of the voters that it knows is not dead */
+    STANDING_IS_DAMAGED = 2, /* so that it cannot lead */
 };
 
 enum {

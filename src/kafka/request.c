@@ -52,6 +52,8 @@ static void count_latency(struct server *server, const struct request *request)
         latencies_add(&server->traffic.produces, duration);
     else if (request->handler != NULL && request->handler->key == API_FETCH)
         latencies_add(&server->traffic.fetches, duration);
+    else if (request->handler != NULL && request->handler->key == API_OFFSET_COMMIT)
+        latencies_add(&server->traffic.commits, duration);
 }
 
 void request_retire(struct request *request)
@@ -123,8 +125,11 @@ int32_t request_throttle(struct request *request, enum quota_kind kind, double a
 {
     const int64_t delay =
         throttle_charge(request->services->throttle, kind, request->client_id, amount);
-    if (delay >= MILLISECOND)
+    _Static_assert((int)QUOTA_KIND_COUNT == THROTTLE_KINDS, "each kind of quota is counted");
+    if (delay >= MILLISECOND) {
         connection_mute(request->connection, delay);
+        latencies_add(&request->connection->server->traffic.throttles[kind], delay);
+    }
     return (int32_t)(delay / MILLISECOND);
 }
 

@@ -8,6 +8,7 @@ enum {
     /* Bucket n holds durations under LATENCY_FIRST_BOUND << n, and the last all longer ones. */
     LATENCY_BUCKETS = 19,
     LATENCY_FIRST_BOUND = 128 * 1000,
+    THROTTLE_KINDS = 3,
 };
 
 struct latencies {
@@ -37,4 +38,6 @@ struct traffic {
     struct latencies requests;
     struct latencies produces;
     struct latencies fetches;
+    struct latencies commits;
+    struct latencies throttles[THROTTLE_KINDS]; /* by enum quota_kind */
 };

@@ -84,11 +84,16 @@ static void serve(struct fiber *fiber, void *argument)
     struct raft_message reply = service.request;
     AUTO(parcel_free) struct parcel parcel = {0};
     struct error error;
-    if (holds(replica, reply.index, reply.entry_term) &&
-        parcel_fill(fiber, replica->log, reply.index, reply.count, REPAIR_MAX_SIZE, &parcel,
-                    &error) == STATUS_CORRUPT)
+    enum status status = STATUS_NOT_FOUND;
+    if (holds(replica, reply.index, reply.entry_term))
+        status = parcel_fill(fiber, replica->log, reply.index, reply.count, REPAIR_MAX_SIZE,
+                             &parcel, &error);
+    if (status == STATUS_CORRUPT)
         replica_note_damage(replica, &error);
     semaphore_release(&replica->host->repairs);
+    /* To say that there is no copy would let the other discard what may be readable here later. */
+    if (status == STATUS_IO && parcel.count == 0)
+        return;
     reply.kind = RAFT_REPAIR;
     reply.count = parcel.count;
     /* A truncation meanwhile may have put other entries there. */

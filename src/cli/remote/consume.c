@@ -185,11 +185,14 @@ static void consume(struct invocation *invocation)
     while (!has_finished(&consumer) && fflush(stdout) == 0) {
         const bool waits = consumer.is_idle;
         consumer.is_idle = true;
-        int outcome = fetch_from(&consumer, -1, waits);
+        int outcome = KAFKA_NONE;
         VECTOR_FOR_EACH (broker, &kafka->metadata.brokers) {
             const int own = fetch_from(&consumer, broker->node_id, waits);
             outcome = outcome != KAFKA_NONE ? outcome : own;
         }
+        /* The partitions without a leader come last, since only the last trouble is told. */
+        const int leaderless = fetch_from(&consumer, -1, waits);
+        outcome = leaderless != KAFKA_NONE ? leaderless : outcome;
         if (!has_finished(&consumer) && !kafka_retries(kafka, outcome))
             kafka_expect(kafka, outcome, SLICE_NULL);
         arena_reset(&kafka->arena);
