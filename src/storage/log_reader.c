@@ -222,6 +222,8 @@ static enum status skip_damage(struct log_reader *reader, struct error *error)
         position += marker != NULL ? (size_t)(marker - bytes.data) : bytes.size;
         if (marker != NULL) {
             TRY(read_header(reader, position, &found, error));
+            /* Smaller copies may have left entries standing that they replace. */
+            found = found && reader->entry.index >= reader->at.index;
             position += !found;
         }
         fiber_yield_if_due(reader->fiber);

@@ -104,7 +104,7 @@ static enum status copy_with_room(struct fiber *fiber, struct log *log, struct l
             reader.before.index <= gap->start.index && gap->start.index < reader.at.index;
         if (status == STATUS_CORRUPT)
             status = log_rewrite_leave_room(
-                fiber, rewrite, reader.at.index,
+                fiber, rewrite, (struct log_point){reader.at.index, reader.at.offset},
                 reader.at.position - reader.before.position + (is_wanted ? room : 0), error);
         else if (status == STATUS_OK)
             status = log_rewrite_keep(fiber, rewrite, reader.entry, &payload, error);

@@ -169,10 +169,11 @@ enum status log_rewrite_keep(struct fiber *fiber, struct log_rewrite *rewrite,
 }
 
 enum status log_rewrite_leave_room(struct fiber *fiber, struct log_rewrite *rewrite,
-                                   uint64_t end_index, uint64_t size, struct error *error)
+                                   struct log_point end, uint64_t size, struct error *error)
 {
     TRY(end_removed_run(fiber, rewrite, error));
-    rewrite->draft->end.index = end_index;
+    rewrite->draft->end.index = end.index;
+    rewrite->draft->end.offset = end.offset;
     /* The entries to come may have any time that the old segments had. */
     rewrite->draft->end.max_timestamp =
         MAX(rewrite->draft->end.max_timestamp, rewrite->old_end.max_timestamp);

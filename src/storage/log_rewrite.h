@@ -22,9 +22,10 @@ MUST_USE enum status log_rewrite_keep(struct fiber *fiber, struct log_rewrite *r
                                       struct error *error);
 MUST_USE enum status log_rewrite_remove(struct fiber *fiber, struct log_rewrite *rewrite,
                                         struct log_entry entry, struct error *error);
-/* For entries that cannot be read: leaves `size` bytes of damage, up to the entry `end_index`. */
+/* For entries that cannot be read: leaves `size` bytes of damage, up to `end`. */
 MUST_USE enum status log_rewrite_leave_room(struct fiber *fiber, struct log_rewrite *rewrite,
-                                            uint64_t end_index, uint64_t size, struct error *error);
+                                            struct log_point end, uint64_t size,
+                                            struct error *error);
 /* STATUS_NOT_FOUND means that the run has changed meanwhile. Readers that are in the old segments
  * go on there. */
 MUST_USE enum status log_rewrite_commit(struct fiber *fiber, struct log_rewrite *rewrite,

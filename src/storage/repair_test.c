@@ -1,5 +1,7 @@
 /* Random damage to logs of many shapes, and its repair, which crashes cut short. */
 #include "src/base/testing.h"
+#include "src/storage/internal.h"
+#include "src/storage/log_reader.h"
 #include "src/storage/log_repair.h"
 #include "src/storage/test_rig.h"
 
@@ -149,5 +151,63 @@ TEST(large_copies_get_room_and_surplus_or_late_ones_are_refused)
     rig_destroy(rig);
 }
 
+static void seek_into_widened_gap(struct fiber *fiber, void *argument)
+{
+    static const uint8_t payload[200000] = {0};
+    struct rig *rig = argument;
+    struct log *log = rig->logs[0].log;
+    struct log_gap gap;
+    REQUIRE(rig, log_inspect(fiber, log, 1, &gap, NULL) == STATUS_CORRUPT);
+    const struct log_entry copy = {.index = 1, .size = sizeof payload};
+    REQUIRE(rig,
+            log_repair(fiber, log, &gap, &copy, 1, SLICE_OF(payload), NULL) == STATUS_NOT_FOUND);
+    AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
+    REQUIRE(rig, log_reader_seek_offset(&reader, 0, NULL) == STATUS_CORRUPT);
+}
+
+TEST(the_index_does_not_lead_past_the_room_for_larger_copies)
+{
+    struct rig *rig = rig_create(1, false);
+    rig->segment_size = 120 * KIB;
+    rig->expects_damage = true;
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    assert_true(rig_fill(rig, 1, 4, 50000));
+    rig_checkpoint(rig);
+    rig_stop(rig);
+    assert_true(sim_disk_flip_bit(rig->machine, rig_file(rig, SEGMENTS, ".log", 0), 1000, 5));
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    sim_call(rig->machine, seek_into_widened_gap, rig);
+    rig_stop(rig);
+    rig_destroy(rig);
+}
+
+/* A sector that could not be read may be readable again when the copies are written. */
+static void repair_what_is_readable(struct fiber *fiber, void *argument)
+{
+    struct rig *rig = argument;
+    struct log *log = rig->logs[0].log;
+    AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
+    REQUIRE(rig, log_reader_seek_index(&reader, 1, NULL) == STATUS_OK);
+    struct log_gap gap = {reader.segment->id, reader.before};
+    REQUIRE(rig, log_reader_seek_index(&reader, 4, NULL) == STATUS_OK);
+    gap.end = reader.before;
+    REQUIRE(rig, log_discard(fiber, log, &gap, 3, NULL) == STATUS_OK);
+    REQUIRE(rig, log_reader_seek_index(&reader, 1, NULL) == STATUS_OK);
+    REQUIRE(rig, log_reader_next(&reader, NULL) == STATUS_OK && reader.entry.index == 4);
+}
+
+TEST(entries_that_a_repair_has_replaced_are_passed_over)
+{
+    struct rig *rig = rig_create(1, false);
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    assert_true(rig_fill(rig, 1, 4, 500));
+    rig_checkpoint(rig);
+    sim_call(rig->machine, repair_what_is_readable, rig);
+    rig_stop(rig);
+    rig_destroy(rig);
+}
+
 RUN_TESTS(cmocka_unit_test(a_repaired_log_is_as_good_as_one_that_was_never_damaged),
-          cmocka_unit_test(large_copies_get_room_and_surplus_or_late_ones_are_refused))
+          cmocka_unit_test(large_copies_get_room_and_surplus_or_late_ones_are_refused),
+          cmocka_unit_test(the_index_does_not_lead_past_the_room_for_larger_copies),
+          cmocka_unit_test(entries_that_a_repair_has_replaced_are_passed_over))
