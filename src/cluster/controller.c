@@ -224,9 +224,10 @@ struct controller *controller_create(struct cluster *cluster)
 enum status controller_start(struct fiber *fiber, struct controller *controller,
                              struct error *error)
 {
-    static const struct replica_methods methods = {
-        save_state,        restore, ignore_entry, on_truncated, on_committed, on_leadership_changed,
-        on_members_changed};
+    static const struct replica_methods methods = {save_state,         restore,
+                                                   ignore_entry,       on_truncated,
+                                                   on_committed,       on_leadership_changed,
+                                                   on_members_changed, .has_urgent_learners = true};
     struct cluster *cluster = controller->cluster;
     struct log *log = store_find_log(cluster->store, CONTROLLER_GROUP);
     if (log == NULL)

@@ -35,6 +35,9 @@ struct replica_methods {
     void (*leadership_changed)(struct replica *replica);
     /* For a leader: who votes or is in sync has changed, or the target has been reached. */
     void (*members_changed)(struct replica *replica);
+    /* Members that do not vote need its entries as much as the others, so no rate holds them back.
+     */
+    bool has_urgent_learners;
 };
 
 enum {

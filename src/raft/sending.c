@@ -123,6 +123,11 @@ static struct flow *flow_to(struct replica *replica, struct raft_id follower)
     return flow;
 }
 
+static bool is_throttled(const struct flow *flow, const struct raft_progress *follower)
+{
+    return !follower->member.votes && !flow->replica->methods->has_urgent_learners;
+}
+
 static void send_parcel(struct flow *flow, struct raft_progress *follower,
                         const struct parcel *parcel)
 {
@@ -138,7 +143,7 @@ static void send_parcel(struct flow *flow, struct raft_progress *follower,
     flow->size += size;
     flow->peer->unacknowledged_size += size;
     VECTOR_PUSH(&flow->unacknowledged, (struct sent){append.index + append.count, size});
-    if (!follower->member.votes)
+    if (is_throttled(flow, follower))
         host->learners_paid_until = MAX(host->learners_paid_until, view.now - LEARNER_BURST) +
                                     (int64_t)(size * SECOND / host->learner_rate);
 }
@@ -211,7 +216,7 @@ static bool must_wait(struct raft_host *host, int64_t time)
 static bool may_send(const struct flow *flow, const struct raft_progress *follower)
 {
     struct raft_host *host = flow->replica->host;
-    if (!follower->member.votes && must_wait(host, host->learners_paid_until))
+    if (is_throttled(flow, follower) && must_wait(host, host->learners_paid_until))
         return false;
     /* A follower that drops entries for want of space would get them again at wire speed. */
     if (flow->peer->full && flow->epoch != follower->epoch &&
