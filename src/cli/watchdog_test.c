@@ -31,6 +31,7 @@ TEST(a_thread_writes_its_backtrace_and_goes_on)
     int ends[2];
     assert_int_equal(pipe(ends), 0);
     const int usual = dup(STDERR_FILENO);
+    CHECK(usual >= 0);
     dup2(ends[1], STDERR_FILENO);
     watchdog_prepare();
     watchdog_ask_for_backtrace(pthread_self());

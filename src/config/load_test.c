@@ -61,7 +61,7 @@ TEST(a_redpanda_file_loads)
                 "  advertised_kafka_api: []\n"
                 "  admin: {address: b, port: '3'}\n"
                 "  developer_mode: Yes\n"
-                "  crash_loop_limit: 5\n"
+                "  memory_allocation_warning_threshold: 5\n"
                 "  log_cleanup_policy: [compact, delete]\n"
                 "  log_retention_ms: null\n"
                 "rpk:\n"
@@ -72,7 +72,8 @@ TEST(a_redpanda_file_loads)
                 "data_directory=/data kafka_api=in://[::]:1,out://0.0.0.0:2 admin=b:3 "
                 "seed_servers=a:1 smp=2 developer_mode=true log_cleanup_policy=compact,delete "
                 "log_retention_ms=-1 "
-                "f:13: this version has no property 'crash_loop_limit', so it is ignored\n"
+                "f:13: this version has no property 'memory_allocation_warning_threshold', so it "
+                "is ignored\n"
                 "f:16: the rpk section");
 }
 
