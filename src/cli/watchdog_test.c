@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/check.h"
 #include "src/base/testing.h"
 
 static unsigned count_stalls(struct watched_shard *shard, unsigned looks)
