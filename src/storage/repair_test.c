@@ -1,6 +1,7 @@
 /* Random damage to logs of many shapes, and its repair, which crashes cut short. */
+#include <stdlib.h>
+
 #include "src/base/testing.h"
-#include "src/storage/internal.h"
 #include "src/storage/log_reader.h"
 #include "src/storage/log_repair.h"
 #include "src/storage/test_rig.h"
@@ -162,6 +163,8 @@ static void seek_into_widened_gap(struct fiber *fiber, void *argument)
     REQUIRE(rig,
             log_repair(fiber, log, &gap, &copy, 1, SLICE_OF(payload), NULL) == STATUS_NOT_FOUND);
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
+    /* This loads the index. */
+    REQUIRE(rig, log_reader_seek_index(&reader, 2, NULL) == STATUS_OK);
     REQUIRE(rig, log_reader_seek_offset(&reader, 0, NULL) == STATUS_CORRUPT);
 }
 
@@ -188,7 +191,8 @@ static void repair_what_is_readable(struct fiber *fiber, void *argument)
     struct log *log = rig->logs[0].log;
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 0);
     REQUIRE(rig, log_reader_seek_index(&reader, 1, NULL) == STATUS_OK);
-    struct log_gap gap = {reader.segment->id, reader.before};
+    const char *id = strrchr(rig_file(rig, SEGMENTS, ".log", 0), '-') + 1;
+    struct log_gap gap = {strtoull(id, NULL, 16), reader.before};
     REQUIRE(rig, log_reader_seek_index(&reader, 4, NULL) == STATUS_OK);
     gap.end = reader.before;
     REQUIRE(rig, log_discard(fiber, log, &gap, 3, NULL) == STATUS_OK);
@@ -200,7 +204,7 @@ TEST(entries_that_a_repair_has_replaced_are_passed_over)
 {
     struct rig *rig = rig_create(1, false);
     assert_int_equal(rig_start(rig), STATUS_OK);
-    assert_true(rig_fill(rig, 1, 4, 500));
+    assert_true(rig_fill(rig, 1, 4, 5000));
     rig_checkpoint(rig);
     sim_call(rig->machine, repair_what_is_readable, rig);
     rig_stop(rig);
