@@ -74,7 +74,9 @@ static void ask_for_topic(struct consumer *consumer, int32_t node, const struct 
         partition->partition = index;
         partition->current_leader_epoch = position->session_epoch = epoch;
         partition->fetch_offset = position->session_offset = position->offset;
-        partition->partition_max_bytes = consumer->partition_max_bytes;
+        /* A batch at a time may not reach the end of a long log within the bound. */
+        partition->partition_max_bytes =
+            client->workload->writer_count > 0 ? consumer->partition_max_bytes : 1 << 20;
     }
     request->topics.count += wanted->partitions.count > 0;
     request->forgotten_topics_data.count += forgotten->partitions.count > 0;

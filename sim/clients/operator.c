@@ -67,12 +67,12 @@ static void look_around(struct client *client)
         SLICE_NULL);
 }
 
-static bool end_maintenance(struct client *client)
+/* Any try may go to an outcast, so each broker's is repeated by itself. */
+static void end_maintenance(struct client *client, bool insists)
 {
-    bool has_ended = true;
     for (size_t node = 0; node < client->model->node_count; node++)
-        has_ended &= change_broker(client, "DELETE", node, "maintenance");
-    return has_ended;
+        while (!change_broker(client, "DELETE", node, "maintenance") && insists)
+            client_rest(client, 0);
 }
 
 /* Only the last node ever leaves. Its wiped successor joins again. */
@@ -90,7 +90,7 @@ static void act(struct client *client)
         change_broker(client, "PUT", (size_t)client_any_node(client), "maintenance");
         break;
     case 1:
-        end_maintenance(client);
+        end_maintenance(client, false);
         break;
     case 2:
         if (may_decommission(client))
@@ -125,7 +125,6 @@ void run_operator(struct client *client)
         client_rest(client, pace);
         act(client);
     }
-    const bool leaves_maintenance_on = client->model->node_count < DECOMMISSION_MIN_NODES;
-    while (!leaves_maintenance_on && !end_maintenance(client))
-        client_rest(client, 0);
+    if (client->model->node_count >= DECOMMISSION_MIN_NODES)
+        end_maintenance(client, true);
 }

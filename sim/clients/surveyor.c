@@ -142,12 +142,17 @@ static bool elect_preferred_leaders(struct client *client)
     return has_elected;
 }
 
+/* Each try elects anew: a slow write may cost a node its leaderships even without a fault. */
+static bool survey(struct client *client, int32_t node)
+{
+    return (!client->workload->kind->has_moves || elect_preferred_leaders(client)) &&
+           ask_for_metadata(client, node) && ask_for_partitions(client, node) &&
+           ask_for_moves(client, node) && ask_for_directories(client, node);
+}
+
 void run_surveyor(struct client *client)
 {
-    while (client->workload->kind->has_moves && !elect_preferred_leaders(client))
-        client_rest(client, 0);
     for (int32_t node = 0; (size_t)node < client->model->node_count; node++)
-        while (!ask_for_metadata(client, node) || !ask_for_partitions(client, node) ||
-               !ask_for_moves(client, node) || !ask_for_directories(client, node))
+        while (!survey(client, node))
             client_rest(client, 0);
 }
