@@ -29,10 +29,12 @@ def _in_segment(stage: Stage, node: Node) -> Spot | None:
             position = stage.chance.randrange(entry.start, entry.end)
             original = path.read_bytes()[entry.start : entry.end]
 
-            def is_healed(path: Path = path, at: int = entry.start, was: bytes = original) -> bool:
+            def is_healed(
+                path: Path = path, entry: files.Entry = entry, was: bytes = original
+            ) -> bool:
                 # A move or a compaction may have removed the file meanwhile.
                 content = files.read_if_present(path)
-                return content is None or content[at : at + len(was)] == was
+                return content is None or files.holds_again(content, entry, was)
 
             stage.wounds[f"byte {position} of {path}"] = is_healed
             return path, position

@@ -12,6 +12,8 @@ BLOCK_SIZE = 4096
 
 # The formats of src/storage/entry.h and round.h.
 ENTRY_MARKER = 0xE1
+KIND_REMOVED = 0xFF
+HEADER_CHECKSUM_SIZE = 4
 ENTRY_HEADER = struct.Struct("<BBIIIQQqqI")
 ROUND_HEADER = struct.Struct("<4sBBHIIQI")
 
@@ -47,6 +49,23 @@ def entries_in(content: bytes) -> Iterator[Entry]:
             position = end
         else:
             return
+
+
+def holds_again(content: bytes, entry: Entry, original: bytes) -> bool:
+    """A repair leaves padding out and may bring compacted copies, so the entry can lie earlier."""
+    if content[entry.start : entry.end] == original:
+        return True
+    fields = original[: ENTRY_HEADER.size - HEADER_CHECKSUM_SIZE]
+    start = content.find(fields, 0, entry.start + len(fields) - 1)
+    if start >= 0 and content.startswith(original[ENTRY_HEADER.size :], start + ENTRY_HEADER.size):
+        return True
+    if original[1] == KIND_REMOVED:
+        return False
+    for other in entries_in(content):
+        _, kind, size, _, _, index, _, _, count, _ = ENTRY_HEADER.unpack_from(content, other.start)
+        if kind == KIND_REMOVED and size == 0 and index <= entry.index < index + count:
+            return True
+    return False
 
 
 def segments_of(node: Node, group: str = "*") -> list[Path]:
