@@ -309,6 +309,8 @@ static void write_recovery_seeds(const char *directory)
 {
     AUTO(arena_free) struct arena arena = {0};
     struct random random = {1};
+    /* A batch of a compacted topic becomes shorter than its header. */
+    save(directory, SLICE_LITERAL("\17\7\7\0\17\0\360\234\"#\334\234\0\0\0\0\0\0\0\0"));
     for (uint8_t shape = 0; shape < 16; shape++) {
         AUTO(script_free) struct script script = {shape};
         if (shape % 2 == 0)

@@ -98,7 +98,7 @@ static enum status map_keys(struct pass *pass, int64_t start_offset, struct erro
         const struct log_entry *entry = &reader.entry;
         if (entry->kind == ENTRY_BATCH && entry->base_offset < pass->end_offset) {
             AUTO(chain_free) struct chain batch = {0};
-            TRY(log_reader_take(&reader, &batch, error));
+            TRY(partition_take_batch(&reader, &batch, error));
             TRY(filter_map_batch(pass, chain_flatten(&batch), start_offset, error));
         }
         if (entry->base_offset + entry->offset_count >= pass->end_offset)
@@ -130,7 +130,8 @@ static enum status rewrite_entry(struct pass *pass, struct merger *merger,
     struct log_entry entry = reader->entry;
     AUTO(chain_free) struct chain payload = {0};
     AUTO(writer_free) struct writer changed = {0};
-    TRY(log_reader_take(reader, &payload, error));
+    TRY((entry.kind == ENTRY_BATCH ? partition_take_batch : log_reader_take)(reader, &payload,
+                                                                             error));
     const struct slice bytes = chain_flatten(&payload);
     enum batch_fate fate = FATE_KEPT;
     if (entry.kind == ENTRY_BATCH)

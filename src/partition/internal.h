@@ -48,6 +48,10 @@ MUST_USE enum status partition_list_aborted(struct fiber *fiber, struct partitio
 
 /* reading.c: logs the failure now and then, and has damage healed. */
 void partition_report(struct partition *partition, enum status status, struct error *error);
+/* log_reader_take, for one who looks into the batch. */
+struct log_reader;
+MUST_USE enum status partition_take_batch(struct log_reader *reader, struct chain *batch,
+                                          struct error *error);
 
 /* retention.c: frees the segments that lie wholly before the start. */
 void partition_trim(struct partition *partition);

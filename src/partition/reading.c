@@ -29,11 +29,20 @@ static enum status reported(struct partition *partition, enum status status, str
     return is_damage && partition->replica.core.members.count > 1 ? STATUS_IO : status;
 }
 
+enum status partition_take_batch(struct log_reader *reader, struct chain *batch,
+                                 struct error *error)
+{
+    if (reader->entry.size < BATCH_HEADER_SIZE)
+        return FAIL(error, STATUS_CORRUPT, "the entry at offset %lld is too short for a batch",
+                    (long long)reader->entry.base_offset);
+    return log_reader_take(reader, batch, error);
+}
+
 static enum status take_unless_zstd(struct log_reader *reader, struct chain *batches,
                                     struct error *error)
 {
     AUTO(chain_free) struct chain batch = {0};
-    TRY(log_reader_take(reader, &batch, error));
+    TRY(partition_take_batch(reader, &batch, error));
     const struct batch_header header = batch_header_load(chain_flatten(&batch).data);
     if (batch_compression(&header) == COMPRESSION_ZSTD)
         return STATUS_UNSUPPORTED;
@@ -195,7 +204,7 @@ static enum status load_batch_at_time(struct fiber *fiber, struct partition *par
         if (!replica_is_visible(&partition->replica, reader.entry.index))
             return STATUS_NOT_FOUND;
         *offset = reader.entry.base_offset + reader.entry.offset_count;
-        status = log_reader_take(&reader, batch, error);
+        status = partition_take_batch(&reader, batch, error);
     }
     return status;
 }
