@@ -311,6 +311,10 @@ static void write_recovery_seeds(const char *directory)
     struct random random = {1};
     /* A batch of a compacted topic becomes shorter than its header. */
     save(directory, SLICE_LITERAL("\17\7\7\0\17\0\360\234\"#\334\234\0\0\0\0\0\0\0\0"));
+    /* A checkpoint has a commit index beyond its log's end. */
+    save(directory,
+         SLICE_LITERAL("\12\7\4\0\21\3\66\7;\237\257P\224\376\377\377\2\377\377\377\377\377"
+                       "\7\6\0\10\2n\253-\225\261\2A"));
     for (uint8_t shape = 0; shape < 16; shape++) {
         AUTO(script_free) struct script script = {shape};
         if (shape % 2 == 0)

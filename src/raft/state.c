@@ -111,6 +111,8 @@ enum status replica_rebuild(struct fiber *fiber, struct replica *replica, struct
     struct log *log = replica->log;
     log_attach_behind(log, &replica->owner);
     replica->is_behind = true;
+    if (log_vote(log).commit_index >= log_end(log).index)
+        return FAIL(error, STATUS_INVALID, "its log ends before what it has noted as committed");
     uint64_t last_index = 0;
     const struct slice state = log_saved_state(log, &last_index);
     note_committed(replica, MAX(log_start(log).index - 1, log_vote(log).commit_index));
