@@ -315,6 +315,8 @@ static void write_recovery_seeds(const char *directory)
     save(directory,
          SLICE_LITERAL("\12\7\4\0\21\3\66\7;\237\257P\224\376\377\377\2\377\377\377\377\377"
                        "\7\6\0\10\2n\253-\225\261\2A"));
+    /* A round has an entry of a later term than the vote's. */
+    save(directory, SLICE_LITERAL("\17\7\6\0\10\1\232\355\262\304\317\204\5"));
     for (uint8_t shape = 0; shape < 16; shape++) {
         AUTO(script_free) struct script script = {shape};
         if (shape % 2 == 0)

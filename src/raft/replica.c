@@ -276,7 +276,7 @@ enum status replica_start(struct fiber *fiber, struct replica *replica,
         .log = log,
         /* The candidate's tag is not stored, so this vote is never repeated. */
         .core = {.self = {host->directory, tag},
-                 .term = vote.term,
+                 .term = MAX(vote.term, log_last_term(log)),
                  .voted_for = {vote.candidate, UINT64_MAX},
                  .deadline = TIME_NEVER},
         .methods = methods,
