@@ -80,6 +80,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO(script_free) struct script script = script_decode(slice_make(data, size));
     AUTO(disk_image_free) struct disk_image image = sound_directory(script.shape);
     struct stage *stage = stage_create(1, script.shape);
+    /* With the writer's entropy, the broker would draw the ids of segments that it has. */
+    *sim_random(stage->world) = (struct random){~(uint64_t)script.shape};
     struct player *player = player_create(stage);
     /* What passes its checksum may name peers, for which the broker then waits. */
     bool is_forged = false;
