@@ -104,3 +104,14 @@ uint64_t count_changes(const struct nodes *nodes)
         count += (*group)->leaders.count;
     return count;
 }
+
+uint64_t count_sessions(const struct nodes *nodes)
+{
+    uint64_t count = 0;
+    VECTOR_FOR_EACH (node, nodes) {
+        const struct rpc *rpc = node_view(node, 0)->rpc;
+        for (size_t number = 0; number < rpc_peer_count(rpc); number++)
+            count += rpc_peer(rpc, number)->session;
+    }
+    return count;
+}

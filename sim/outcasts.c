@@ -89,6 +89,13 @@ const struct group_state *outcasts_find_led_group(const struct outcasts *outcast
     return NULL;
 }
 
+void outcasts_refill_disks(struct outcasts *outcasts)
+{
+    VECTOR_FOR_EACH (node, outcasts->faults->nodes)
+        if (node->stays_full)
+            faults_fill_disk(outcasts->faults, node, 0);
+}
+
 void outcasts_readmit(struct outcasts *outcasts)
 {
     VECTOR_FOR_EACH (node, outcasts->faults->nodes) {

@@ -23,4 +23,6 @@ struct outcasts {
 void outcasts_choose(struct outcasts *outcasts);
 /* A group that an outcast should have given up and still leads; NULL when there is none. */
 const struct group_state *outcasts_find_led_group(const struct outcasts *outcasts);
+/* Takes away the room that retention and compaction have made on those that are full. */
+void outcasts_refill_disks(struct outcasts *outcasts);
 void outcasts_readmit(struct outcasts *outcasts);

@@ -113,8 +113,10 @@ static enum status clients_have_ended(struct run *run, struct error *error)
 static enum status outcasts_lead_nothing(struct run *run, struct error *error)
 {
     const struct group_state *group = outcasts_find_led_group(&run->outcasts);
-    return group == NULL ? STATUS_OK
-                         : FAIL(error, STATUS_INVALID, "an outcast still leads %s", group->name);
+    if (group == NULL)
+        return STATUS_OK;
+    outcasts_refill_disks(&run->outcasts);
+    return FAIL(error, STATUS_INVALID, "an outcast still leads %s", group->name);
 }
 
 static enum status has_converged(struct run *run, struct error *error)
@@ -194,12 +196,19 @@ static void read_back(struct run *run)
     await(run, "reading back", clients_have_ended);
 }
 
-static void check_rest(struct run *run)
+/* A slow link or disk can make a node count as down for a moment, which rightly moves leaders. The
+ * watch then begins again. */
+static enum status stays_at_rest(struct run *run, struct error *error)
 {
+    TRY(check_convergence(&run->nodes, error));
     const uint64_t change_count = count_changes(&run->nodes);
+    const uint64_t session_count = count_sessions(&run->nodes);
     run_for(run, REST_TIME);
-    REQUIRE(run->nodes.model, count_changes(&run->nodes) == change_count,
+    if (count_changes(&run->nodes) == change_count)
+        return STATUS_OK;
+    REQUIRE(run->nodes.model, count_sessions(&run->nodes) != session_count,
             "leaders or replicas moved after the balancers had come to rest");
+    return FAIL(error, STATUS_INVALID, "nodes keep losing one another");
 }
 
 static void converge(struct run *run)
@@ -211,7 +220,7 @@ static void converge(struct run *run)
     await(run, "converging", has_converged);
     await(run, "healing", replicas_are_sound);
     if (run->workload.kind->has_operations)
-        check_rest(run);
+        await(run, "resting", stays_at_rest);
     model->is_converged = true;
     workload_survey(&run->workload);
     await(run, "spreading the metadata", clients_have_ended);
