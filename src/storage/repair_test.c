@@ -112,6 +112,18 @@ TEST(a_repaired_log_is_as_good_as_one_that_was_never_damaged)
     assert_true(damaged_count > (uint64_t)SEED_COUNT * 10);
 }
 
+static struct rig *stopped_rig_with_two_segments(void)
+{
+    struct rig *rig = rig_create(1, false);
+    rig->segment_size = 120 * KIB;
+    rig->expects_damage = true;
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    assert_true(rig_fill(rig, 1, 4, 50000));
+    rig_checkpoint(rig);
+    rig_stop(rig);
+    return rig;
+}
+
 static void offer_wrong_copies(struct fiber *fiber, void *argument)
 {
     static const uint8_t payload[200000] = {0};
@@ -138,13 +150,7 @@ static void offer_wrong_copies(struct fiber *fiber, void *argument)
 
 TEST(large_copies_get_room_and_surplus_or_late_ones_are_refused)
 {
-    struct rig *rig = rig_create(1, false);
-    rig->segment_size = 120 * KIB;
-    rig->expects_damage = true;
-    assert_int_equal(rig_start(rig), STATUS_OK);
-    assert_true(rig_fill(rig, 1, 4, 50000));
-    rig_checkpoint(rig);
-    rig_stop(rig);
+    struct rig *rig = stopped_rig_with_two_segments();
     assert_true(sim_disk_remove(rig->machine, rig_file(rig, SEGMENTS, ".log", 0)));
     assert_int_equal(rig_start(rig), STATUS_OK);
     sim_call(rig->machine, offer_wrong_copies, rig);
@@ -170,13 +176,7 @@ static void seek_into_widened_gap(struct fiber *fiber, void *argument)
 
 TEST(the_index_does_not_lead_past_the_room_for_larger_copies)
 {
-    struct rig *rig = rig_create(1, false);
-    rig->segment_size = 120 * KIB;
-    rig->expects_damage = true;
-    assert_int_equal(rig_start(rig), STATUS_OK);
-    assert_true(rig_fill(rig, 1, 4, 50000));
-    rig_checkpoint(rig);
-    rig_stop(rig);
+    struct rig *rig = stopped_rig_with_two_segments();
     assert_true(sim_disk_flip_bit(rig->machine, rig_file(rig, SEGMENTS, ".log", 0), 1000, 5));
     assert_int_equal(rig_start(rig), STATUS_OK);
     sim_call(rig->machine, seek_into_widened_gap, rig);
