@@ -16,11 +16,9 @@ struct value {
 
 /* Values are packed, since most topics set few or none. */
 struct config {
-    uint8_t slots[PROPERTY_COUNT]; /* an index into `values` plus one, or 0 when not set */
+    uint16_t slots[PROPERTY_COUNT]; /* an index into `values` plus one, or 0 when not set */
     VECTOR(struct value) values;
 };
-
-_Static_assert(PROPERTY_COUNT <= UINT8_MAX, "a slot is one byte");
 
 struct config *config_create(void)
 {
@@ -164,7 +162,7 @@ enum status config_set(struct config *config, enum property_id id, struct slice 
     }
     config_unset(config, id);
     VECTOR_PUSH(&config->values, value);
-    config->slots[id] = (uint8_t)config->values.count;
+    config->slots[id] = (uint16_t)config->values.count;
     return STATUS_OK;
 }
 
@@ -187,7 +185,7 @@ enum status config_set_named(struct config *config, enum property_scope scope, s
 
 void config_unset(struct config *config, enum property_id id)
 {
-    const uint8_t slot = config->slots[id];
+    const uint16_t slot = config->slots[id];
     if (slot == 0)
         return;
     slice_free(&config->values.items[slot - 1].bytes);

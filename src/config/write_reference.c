@@ -7,7 +7,7 @@
 static const char introduction[] =
     "# Configuration\n"
     "\n"
-    "<!-- Generated from src/config/table.c by src/config/update_reference. -->\n"
+    "<!-- Generated from src/config/table_*.c by src/config/update_reference. -->\n"
     "\n"
     "`weir start` needs no configuration. Node and cluster properties come from these places, and\n"
     "a later one overrides an earlier one:\n"

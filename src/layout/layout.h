@@ -1,0 +1,91 @@
+/* An Iceberg table's columns and partitioning, and how they evolve. Nothing here waits.
+ *
+ * A layout lies wholly in the arena that it was made in, and never changes. */
+#pragma once
+
+#include "src/base/arena.h"
+#include "src/base/error.h"
+#include "src/base/json.h"
+#include "src/config/partition_spec.h"
+
+enum column_kind {
+    COLUMN_BOOLEAN,
+    COLUMN_INT,
+    COLUMN_LONG,
+    COLUMN_FLOAT,
+    COLUMN_DOUBLE,
+    COLUMN_DECIMAL,
+    COLUMN_DATE,
+    COLUMN_TIME,
+    COLUMN_TIMESTAMP,
+    COLUMN_TIMESTAMPTZ,
+    COLUMN_STRING,
+    COLUMN_UUID,
+    COLUMN_FIXED,
+    COLUMN_BINARY,
+    COLUMN_STRUCT,
+    COLUMN_LIST,
+    COLUMN_MAP,
+};
+
+struct column_type {
+    enum column_kind kind;
+    int32_t size; /* a decimal's precision, or a fixed's bytes */
+    int32_t scale;
+};
+
+struct column {
+    int32_t id; /* 0 for a table's root, and among columns that are only wanted */
+    struct slice name;
+    struct column_type type;
+    bool is_required;
+    struct slice doc; /* null for none */
+    /* A struct's fields, a list's "element", or a map's "key" and "value". */
+    struct {
+        struct column *items;
+        size_t count;
+    } children;
+};
+
+struct partition_field {
+    int32_t id;
+    int32_t source_id;
+    struct slice name;
+    enum partition_transform transform;
+    int32_t width;
+    struct column_type result; /* the type of its values */
+};
+
+struct partition_spec {
+    int32_t id;
+    struct {
+        struct partition_field *items;
+        size_t count;
+    } fields;
+};
+
+struct layout {
+    int32_t schema_id;
+    struct column root;
+    struct partition_spec spec;
+};
+
+/* Schemas and specs as the table's metadata has them. Bad ones give STATUS_INVALID. */
+MUST_USE enum status layout_parse(const json_t *schema, const json_t *spec, struct arena *arena,
+                                  struct layout *layout, struct error *error);
+json_t *layout_schema_json(const struct layout *layout);
+json_t *layout_spec_json(const struct layout *layout);
+
+/* Makes `evolved` a root that holds all of `current`, with its ids, and can take rows of `wanted`.
+ * Columns are matched by name, and new ones get the ids after `last_id`, which rises. A new table
+ * has a NULL `current`. STATUS_UNSUPPORTED where Iceberg's rules allow no such change. */
+MUST_USE enum status columns_evolve(const struct column *current, const struct column *wanted,
+                                    int32_t *last_id, struct arena *arena, struct column *evolved,
+                                    bool *has_changed, struct error *error);
+
+/* Finds the columns of `terms` in `root`. It sets no id of the spec, and gives each field the id 0
+ * and its usual name. A term whose column is missing is left out, and sets `error` and
+ * `is_partial`. STATUS_UNSUPPORTED where a transform does not fit its column. */
+MUST_USE enum status spec_bind(const struct spec_terms *terms, const struct column *root,
+                               struct arena *arena, struct partition_spec *spec, bool *is_partial,
+                               struct error *error);
