@@ -8,6 +8,11 @@
 #include "src/base/json.h"
 #include "src/config/partition_spec.h"
 
+enum {
+    /* So that Parquet's levels fit a byte. */
+    COLUMN_DEPTH_MAX = 100
+};
+
 enum column_kind {
     COLUMN_BOOLEAN,
     COLUMN_INT,
@@ -26,6 +31,7 @@ enum column_kind {
     COLUMN_STRUCT,
     COLUMN_LIST,
     COLUMN_MAP,
+    COLUMN_FOREIGN, /* of a type that others added and we cannot write */
 };
 
 struct column_type {
@@ -39,7 +45,9 @@ struct column {
     struct slice name;
     struct column_type type;
     bool is_required;
-    struct slice doc; /* null for none */
+    bool is_identifier;        /* among the schema's identifier fields, which only others set */
+    struct slice doc;          /* null for none */
+    struct slice foreign_type; /* its name, for COLUMN_FOREIGN */
     /* A struct's fields, a list's "element", or a map's "key" and "value". */
     struct {
         struct column *items;
@@ -69,6 +77,28 @@ struct layout {
     struct column root;
     struct partition_spec spec;
 };
+
+static inline bool column_is_nested(const struct column *column)
+{
+    return column->type.kind >= COLUMN_STRUCT && column->type.kind <= COLUMN_MAP;
+}
+
+/* NULL where there is none. It looks first after `previous`, which is a child or NULL. */
+const struct column *column_child(const struct column *parent, struct slice name,
+                                  const struct column *previous);
+/* Among the fields of `root` and of the structs in it, but not within lists or maps. */
+const struct column *column_with_id(const struct column *root, int32_t id);
+/* Whether a column of type `wide` takes values of type `narrow`, which may be the same. */
+bool column_type_holds(struct column_type wide, struct column_type narrow);
+/* The size of a decimal in Parquet's and Avro's fixed types. */
+size_t decimal_size(int32_t precision);
+
+struct type_name {
+    char text[40];
+};
+
+/* As in a schema, such as "decimal(9, 2)". */
+struct type_name column_type_name(struct column_type type);
 
 /* Schemas and specs as the table's metadata has them. Bad ones give STATUS_INVALID. */
 MUST_USE enum status layout_parse(const json_t *schema, const json_t *spec, struct arena *arena,

@@ -1,0 +1,24 @@
+/* Iceberg's partition transforms. Values are in its binary form for single values. */
+#pragma once
+
+#include "src/layout/decimal.h"
+#include "src/layout/layout.h"
+
+const char *transform_name(enum partition_transform transform);
+/* False where the transform does not take that type. */
+MUST_USE bool transform_result(enum partition_transform transform, struct column_type source,
+                               struct column_type *result);
+
+struct value_room {
+    uint8_t bytes[DECIMAL_SIZE_MAX];
+};
+
+/* `value` has the type `source`, and may be null. `result` borrows from it or from `room`. False
+ * where the result does not fit its type. */
+MUST_USE bool transform_apply(const struct partition_field *field, struct column_type source,
+                              struct slice value, struct value_room *room, struct slice *result);
+
+/* Murmur3 of 32 bits, as the bucket transform takes it. */
+int32_t transform_hash(struct column_type type, struct slice value);
+/* The first `count` characters of UTF-8. */
+struct slice truncate_text(struct slice text, size_t count);
