@@ -113,6 +113,34 @@ static enum status begin_table(struct evolution *evolution, const struct column 
     return STATUS_OK;
 }
 
+/* Whether `path`, with dots between its names, leads to a column below one of the children. */
+static bool leads_down(const struct column *column, struct slice path)
+{
+    for (size_t dot = 0; dot < path.size; dot++) {
+        const struct column *child =
+            path.data[dot] == '.' ? column_child(column, slice_make(path.data, dot), NULL) : NULL;
+        if (child == NULL)
+            continue;
+        const struct slice rest = slice_make(path.data + dot + 1, path.size - dot - 1);
+        if (column_child(child, rest, NULL) != NULL || leads_down(child, rest))
+            return true;
+    }
+    return false;
+}
+
+/* Engines index columns by their dotted paths, and cannot load a table in which two are alike. */
+static enum status check_paths(const struct column *column, struct error *error)
+{
+    VECTOR_FOR_EACH (child, &column->children) {
+        if (leads_down(column, child->name))
+            return FAIL(error, STATUS_UNSUPPORTED,
+                        "the name of the column %s is also the path of another",
+                        text_excerpt(child->name).text);
+        TRY(check_paths(child, error));
+    }
+    return STATUS_OK;
+}
+
 enum status columns_evolve(const struct column *current, const struct column *wanted,
                            int32_t *last_id, struct arena *arena, struct column *evolved,
                            bool *has_changed, struct error *error)
@@ -121,6 +149,8 @@ enum status columns_evolve(const struct column *current, const struct column *wa
     struct column root;
     TRY(current != NULL ? merge(&evolution, current, wanted, &root)
                         : begin_table(&evolution, wanted, &root));
+    if (evolution.last_id != *last_id)
+        TRY(check_paths(&root, error));
     *evolved = root;
     *last_id = evolution.last_id;
     *has_changed = evolution.has_changed;

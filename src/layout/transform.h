@@ -1,17 +1,12 @@
 /* Iceberg's partition transforms. Values are in its binary form for single values. */
 #pragma once
 
-#include "src/layout/decimal.h"
-#include "src/layout/layout.h"
+#include "src/layout/datum.h"
 
 const char *transform_name(enum partition_transform transform);
 /* False where the transform does not take that type. */
 MUST_USE bool transform_result(enum partition_transform transform, struct column_type source,
                                struct column_type *result);
-
-struct value_room {
-    uint8_t bytes[DECIMAL_SIZE_MAX];
-};
 
 /* `value` has the type `source`, and may be null. `result` borrows from it or from `room`. False
  * where the result does not fit its type. */
