@@ -22,6 +22,7 @@ PURE = re.compile(
   | LZ4F_(compress(Begin|Update|End|FrameBound)|decompress|getErrorName|isError)
   | ZSTD_(create[CD]Ctx_advanced|free[CD]Ctx|[CD]Ctx_setParameter)
   | ZSTD_(compressBound|compressCCtx|decompressStream|getErrorCode|getErrorName|isError)
+  | ZSTD_(CCtx_setPledgedSrcSize|compressStream2|sizeof_CCtx)
   | (de|in)flate(Bound|End|Init2_|Reset)?
   | snappy_(compress|max_compressed_length|uncompress|uncompressed_length)
   | pcre2_(general_context|compile_context|match_context|match_data)_(create|free)_8
