@@ -323,16 +323,24 @@ static enum status decode_message(struct decoder *decoder, const struct proto_me
     return STATUS_OK;
 }
 
-enum status proto_decode(const struct model *model, struct slice payload, struct effort *effort,
-                         struct writer *json, struct error *error)
+enum status proto_message_json(const struct proto_schema *schema,
+                               const struct proto_message *message, struct slice bytes,
+                               struct effort *effort, struct writer *json, struct error *error)
 {
     const size_t start = json->size;
-    struct decoder decoder = {proto_schema_of(model), effort, json, error, .paid_size = start};
-    const struct proto_message *message = proto_read_indexes(decoder.schema, &payload);
-    if (message == NULL)
-        return FAIL(error, STATUS_INVALID, "the record's indexes name no message of the schema");
-    const enum status status = decode_message(&decoder, message, payload, false);
+    struct decoder decoder = {schema, effort, json, error, .paid_size = start};
+    const enum status status = decode_message(&decoder, message, bytes, false);
     if (status != STATUS_OK)
         json->size = start;
     return status;
+}
+
+enum status proto_decode(const struct model *model, struct slice payload, struct effort *effort,
+                         struct writer *json, struct error *error)
+{
+    const struct proto_schema *schema = proto_schema_of(model);
+    const struct proto_message *message = proto_read_indexes(schema, &payload);
+    if (message == NULL)
+        return FAIL(error, STATUS_INVALID, "the record's indexes name no message of the schema");
+    return proto_message_json(schema, message, payload, effort, json, error);
 }

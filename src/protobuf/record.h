@@ -28,6 +28,11 @@ const struct proto_value *proto_record_find(const struct proto_record *record,
 const struct proto_value *proto_record_get(const struct proto_record *record,
                                            const struct proto_field *field);
 
+/* Appends a message's bytes as one line of JSON, or nothing after a failure. */
+enum status proto_message_json(const struct proto_schema *schema,
+                               const struct proto_message *message, struct slice bytes,
+                               struct effort *effort, struct writer *json, struct error *error);
+
 /* Takes Confluent's message indexes off the front of a payload. NULL if they name no message. */
 const struct proto_message *proto_read_indexes(const struct proto_schema *schema,
                                                struct slice *payload);

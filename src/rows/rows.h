@@ -1,11 +1,15 @@
 /* Turns records into the rows of Parquet files. Nothing here does I/O, and all of it is used on one
- * shard. Long work spends `effort`, which may pause. Its steps bound one record, and not a file. */
+ * shard. Long work spends `effort`, which may pause. Each call counts its steps anew, so they bound
+ * one record, and not a file. */
 #pragma once
 
+#include "src/base/buffer.h"
 #include "src/config/row_mode.h"
 #include "src/layout/data_file.h"
 #include "src/model/model.h"
 #include "src/record/records.h"
+
+struct proto_message;
 
 /* The schema of a key or a value. */
 struct field_schema {
@@ -61,7 +65,7 @@ MUST_USE enum status row_files_add(struct row_files *files, const struct row_pla
 size_t row_files_memory(const struct row_files *files);
 size_t row_files_count(const struct row_files *files);
 
-/* Ends one of the files, of which there is at least one, and moves its bytes to `contents`, which
- * is empty. `file` lies in `arena`, and has no URI. */
+/* Ends the oldest of the files, of which there is at least one, and moves its bytes to `contents`,
+ * which is empty. `file` lies in `arena`, and has no URI. */
 void row_files_take(struct row_files *files, struct effort *effort, struct arena *arena,
                     struct chain *contents, struct data_file *file);
