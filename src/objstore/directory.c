@@ -30,6 +30,11 @@ static struct path path_of(const struct bucket_call *call, const char *key)
     return path_format("%s/%s", call->settings->name, key);
 }
 
+bool directory_has_room(const struct connection_settings *settings, size_t key_size)
+{
+    return strlen(settings->name) + strlen("/" OWN_FOLDER "/../") + key_size < PATH_SIZE;
+}
+
 /* False when it has no parent whose path is at least that long. */
 static bool go_up(struct path *path, size_t least_size)
 {
@@ -401,7 +406,8 @@ static enum status add_file(struct descent *descent)
 /* Adds what lies at the path or below it. Where the token leads through the path, `after` is the
  * rest of it. */
 // NOLINTNEXTLINE(misc-no-recursion): a key's size bounds the depth
-static enum status descend(struct descent *descent, struct slice after, bool is_token)
+static enum status descend(struct descent *descent, const char *name_start, struct slice after,
+                           bool is_token)
 {
     struct fiber *fiber = descent->call->fiber;
     char *path = descent->path.text;
@@ -419,12 +425,14 @@ static enum status descend(struct descent *descent, struct slice after, bool is_
         const struct slice part = slice_from_string(name);
         const int order = slice_compare(part, first);
         fiber_yield_if_due(fiber);
-        if (order < 0 || !text_is_plain_name(part) || slice_equal_string(part, OWN_FOLDER) ||
+        if (order < 0 || strncmp(name, name_start, strlen(name_start)) != 0 ||
+            !object_key_is_valid(part) || slice_equal_string(part, OWN_FOLDER) ||
+            size + 1 + part.size >= PATH_SIZE ||
             size + 1 + part.size - descent->key_position >= OBJECT_KEY_SIZE)
             continue;
         path[size] = '/';
         memcpy(path + size + 1, name, part.size + 1);
-        TRY(descend(descent, order == 0 ? after : SLICE_NULL, order == 0));
+        TRY(descend(descent, "", order == 0 ? after : SLICE_NULL, order == 0));
         path[size] = '\0';
     }
     return STATUS_OK;
@@ -433,12 +441,16 @@ static enum status descend(struct descent *descent, struct slice after, bool is_
 static enum status find_page(struct descent *descent, const struct listing *listing)
 {
     struct slice after = writer_slice(&listing->token);
-    text_remove_prefix(&after, listing->prefix.text);
+    struct object_key folder = listing->prefix;
+    const char *slash = strrchr(listing->prefix.text, '/');
+    const char *name_start = slash != NULL ? slash + 1 : listing->prefix.text;
+    folder.text[name_start - listing->prefix.text] = '\0';
+    text_remove_prefix(&after, folder.text);
     go_up(&descent->path, 0);
     TRY(begin(descent->call));
     /* Before and after, so that no folder seems missing because all of them are. */
     TRY(expect_bucket(descent->call));
-    TRY(descend(descent, after, true));
+    TRY(descend(descent, name_start, after, true));
     return expect_bucket(descent->call);
 }
 

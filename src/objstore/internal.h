@@ -94,6 +94,13 @@ extern const struct store_methods s3_methods;
 extern const struct store_methods azure_methods;
 extern const struct store_methods directory_methods;
 
+/* directory.c: whether the path of such a key is short enough. */
+bool directory_has_room(const struct connection_settings *settings, size_t key_size);
+
+/* s3.c: sets `are_honoured` unless the store is seen to lack conditional writes. */
+MUST_USE enum status s3_try_conditions(struct bucket_call *call, const char *key,
+                                       bool *are_honoured);
+
 enum try_kind {
     TRY_PUT,
     TRY_GET,
@@ -114,8 +121,6 @@ const char *environment_value(const struct shard *shard, const char *name);
 /* Leaves usable ones in the store's cache, until the next wait. STATUS_WOULD_WAIT when a later try
  * may find some. */
 MUST_USE enum status credentials_ensure(struct bucket_call *call);
-/* After the store has refused those that are held: has others fetched soon, if any can be. */
-bool credentials_doubt(struct objstore *store);
 void credentials_reset(struct credentials_cache *cache);
 
 /* checksums.c: in Base64. A large body is read on a worker thread. */

@@ -203,13 +203,22 @@ static enum status open_call(struct opened_call *opened, struct fiber *fiber, st
     return STATUS_IO;
 }
 
+static enum status check_room(struct opened_call *opened, const char *key)
+{
+    return opened->settings.kind != STORE_DIRECTORY ||
+                   directory_has_room(&opened->settings, strlen(key))
+               ? STATUS_OK
+               : FAIL(&opened->call.error, STATUS_IO, "the path of '%s' would be too long",
+                      text_excerpt(slice_from_string(key)).text);
+}
+
 /* Keys come from manifests too, which another cluster may have written. */
 static enum status open_for_key(struct opened_call *opened, struct fiber *fiber,
                                 struct bucket bucket, const char *key)
 {
     TRY(open_call(opened, fiber, bucket));
     return object_key_is_valid(slice_from_string(key))
-               ? STATUS_OK
+               ? check_room(opened, key)
                : FAIL(&opened->call.error, STATUS_IO, "'%s' cannot be an object's key",
                       text_excerpt(slice_from_string(key)).text);
 }
@@ -288,6 +297,40 @@ enum status bucket_create(struct fiber *fiber, struct bucket bucket, const char 
     return FAIL(error, STATUS_IO, "the store will not create %s, yet does not have it", key);
 }
 
+enum status bucket_expect_conditions(struct fiber *fiber, struct bucket bucket,
+                                     const char *trial_key, struct error *error)
+{
+    struct opened_call opened;
+    bool are_honoured = true;
+    enum status status = open_for_key(&opened, fiber, bucket, trial_key);
+    if (status == STATUS_OK && opened.settings.kind == STORE_S3)
+        status = s3_try_conditions(&opened.call, trial_key, &are_honoured);
+    TRY(close_call(&opened, status, error));
+    return are_honoured ? STATUS_OK
+                        : FAIL(error, STATUS_UNSUPPORTED, "the bucket %s lacks conditional writes",
+                               opened.settings.name);
+}
+
+enum status objstore_sign(struct fiber *fiber, struct objstore *store, struct other_service service,
+                          struct request_head *head, struct slice body, struct arena *arena,
+                          struct error *error)
+{
+    const char *body_hash = sha256_hex_of(arena, body);
+    struct opened_call opened;
+    enum status status = open_call(&opened, fiber, (struct bucket){store});
+    if (status == STATUS_OK)
+        status = credentials_ensure(&opened.call);
+    if (status == STATUS_CANCELLED && !fiber_is_cancelled(fiber))
+        return FAIL(error, STATUS_IO, "the bucket's properties have just changed");
+    TRY(close_call(&opened, status == STATUS_WOULD_WAIT ? STATUS_IO : status, error));
+    if (store->credentials.held.access_key.size == 0)
+        return FAIL(error, STATUS_INVALID, "the bucket's credentials are not those of AWS");
+    sign_for_aws(head, &store->credentials.held, service.region ?: opened.settings.region,
+                 service.name, body_hash,
+                 shard_wall_time_ms(store->shard) + store->findings.clock_lead_ms, arena);
+    return STATUS_OK;
+}
+
 enum status bucket_read(struct fiber *fiber, struct bucket bucket, const char *key,
                         uint64_t position, size_t size, uint8_t *target, struct error *error)
 {
@@ -333,6 +376,8 @@ static enum status turn_page(struct fiber *fiber, struct listing *listing, struc
     struct opened_call opened;
     enum status status = open_call(&opened, fiber, listing->bucket);
     if (status == STATUS_OK)
+        status = check_room(&opened, listing->prefix.text);
+    if (status == STATUS_OK)
         status = opened.methods->list(&opened.call, listing, MIN(size, (size_t)PAGE_SIZE_MAX));
     return close_call(&opened, status, error);
 }
@@ -364,6 +409,8 @@ static enum status delete_some(struct fiber *fiber, struct bucket bucket, struct
     }
     struct opened_call opened;
     enum status status = open_call(&opened, fiber, bucket);
+    for (size_t number = 0; number < count && status == STATUS_OK; number++)
+        status = check_room(&opened, some[number]);
     if (status == STATUS_OK)
         status = opened.methods->delete(&opened.call, some, count);
     return close_call(&opened, status, error);

@@ -5,8 +5,8 @@
  *   STATUS_IO         the store cannot be reached, or refuses. A write may still land, even late.
  *   STATUS_CANCELLED  the same holds for a write
  *
- * A key is made of letters, digits and ._- with slashes between its parts. No key is the folder of
- * another. */
+ * A key is UTF-8 without control characters, with slashes between its parts. No part is empty, .
+ * or .., and no key is the folder of another. */
 #pragma once
 
 #include "src/base/buffer.h"
@@ -14,7 +14,7 @@
 #include "src/reactor/fiber.h"
 
 enum {
-    OBJECT_KEY_SIZE = 384
+    OBJECT_KEY_SIZE = 640
 };
 
 struct object_key {
@@ -22,6 +22,8 @@ struct object_key {
 };
 
 PRINTF_LIKE(1) struct object_key object_key_format(const char *format, ...);
+
+bool object_key_is_valid(struct slice key);
 
 struct objstore;
 
@@ -39,6 +41,14 @@ void objstore_expect_directory(struct objstore *store, bool is_expected);
 MUST_USE enum status objstore_check_config(const struct config *config, struct error *error);
 /* Of the cluster's own bucket: what changes when the properties name another. */
 void objstore_describe_bucket(const struct config *config, struct writer *text);
+
+/* Appends the URI by which query engines know the cluster's own bucket, with a final slash. */
+void objstore_write_uri(const struct objstore *store, struct writer *uri);
+/* Takes such a URI of an object apart. `bucket_name` is null for the cluster's own bucket, and both
+ * borrow from `uri`. STATUS_UNSUPPORTED where the cluster's connection does not lead there. */
+MUST_USE enum status objstore_locate(const struct objstore *store, struct slice uri,
+                                     struct slice *bucket_name, struct slice *key,
+                                     struct error *error);
 
 /* Every try counts. */
 struct objstore_counts {
@@ -71,6 +81,10 @@ MUST_USE enum status bucket_put(struct fiber *fiber, struct bucket bucket, const
 /* The same, but STATUS_EXISTS when the key holds other bytes. */
 MUST_USE enum status bucket_create(struct fiber *fiber, struct bucket bucket, const char *key,
                                    const struct chain *body, struct error *error);
+/* STATUS_UNSUPPORTED where two calls of bucket_create for one key could both succeed. To find out,
+ * it may leave a small object at `trial_key`, which nobody deletes. */
+MUST_USE enum status bucket_expect_conditions(struct fiber *fiber, struct bucket bucket,
+                                              const char *trial_key, struct error *error);
 
 /* These two give STATUS_NOT_FOUND for a missing object, but never for a missing bucket. */
 /* Fills exactly `size` bytes, which is above 0. STATUS_CORRUPT when the object is too short. */
@@ -90,7 +104,7 @@ struct listed_object {
  * order may differ between stores. Set the first three fields, and zero the rest. */
 struct listing {
     struct bucket bucket;
-    struct object_key prefix; /* ends with a slash */
+    struct object_key prefix; /* a folder with its slash, and perhaps the start of a name */
     size_t page_size;         /* the most to ask for at a time; 0 for 1,000 */
 
     VECTOR(struct listed_object) page;

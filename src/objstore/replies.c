@@ -1,6 +1,7 @@
 #include "src/objstore/replies.h"
 
 #include "src/base/json.h"
+#include "src/base/utf8.h"
 #include "src/config/text.h"
 #include "src/objstore/calendar.h"
 #include "src/objstore/xml.h"
@@ -71,14 +72,24 @@ struct refusal reply_refusal(struct slice headers, struct slice body)
     return refusal;
 }
 
+static bool is_printable_text(struct slice text)
+{
+    for (size_t at = 0, size = 0; at < text.size; at += size) {
+        const uint8_t first = text.data[at];
+        size = first < 0x7f ? 1 : utf8_character_size(slice_make(text.data + at, text.size - at));
+        if (first < ' ' || first == 0x7f || size == 0)
+            return false;
+    }
+    return true;
+}
+
 bool object_key_is_valid(struct slice key)
 {
-    if (key.size == 0 || key.size >= OBJECT_KEY_SIZE)
+    if (key.size == 0 || key.size >= OBJECT_KEY_SIZE || !is_printable_text(key))
         return false;
     while (!slice_is_null(key)) {
         const struct slice part = text_split(&key, '/');
-        if (!text_is_plain_name(part) || slice_equal_string(part, ".") ||
-            slice_equal_string(part, ".."))
+        if (part.size == 0 || slice_equal_string(part, ".") || slice_equal_string(part, ".."))
             return false;
     }
     return true;

@@ -25,10 +25,9 @@ struct refusal {
 struct refusal reply_refusal(struct slice headers, struct slice body);
 
 /* Of S3 or of Azure. Takes the place of the listing's page and token, unless it gives false. It
- * passes over objects whose keys could not be ours. */
+ * passes over objects whose keys are not valid. */
 MUST_USE bool reply_page(struct fiber *fiber, struct slice body, struct listing *listing);
 void listing_clear_page(struct listing *listing);
-bool object_key_is_valid(struct slice key);
 
 /* Sets `is_deleted` for each of `keys` that a bulk delete's reply confirms. */
 MUST_USE bool reply_deletions(struct fiber *fiber, struct slice body, const char *const *keys,

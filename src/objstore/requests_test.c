@@ -202,7 +202,7 @@ FIBER_TEST(a_listing_follows_short_and_empty_pages, 1)
     rig_reply(&rig, 200, "", PAGE(MORE("u")));
     rig_reply(&rig, 200, "", "<ListBucketResult>" OBJECT("a/2", 6));
     rig_reply(&rig, 200, "", PAGE(OBJECT("a/2", 6) MORE("")));
-    rig_reply(&rig, 200, "", PAGE(OBJECT("a/2", 6) OBJECT("a/not ours", 1)));
+    rig_reply(&rig, 200, "", PAGE(OBJECT("a/2", 6) OBJECT("a//no key", 1)));
     rig_expect_listing(&rig, "a/", 0, "a/1=5 a/2=6 ");
     RIG_EXPECT(&rig, "GET /b?list-type=2&max-keys=1000&prefix=a%2F ");
     RIG_EXPECT(&rig, "continuation-token=t%2B%2F%26%3D&");
@@ -282,7 +282,64 @@ TEST(a_silent_server_times_out_also_with_epoll)
     run_on_shards((struct uring_options){.shard_count = 1, .uses_epoll = true}, time_out, NULL);
 }
 
-RUN_TESTS(cmocka_unit_test(an_upload_carries_its_checksum_and_outlasts_passing_failures),
+FIBER_TEST(others_keys_are_escaped, 1)
+{
+    OPEN_RIG(rig);
+    rig_reply(&rig, 200, "",
+              "<DeleteResult><Deleted><Key>a&lt;&amp;</Key></Deleted></DeleteResult>");
+    rig_reply(&rig, 204, "", "");
+    assert_int_equal(bucket_delete(fiber, rig.bucket, SLICE_LITERAL("a<&\0t~/x=%2F ä+\0"), NULL),
+                     STATUS_OK);
+    RIG_EXPECT(&rig, "<Key>a&lt;&amp;</Key>");
+    RIG_EXPECT(&rig, "DELETE /b/t~/x%3D%252F%20%C3%A4%2B ");
+    assert_int_equal(rig_put(&rig, "a\nb", "x"), STATUS_IO);
+    assert_int_equal(rig_put(&rig, "a\xff", "x"), STATUS_IO);
+    rig_close(&rig);
+}
+
+/* `expected` is the bucket's name, a colon and the key, or NULL. */
+static void expect_place(const struct rig *rig, const char *uri, const char *expected)
+{
+    struct slice name;
+    struct slice key;
+    assert_int_equal(objstore_locate(rig->bucket.store, slice_from_string(uri), &name, &key, NULL),
+                     expected != NULL ? STATUS_OK : STATUS_UNSUPPORTED);
+    if (expected != NULL)
+        assert_string_equal(
+            object_key_format("%.*s:%.*s", SLICE_PRINT(name), SLICE_PRINT(key)).text, expected);
+}
+
+static void expect_uri(const struct rig *rig, const char *expected)
+{
+    AUTO(writer_free) struct writer uri = {0};
+    objstore_write_uri(rig->bucket.store, &uri);
+    assert_string_equal(uri.data, expected);
+    expect_place(rig, object_key_format("%sa/b", expected).text, ":a/b");
+}
+
+FIBER_TEST(a_uri_leads_only_into_the_clusters_store, 1)
+{
+    OPEN_RIG(rig);
+    expect_uri(&rig, "s3://b/");
+    expect_place(&rig, "s3a://other/a", "other:a");
+    expect_place(&rig, "s3://other?endpoint=elsewhere/a", NULL);
+    expect_place(&rig, "file:///a", NULL);
+    rig_use_azure(&rig);
+    expect_uri(&rig, "abfss://b@account.dfs.core.windows.net/");
+    expect_place(&rig, "wasbs://c@account.blob.core.windows.net/a", "c:a");
+    expect_place(&rig, "abfss://b@another.dfs.core.windows.net/a", NULL);
+    rig_set(&rig, "backend", "filesystem");
+    rig_set(&rig, "bucket", "/srv/b/");
+    expect_uri(&rig, "file:///srv/b/");
+    expect_place(&rig, "file:/srv/b/a", ":a");
+    expect_place(&rig, "/srv/bb/a", NULL);
+    expect_place(&rig, "file:///srv/b/../a", NULL);
+    rig_close(&rig);
+}
+
+RUN_TESTS(cmocka_unit_test(others_keys_are_escaped),
+          cmocka_unit_test(a_uri_leads_only_into_the_clusters_store),
+          cmocka_unit_test(an_upload_carries_its_checksum_and_outlasts_passing_failures),
           cmocka_unit_test(a_large_body_in_many_pieces_comes_whole),
           cmocka_unit_test(a_refusal_names_its_cause_until_a_try_succeeds),
           cmocka_unit_test(a_read_tells_a_cut_body_from_a_short_object),

@@ -150,10 +150,10 @@ static void sign(const struct exchange *exchange, struct request_head *head, str
         CHECK(shared_key_decode(credentials->secret_key, &key));
         sign_for_azure(head, settings->account, &key, exchange->body_size, arena);
     } else {
-        sign_for_s3(head, credentials, settings->region,
-                    request->body != NULL ? request->body_hash
-                                          : sha256_hex_of(arena, SLICE_LITERAL("")),
-                    exchange->signed_at_ms, arena);
+        sign_for_aws(head, credentials, settings->region, "s3",
+                     request->body != NULL ? request->body_hash
+                                           : sha256_hex_of(arena, SLICE_LITERAL("")),
+                     exchange->signed_at_ms, arena);
     }
 }
 
@@ -164,8 +164,12 @@ static void write_head(const struct exchange *exchange, struct writer *url, stru
     const struct bucket_address address = connection_address(settings, request->is_for_folders);
     AUTO(arena_free) struct arena arena = {0};
     struct request_head head = {request->method, address.path, request->query, request->headers};
-    if (request->key != NULL || address.path[0] == '\0')
-        head.path = FORMAT(&arena, "%s/%s", address.path, request->key != NULL ? request->key : "");
+    AUTO(writer_free) struct writer path = {0};
+    if (request->key != NULL || address.path[0] == '\0') {
+        write_format(&path, "%s/", address.path);
+        write_escaped(&path, slice_from_string(request->key != NULL ? request->key : ""), "/");
+        head.path = (const char *)path.data;
+    }
     fields_add(&head.headers, "host", address.host);
     sign(exchange, &head, &arena);
     fields_write_headers(headers, &head.headers);

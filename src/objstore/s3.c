@@ -92,7 +92,8 @@ static enum status create_and_find_out(struct bucket_call *call, const char *key
         return STATUS_OK;
     }
     const enum status again = status == STATUS_OK ? put_checked(call, key, body, true) : status;
-    if (again == STATUS_OK || again == STATUS_EXISTS)
+    /* The object may have been deleted in between, so a refusal is the stronger proof. */
+    if (again == STATUS_EXISTS || (again == STATUS_OK && *conditions == FINDING_NONE))
         note(call, conditions, again == STATUS_OK ? FINDING_ABSENT : FINDING_PRESENT);
     return status;
 }
@@ -108,6 +109,23 @@ static enum status create_object(struct bucket_call *call, const char *key,
     TRY(expect_missing(call, key));
     return conditions == FINDING_ABSENT ? put_object(call, key, body)
                                         : create_and_find_out(call, key, body);
+}
+
+enum status s3_try_conditions(struct bucket_call *call, const char *key, bool *are_honoured)
+{
+    enum finding *conditions = &call->store->findings.conditions;
+    *are_honoured = *conditions == FINDING_PRESENT;
+    if (*are_honoured)
+        return STATUS_OK;
+    AUTO(chain_free) struct chain body = {0};
+    chain_append_copy(&body, SLICE_LITERAL("This object shows that writes can be conditional.\n"));
+    enum status status = put_checked(call, key, &body, true);
+    if (status == STATUS_OK)
+        status = put_checked(call, key, &body, true);
+    *are_honoured = status == STATUS_EXISTS;
+    if (*are_honoured)
+        note(call, conditions, FINDING_PRESENT);
+    return status == STATUS_EXISTS || status == STATUS_UNSUPPORTED ? STATUS_OK : status;
 }
 
 static enum status list_objects(struct bucket_call *call, struct listing *listing, size_t page_size)
@@ -139,6 +157,18 @@ static enum status judge_bulk_delete(struct bucket_call *call, struct rest_reque
                : rest_malformed(call, request, "no list of deleted objects");
 }
 
+static void write_listed_key(struct writer *text, const char *key)
+{
+    write_format(text, "<Object><Key>");
+    for (; *key != '\0'; key++) {
+        if (*key == '&' || *key == '<' || *key == '>')
+            write_format(text, "&%s;", *key == '&' ? "amp" : *key == '<' ? "lt" : "gt");
+        else
+            write_u8(text, (uint8_t)*key);
+    }
+    write_format(text, "</Key></Object>");
+}
+
 static enum status send_bulk_delete(struct bucket_call *call, struct bulk_delete *bulk)
 {
     AUTO(arena_free) struct arena arena = {0};
@@ -146,7 +176,7 @@ static enum status send_bulk_delete(struct bucket_call *call, struct bulk_delete
     AUTO(writer_free) struct writer text = {0};
     write_format(&text, "<Delete xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">");
     for (size_t number = 0; number < bulk->count; number++)
-        write_format(&text, "<Object><Key>%s</Key></Object>", bulk->keys[number]);
+        write_listed_key(&text, bulk->keys[number]);
     write_format(&text, "</Delete>");
     chain_append_copy(&body, writer_slice(&text));
     struct rest_request request = {TRY_DELETE,

@@ -12,6 +12,18 @@
 #error "these must be BoringSSL's headers"
 #endif
 
+void write_escaped(struct writer *text, struct slice bytes, const char *kept)
+{
+    for (const uint8_t *next = bytes.data; next < bytes.data + bytes.size; next++) {
+        if (*next == '~' || text_is_plain_name(slice_make(next, 1)) ||
+            memchr(kept, *next, strlen(kept)) != NULL)
+            write_u8(text, *next);
+        else
+            write_format(text, "%%%02X", *next);
+    }
+    write_format(text, "%s", "");
+}
+
 void fields_add(struct fields *fields, const char *name, const char *value)
 {
     CHECK(fields->count < ARRAY_COUNT(fields->items));
@@ -25,12 +37,7 @@ void fields_write_escaped(struct writer *text, const struct fields *fields)
 {
     VECTOR_FOR_EACH (field, fields) {
         write_format(text, "%s%s=", field > fields->items ? "&" : "", field->name);
-        for (const char *next = field->value; *next != '\0'; next++) {
-            if (*next == '~' || text_is_plain_name(slice_make(next, 1)))
-                write_u8(text, (uint8_t)*next);
-            else
-                write_format(text, "%%%02X", (uint8_t)*next);
-        }
+        write_escaped(text, slice_from_string(field->value), "");
     }
 }
 
@@ -93,11 +100,14 @@ static const char *header_names(const struct fields *headers, struct arena *aren
     return (const char *)arena_copy(arena, writer_slice(&names)).data;
 }
 
-static const char *hash_request(const struct request_head *head, const char *names,
-                                const char *body_hash, struct arena *arena)
+static const char *hash_request(const struct request_head *head, const char *service,
+                                const char *names, const char *body_hash, struct arena *arena)
 {
     AUTO(writer_free) struct writer text = {0};
-    write_format(&text, "%s\n%s\n", head->method, head->path);
+    write_format(&text, "%s\n", head->method);
+    /* Every other service escapes the path a second time. */
+    write_escaped(&text, slice_from_string(head->path), strcmp(service, "s3") == 0 ? "/%" : "/");
+    write_u8(&text, '\n');
     fields_write_escaped(&text, &head->query);
     write_u8(&text, '\n');
     VECTOR_FOR_EACH (header, &head->headers)
@@ -117,11 +127,12 @@ static struct digest derive_key(struct slice secret, const char *scope, struct a
     return key;
 }
 
-void sign_for_s3(struct request_head *head, const struct credentials *credentials,
-                 const char *region, const char *body_hash, int64_t now_ms, struct arena *arena)
+void sign_for_aws(struct request_head *head, const struct credentials *credentials,
+                  const char *region, const char *service, const char *body_hash, int64_t now_ms,
+                  struct arena *arena)
 {
     const char *time = FORMAT(arena, "%s", calendar_format_compact(now_ms).text);
-    const char *scope = FORMAT(arena, "%.8s/%s/s3/aws4_request", time, region);
+    const char *scope = FORMAT(arena, "%.8s/%s/%s/aws4_request", time, region, service);
     if (body_hash == NULL)
         body_hash = "UNSIGNED-PAYLOAD";
     fields_add(&head->headers, "x-amz-content-sha256", body_hash);
@@ -133,7 +144,7 @@ void sign_for_s3(struct request_head *head, const struct credentials *credential
     const struct digest key = derive_key(credentials->secret_key, scope, arena);
     const struct digest signature =
         hmac_of(SLICE_OF(key), arena_format(arena, "AWS4-HMAC-SHA256\n%s\n%s\n%s", time, scope,
-                                            hash_request(head, names, body_hash, arena)));
+                                            hash_request(head, service, names, body_hash, arena)));
     fields_add(&head->headers, "authorization",
                FORMAT(arena, "AWS4-HMAC-SHA256 Credential=%.*s/%s, SignedHeaders=%s, Signature=%s",
                       SLICE_PRINT(credentials->access_key), scope, names,

@@ -14,8 +14,8 @@ static void expect_signature(struct request_head head, const char *signature)
     const struct credentials credentials = {
         SLICE_LITERAL("EXAMPLE"), SLICE_LITERAL("wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY")};
     fields_add(&head.headers, "host", "examplebucket.s3.amazonaws.com");
-    sign_for_s3(&head, &credentials, "us-east-1", sha256_hex_of(&arena, SLICE_LITERAL("")),
-                EXAMPLE_TIME_MS, &arena);
+    sign_for_aws(&head, &credentials, "us-east-1", "s3", sha256_hex_of(&arena, SLICE_LITERAL("")),
+                 EXAMPLE_TIME_MS, &arena);
     assert_holds(head.headers.items[0].value, signature);
 }
 
