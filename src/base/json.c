@@ -44,7 +44,31 @@ static bool check_depth(struct slice text, struct error *error)
     return true;
 }
 
+struct feed {
+    struct slice rest;
+    void (*pause)(void *context);
+    void *context;
+};
+
+static size_t feed_some(void *target, size_t capacity, void *argument)
+{
+    struct feed *feed = argument;
+    const size_t size = MIN(capacity, feed->rest.size);
+    feed->pause(feed->context);
+    if (size > 0) {
+        memcpy(target, feed->rest.data, size);
+        feed->rest = slice_make(feed->rest.data + size, feed->rest.size - size);
+    }
+    return size;
+}
+
 json_t *json_parse(struct slice text, size_t flags, struct error *error)
+{
+    return json_parse_pausing(text, flags, NULL, NULL, error);
+}
+
+json_t *json_parse_pausing(struct slice text, size_t flags, void (*pause)(void *context),
+                           void *context, struct error *error)
 {
     if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
         text = slice_make(text.data + 3, text.size - 3);
@@ -52,7 +76,9 @@ json_t *json_parse(struct slice text, size_t flags, struct error *error)
         return NULL;
     json_error_t cause;
     json_t *value =
-        json_loadb(text.size > 0 ? (const char *)text.data : "", text.size, flags, &cause);
+        pause != NULL
+            ? json_load_callback(feed_some, &(struct feed){text, pause, context}, flags, &cause)
+            : json_loadb(text.size > 0 ? (const char *)text.data : "", text.size, flags, &cause);
     if (value == NULL)
         error_set(error, "%s at line %d, column %d", cause.text, cause.line, cause.column);
     return value;

@@ -17,6 +17,9 @@ enum {
 /* For text from outside, with jansson's flags. A byte order mark is passed over. NULL comes with a
  * message that has the line and the column. */
 json_t *json_parse(struct slice text, size_t flags, struct error *error);
+/* The same for long text. It calls `pause`, which may wait, after each KiB or so. */
+json_t *json_parse_pausing(struct slice text, size_t flags, void (*pause)(void *context),
+                           void *context, struct error *error);
 
 /* The first place from `place` on that is outside any string, or the size. `place` is not within
  * one. This lets text be measured before it is parsed. */

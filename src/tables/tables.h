@@ -2,9 +2,12 @@
  * write to the same tables at any time.
  *
  * Each shard has one `struct tables`, used on that shard alone, by any number of fibers. A call
- * ends soon once its fiber is cancelled. Statuses of every call: STATUS_IO, STATUS_CANCELLED  the
- * catalog or the bucket failed. A change may still land, even late. STATUS_INVALID, STATUS_CORRUPT,
- * STATUS_UNSUPPORTED, STATUS_TOO_LARGE the properties or the table must be mended first */
+ * ends soon once its fiber is cancelled.
+ *
+ * Any call gives STATUS_IO or STATUS_CANCELLED when the catalog or the bucket failed. A change may
+ * then still land, even late. STATUS_INVALID, STATUS_CORRUPT, STATUS_UNSUPPORTED and
+ * STATUS_TOO_LARGE say that the properties or the table must be mended first. A call that fails
+ * gives no table. */
 #pragma once
 
 #include "src/base/uuid.h"
@@ -34,7 +37,12 @@ const struct layout *table_layout(const struct table *table);
 /* Null where it has none. */
 struct slice table_property(const struct table *table, const char *name);
 
-/* The table's own folder. Both texts end with a slash. */
+/* Whether a removal has begun. Such a table has no snapshots and takes no append, and
+ * table_prepare finishes its removal before it makes another. */
+bool table_is_closed(const struct table *table);
+
+/* The table's own folder. Keys of up to 190 more bytes fit below it. Both texts end with a slash.
+ */
 struct table_place {
     struct bucket bucket;
     const char *key;
@@ -44,7 +52,8 @@ struct table_place {
 struct table_place table_place(const struct table *table);
 
 /* `name` is a table's, within the cluster's namespace. STATUS_NOT_FOUND where there is none. The
- * table has every change that had succeeded before the call. */
+ * table has every change that had succeeded before the call. It also mends the bucket's version
+ * hint, which a late write can set back. */
 MUST_USE enum status table_load(struct fiber *fiber, struct tables *tables, const char *name,
                                 struct table **table, struct error *error);
 
@@ -63,7 +72,7 @@ MUST_USE enum status table_prepare(struct fiber *fiber, struct tables *tables, c
 
 struct table_setting {
     const char *name;
-    struct slice value;
+    struct slice value; /* UTF-8 */
 };
 
 struct table_addition {
@@ -79,12 +88,14 @@ struct table_addition {
 
 /* Adds one snapshot and sets the properties, all or nothing, and only if `base` is still the same
  * table with the same current snapshot: else STATUS_EXISTS. So of all the calls from one base, at
- * most one ever lands. It also merges manifests, and expires snapshots. */
+ * most one ever lands. After STATUS_EXISTS this one never will, unless the table itself is gone.
+ * It also merges manifests, and expires snapshots. */
 MUST_USE enum status table_append(struct fiber *fiber, struct tables *tables,
                                   const struct table *base, const struct table_addition *addition,
                                   struct error *error);
 
 /* Removes it from the catalog, and deletes its files. After a failure, load it and call again: the
- * table can be loaded for as long as any file is left. */
+ * table can be loaded for as long as any file under data/ or any manifest is left. A table that is
+ * gone counts as removed. The bucket's catalog keeps one marker, metadata/vN.dropped. */
 MUST_USE enum status table_remove(struct fiber *fiber, struct tables *tables,
                                   const struct table *table, struct error *error);

@@ -38,7 +38,7 @@ PURE = re.compile(
   | XML_(ParserCreate_MM|ParserFree|Parse|StopParser|Set(HashSalt|UserData|\w+Handler))
   | llhttp_\w+
   | json_(array|object|string)\w* | json_(integer|real)(_value)? | json_(true|false|null|sprintf)
-  | json_(pack|loadb|dump_callback|deep_copy|equal|delete|set_alloc_funcs)
+  | json_(pack|loadb|(load|dump)_callback|(deep_)?copy|equal|delete|set_alloc_funcs)
     # What the compiler itself refers to.
   | __stack_chk_(fail|guard) | __tls_get_addr | _GLOBAL_OFFSET_TABLE_ | __u?(div|mod)ti3
   | __aarch64_(cas|swp|ld)\w+
