@@ -149,9 +149,9 @@ static enum status read_block(struct container *container, struct error *error)
                : FAIL(error, STATUS_CORRUPT, "a block has more records than bytes");
 }
 
-enum status container_next(struct container *container, struct datum *record, struct error *error)
+enum status container_next(struct container *container, struct encoded *record, struct error *error)
 {
-    *record = (struct datum){0};
+    *record = (struct encoded){0};
     pace(container->fiber);
     while (container->record_count == 0) {
         if (container->records.left > 0)
@@ -161,7 +161,7 @@ enum status container_next(struct container *container, struct datum *record, st
         TRY(read_block(container, error));
     }
     container->record_count--;
-    *record = datum_read(&container->records, &container->shape);
+    *record = encoded_read(&container->records, &container->shape);
     return record->shape != NULL ? STATUS_OK
                                  : FAIL(error, STATUS_CORRUPT, "a record does not fit its schema");
 }

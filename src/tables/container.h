@@ -42,7 +42,7 @@ void container_free(struct container *container);
 MUST_USE enum status container_open(struct container *container, struct slice file,
                                     struct error *error);
 /* After the last, `record` has no shape. It lasts until the next call. */
-MUST_USE enum status container_next(struct container *container, struct datum *record,
+MUST_USE enum status container_next(struct container *container, struct encoded *record,
                                     struct error *error);
 
 struct container_label {

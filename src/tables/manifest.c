@@ -97,7 +97,7 @@ enum status manifest_begin(struct manifest_writer *writer, const struct layout *
     const size_t count = layout->spec.fields.count;
     writer->layout = layout;
     writer->partition_ids = ARENA_ARRAY(&writer->arena, int32_t, count);
-    writer->partition_fields = ARENA_ARRAY(&writer->arena, struct datum, count);
+    writer->partition_fields = ARENA_ARRAY(&writer->arena, struct encoded, count);
     writer->ranges = ARENA_ARRAY(&writer->arena, struct value_range, count);
     writer->summary = (struct manifest){.spec_id = layout->spec.id,
                                         .sequence = snapshot.sequence,
@@ -218,7 +218,7 @@ enum status manifest_add_file(struct manifest_writer *writer, const struct data_
                       text_excerpt(file->uri).text, file->spec_id);
 }
 
-static bool has_every_field(const struct manifest_writer *writer, struct datum partition)
+static bool has_every_field(const struct manifest_writer *writer, struct encoded partition)
 {
     for (size_t number = 0; number < writer->layout->spec.fields.count; number++) {
         bool is_found = false;
@@ -230,12 +230,12 @@ static bool has_every_field(const struct manifest_writer *writer, struct datum p
     return true;
 }
 
-static bool copy_partition(struct manifest_writer *writer, struct datum partition)
+static bool copy_partition(struct manifest_writer *writer, struct encoded partition)
 {
     const struct partition_spec *spec = &writer->layout->spec;
     if (partition.shape == NULL || !has_every_field(writer, partition))
         return false;
-    datum_fields(partition, writer->partition_ids, spec->fields.count, writer->partition_fields);
+    encoded_fields(partition, writer->partition_ids, spec->fields.count, writer->partition_fields);
     for (size_t number = 0; number < spec->fields.count; number++) {
         struct value_room room;
         struct slice value;
@@ -247,7 +247,7 @@ static bool copy_partition(struct manifest_writer *writer, struct datum partitio
     return true;
 }
 
-static bool copy_field(struct writer *record, struct datum field, const struct shape *shape)
+static bool copy_field(struct writer *record, struct encoded field, const struct shape *shape)
 {
     if (shape->kind == SHAPE_UNION) {
         if (!write_presence(record, field.shape != NULL))
@@ -259,30 +259,30 @@ static bool copy_field(struct writer *record, struct datum field, const struct s
 }
 
 static bool copy_entry(struct manifest_writer *writer, const struct manifest *source,
-                       struct datum entry)
+                       struct encoded entry)
 {
-    struct datum head[ARRAY_COUNT(entry_ids)];
-    struct datum fields[ARRAY_COUNT(file_ids)];
-    datum_fields(entry, entry_ids, ARRAY_COUNT(entry_ids), head);
-    const int64_t status = datum_number(head[STATUS], -1);
+    struct encoded head[ARRAY_COUNT(entry_ids)];
+    struct encoded fields[ARRAY_COUNT(file_ids)];
+    encoded_fields(entry, entry_ids, ARRAY_COUNT(entry_ids), head);
+    const int64_t status = encoded_number(head[STATUS], -1);
     if (status != ENTRY_ADDED && status != ENTRY_EXISTING)
         return status == ENTRY_DELETED;
-    datum_fields(head[DATA_FILE], file_ids, ARRAY_COUNT(file_ids), fields);
+    encoded_fields(head[DATA_FILE], file_ids, ARRAY_COUNT(file_ids), fields);
     const int64_t inherited =
         status == ENTRY_ADDED || source->sequence == 0 ? source->sequence : -1;
-    const int64_t sequence = datum_number(head[SEQUENCE], inherited);
-    if (sequence < 0 || datum_number(fields[CONTENT], 0) != 0)
+    const int64_t sequence = encoded_number(head[SEQUENCE], inherited);
+    if (sequence < 0 || encoded_number(fields[CONTENT], 0) != 0)
         return false;
     writer->summary.least_sequence = MIN(writer->summary.least_sequence, sequence);
     struct writer *record = &writer->container.records;
-    begin_entry(record, ENTRY_EXISTING, datum_number(head[SNAPSHOT], source->snapshot_id), sequence,
-                datum_number(head[FILE_SEQUENCE], inherited));
+    begin_entry(record, ENTRY_EXISTING, encoded_number(head[SNAPSHOT], source->snapshot_id),
+                sequence, encoded_number(head[FILE_SEQUENCE], inherited));
     const struct shape *shapes = writer->shape.children.items[DATA_FILE].children.items;
     for (size_t field = PATH; field < ARRAY_COUNT(fields); field++)
         if (field == PARTITION ? !copy_partition(writer, fields[field])
                                : !copy_field(record, fields[field], &shapes[field]))
             return false;
-    return end_entry(writer, ENTRY_EXISTING, datum_number(fields[ROW_COUNT], -1));
+    return end_entry(writer, ENTRY_EXISTING, encoded_number(fields[ROW_COUNT], -1));
 }
 
 enum status manifest_add_existing(struct manifest_writer *writer, const struct manifest *source,
@@ -293,7 +293,7 @@ enum status manifest_add_existing(struct manifest_writer *writer, const struct m
     AUTO(container_free) struct container container = {writer->container.fiber, block_size_max};
     TRY(container_open(&container, file, error));
     for (;;) {
-        struct datum entry;
+        struct encoded entry;
         TRY(container_next(&container, &entry, error));
         if (entry.shape == NULL)
             break;

@@ -13,7 +13,7 @@ struct manifest_writer {
     const struct layout *layout;
     struct shape shape;
     int32_t *partition_ids;
-    struct datum *partition_fields;
+    struct encoded *partition_fields;
     struct value_range *ranges;
     struct manifest summary;
 };

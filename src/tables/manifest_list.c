@@ -51,28 +51,28 @@ void manifest_list_free(struct manifest_list *list)
     VECTOR_FREE(&list->manifests);
 }
 
-static int truth_of(struct datum datum)
+static int truth_of(struct encoded encoded)
 {
-    const struct slice bytes = datum_bytes(datum);
+    const struct slice bytes = encoded_bytes(encoded);
     return bytes.size == 1 ? bytes.data[0] != 0 : -1;
 }
 
-static struct slice read_ranges(struct datum array, struct arena *arena)
+static struct slice read_ranges(struct encoded array, struct arena *arena)
 {
     static const int32_t ids[] = {509, 518, 510, 511};
     AUTO(writer_free) struct writer ranges = {0};
-    struct datum_items items = datum_items(array);
-    for (struct datum item; datum_next_item(&items, &item);) {
-        struct datum fields[ARRAY_COUNT(ids)];
-        datum_fields(item, ids, ARRAY_COUNT(ids), fields);
+    struct encoded_items items = encoded_items(array);
+    for (struct encoded item; encoded_next_item(&items, &item);) {
+        struct encoded fields[ARRAY_COUNT(ids)];
+        encoded_fields(item, ids, ARRAY_COUNT(ids), fields);
         manifest_write_range(&ranges, truth_of(fields[0]) != 0, truth_of(fields[1]),
-                             datum_bytes(fields[2]), datum_bytes(fields[3]));
+                             encoded_bytes(fields[2]), encoded_bytes(fields[3]));
     }
     return items.shape != NULL ? arena_copy(arena, writer_slice(&ranges)) : SLICE_NULL;
 }
 
 /* Format 1 has no content and no sequence numbers, which then count as 0. */
-static bool read_manifest(struct datum record, struct arena *arena, struct manifest *manifest)
+static bool read_manifest(struct encoded record, struct arena *arena, struct manifest *manifest)
 {
     enum {
         PATH,
@@ -89,23 +89,23 @@ static bool read_manifest(struct datum record, struct arena *arena, struct manif
     };
     static const int32_t ids[] = {500, 501, 502, 517, 515, 516, 503, 507,
                                   519, 505, 504, 506, 513, 512, 514};
-    struct datum fields[ARRAY_COUNT(ids)];
-    datum_fields(record, ids, ARRAY_COUNT(ids), fields);
+    struct encoded fields[ARRAY_COUNT(ids)];
+    encoded_fields(record, ids, ARRAY_COUNT(ids), fields);
     *manifest = (struct manifest){
-        .uri = arena_copy(arena, datum_bytes(fields[PATH])),
-        .size = datum_number(fields[SIZE], -1),
-        .spec_id = datum_number(fields[SPEC], -1),
-        .content = datum_number(fields[CONTENT], 0),
-        .sequence = datum_number(fields[SEQUENCE], 0),
-        .least_sequence = datum_number(fields[LEAST], 0),
-        .snapshot_id = datum_number(fields[SNAPSHOT], NO_SNAPSHOT),
+        .uri = arena_copy(arena, encoded_bytes(fields[PATH])),
+        .size = encoded_number(fields[SIZE], -1),
+        .spec_id = encoded_number(fields[SPEC], -1),
+        .content = encoded_number(fields[CONTENT], 0),
+        .sequence = encoded_number(fields[SEQUENCE], 0),
+        .least_sequence = encoded_number(fields[LEAST], 0),
+        .snapshot_id = encoded_number(fields[SNAPSHOT], NO_SNAPSHOT),
         .ranges = read_ranges(fields[RANGES], arena),
-        .key_metadata = arena_copy(arena, datum_bytes(fields[KEY])),
+        .key_metadata = arena_copy(arena, encoded_bytes(fields[KEY])),
     };
     bool has_counts = true;
     for (size_t status = 0; status < ENTRY_STATUS_COUNT; status++) {
-        manifest->file_counts[status] = datum_number(fields[FILES + status], -1);
-        manifest->row_counts[status] = datum_number(fields[ROWS + status], -1);
+        manifest->file_counts[status] = encoded_number(fields[FILES + status], -1);
+        manifest->row_counts[status] = encoded_number(fields[ROWS + status], -1);
         has_counts &= (uint64_t)manifest->file_counts[status] <= INT32_MAX &&
                       manifest->row_counts[status] >= 0;
     }
@@ -119,7 +119,7 @@ enum status manifest_list_read(struct fiber *fiber, struct slice file, size_t me
     AUTO(container_free) struct container container = {fiber, memory_max};
     TRY(container_open(&container, file, error));
     for (;;) {
-        struct datum record;
+        struct encoded record;
         struct manifest manifest;
         TRY(container_next(&container, &record, error));
         if (record.shape == NULL)

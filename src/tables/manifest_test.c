@@ -115,7 +115,7 @@ static void expect_rewritten(const char *codec, struct slice block)
     AUTO(writer_free) struct writer file = {0};
     AUTO(writer_free) struct writer result = {0};
     AUTO(container_free) struct container container = {NULL, MIB};
-    struct datum entry;
+    struct encoded entry;
     write_foreign(&file, codec, block);
     assert_int_equal(rewrite(writer_slice(&file), MIB, &result), STATUS_OK);
     assert_non_null(memmem(result.data, result.size, "\"_1_x2Ea\"", 9));

@@ -90,19 +90,19 @@ static struct slice put(struct value_room *room, struct slice bytes)
     return slice_make(memcpy(room->bytes, bytes.data, bytes.size), bytes.size);
 }
 
-bool partition_read_value(struct column_type type, struct datum datum, struct value_room *room,
+bool partition_read_value(struct column_type type, struct encoded encoded, struct value_room *room,
                           struct slice *value)
 {
     *value = SLICE_NULL;
-    if (datum.shape == NULL)
+    if (encoded.shape == NULL)
         return true;
     if (!is_integer(type.kind)) {
-        *value = datum_bytes(datum);
+        *value = encoded_bytes(encoded);
         return !slice_is_null(*value);
     }
-    const int64_t number = datum_number(datum, 0);
+    const int64_t number = encoded_number(encoded, 0);
     *value = put(room, slice_make(&number, size_of(type)));
-    return datum.shape->kind == SHAPE_NUMBER && integer_in(*value) == number;
+    return encoded.shape->kind == SHAPE_NUMBER && integer_in(*value) == number;
 }
 
 /* Gives it the one form that it has in the type. */

@@ -8,7 +8,7 @@
 void partition_write_field(struct writer *schema, const struct partition_field *field);
 
 /* The value may lie in `room`. False where it cannot be of the type, or of one widened to it. */
-MUST_USE bool partition_read_value(struct column_type type, struct datum datum,
+MUST_USE bool partition_read_value(struct column_type type, struct encoded encoded,
                                    struct value_room *room, struct slice *value);
 
 /* Zeroed memory has seen no value. */

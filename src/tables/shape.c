@@ -142,7 +142,7 @@ static void skip_items(struct reader *reader, const struct shape *shape)
             const size_t before = reader->left;
             if (shape->kind == SHAPE_MAP)
                 read_string(reader);
-            datum_read(reader, shape->children.items);
+            encoded_read(reader, shape->children.items);
             /* Items without bytes would be work without bound. */
             if (reader->left == before)
                 reader_fail(reader);
@@ -150,13 +150,13 @@ static void skip_items(struct reader *reader, const struct shape *shape)
     }
 }
 
-struct datum datum_read(struct reader *reader, const struct shape *shape)
+struct encoded encoded_read(struct reader *reader, const struct shape *shape)
 {
     if (shape->kind == SHAPE_UNION) {
         const uint64_t branch = (uint64_t)read_zigzag(reader);
         if (branch >= shape->children.count) {
             reader_fail(reader);
-            return (struct datum){0};
+            return (struct encoded){0};
         }
         shape = &shape->children.items[branch];
     }
@@ -171,10 +171,10 @@ struct datum datum_read(struct reader *reader, const struct shape *shape)
         skip_items(reader, shape);
     else
         VECTOR_FOR_EACH (field, &shape->children)
-            datum_read(reader, field);
+            encoded_read(reader, field);
     if (reader->failed || shape->kind == SHAPE_NULL)
-        return (struct datum){0};
-    return (struct datum){shape, slice_make(start, (size_t)(reader->next - start))};
+        return (struct encoded){0};
+    return (struct encoded){shape, slice_make(start, (size_t)(reader->next - start))};
 }
 // NOLINTEND(misc-no-recursion)
 
@@ -188,54 +188,54 @@ enum status shape_parse(struct fiber *fiber, struct slice schema, struct arena *
     return is_good ? STATUS_OK : FAIL(error, STATUS_CORRUPT, "its Avro schema is not Iceberg's");
 }
 
-static bool is_of_kind(struct datum datum, enum shape_kind kind)
+static bool is_of_kind(struct encoded encoded, enum shape_kind kind)
 {
-    return datum.shape != NULL && datum.shape->kind == kind;
+    return encoded.shape != NULL && encoded.shape->kind == kind;
 }
 
-void datum_fields(struct datum record, const int32_t *ids, size_t count, struct datum *fields)
+void encoded_fields(struct encoded record, const int32_t *ids, size_t count, struct encoded *fields)
 {
     for (size_t number = 0; number < count; number++)
-        fields[number] = (struct datum){0};
+        fields[number] = (struct encoded){0};
     if (!is_of_kind(record, SHAPE_RECORD))
         return;
     struct reader reader = reader_make(record.bytes);
     VECTOR_FOR_EACH (field, &record.shape->children) {
-        const struct datum value = datum_read(&reader, field);
+        const struct encoded value = encoded_read(&reader, field);
         for (size_t number = 0; number < count; number++)
             if (ids[number] == field->id)
                 fields[number] = value;
     }
 }
 
-int64_t datum_number(struct datum datum, int64_t absent)
+int64_t encoded_number(struct encoded encoded, int64_t absent)
 {
-    struct reader reader = reader_make(datum.bytes);
-    return is_of_kind(datum, SHAPE_NUMBER) ? read_zigzag(&reader) : absent;
+    struct reader reader = reader_make(encoded.bytes);
+    return is_of_kind(encoded, SHAPE_NUMBER) ? read_zigzag(&reader) : absent;
 }
 
-struct slice datum_bytes(struct datum datum)
+struct slice encoded_bytes(struct encoded encoded)
 {
-    struct reader reader = reader_make(datum.bytes);
-    if (is_of_kind(datum, SHAPE_FIXED))
-        return datum.bytes;
-    return is_of_kind(datum, SHAPE_BYTES) ? read_string(&reader) : SLICE_NULL;
+    struct reader reader = reader_make(encoded.bytes);
+    if (is_of_kind(encoded, SHAPE_FIXED))
+        return encoded.bytes;
+    return is_of_kind(encoded, SHAPE_BYTES) ? read_string(&reader) : SLICE_NULL;
 }
 
-struct datum_items datum_items(struct datum array)
+struct encoded_items encoded_items(struct encoded array)
 {
     if (!is_of_kind(array, SHAPE_ARRAY))
-        return (struct datum_items){.reader = reader_make(SLICE_NULL)};
-    return (struct datum_items){array.shape->children.items, reader_make(array.bytes)};
+        return (struct encoded_items){.reader = reader_make(SLICE_NULL)};
+    return (struct encoded_items){array.shape->children.items, reader_make(array.bytes)};
 }
 
-bool datum_next_item(struct datum_items *items, struct datum *item)
+bool encoded_next_item(struct encoded_items *items, struct encoded *item)
 {
     if (items->left == 0)
         items->left = read_block_count(&items->reader);
     if (items->left == 0)
         return false;
     items->left--;
-    *item = datum_read(&items->reader, items->shape);
+    *item = encoded_read(&items->reader, items->shape);
     return true;
 }

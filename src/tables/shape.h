@@ -35,24 +35,25 @@ MUST_USE enum status shape_parse(struct fiber *fiber, struct slice schema, struc
 bool shape_equal(const struct shape *a, const struct shape *b);
 
 /* A whole and well-formed value, and never a union. `shape` is NULL for null and for absent. */
-struct datum {
+struct encoded {
     const struct shape *shape;
     struct slice bytes;
 };
 
-struct datum datum_read(struct reader *reader, const struct shape *shape);
+struct encoded encoded_read(struct reader *reader, const struct shape *shape);
 /* Sets `fields` to those with the `ids`. What is no record has none. */
-void datum_fields(struct datum record, const int32_t *ids, size_t count, struct datum *fields);
+void encoded_fields(struct encoded record, const int32_t *ids, size_t count,
+                    struct encoded *fields);
 /* Each gives `absent`, or null, unless the value is of that kind. */
-int64_t datum_number(struct datum datum, int64_t absent);
-struct slice datum_bytes(struct datum datum);
+int64_t encoded_number(struct encoded encoded, int64_t absent);
+struct slice encoded_bytes(struct encoded encoded);
 
 /* Goes through an array. */
-struct datum_items {
+struct encoded_items {
     const struct shape *shape;
     struct reader reader;
     uint64_t left; /* in this block */
 };
 
-struct datum_items datum_items(struct datum array);
-bool datum_next_item(struct datum_items *items, struct datum *item);
+struct encoded_items encoded_items(struct encoded array);
+bool encoded_next_item(struct encoded_items *items, struct encoded *item);
