@@ -422,6 +422,20 @@ paths:
             `ms_since_last_segment_upload` and `ms_since_last_manifest_upload`, by this leader;
             `metadata_update_pending`; and `error`. What there is none of is null.
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/iceberg/status/{topic}:
+    parameters:
+      - {name: topic, in: path, required: true, schema: {type: string}}
+    get:
+      x-permission: observer
+      summary: How far a topic's Iceberg table is, as its partitions' leaders see it.
+      responses:
+        "200":
+          description: >-
+            `topic`, `table`, `dead_letter_table`, `catalog`, `target_lag_ms`; `location`, which is
+            null until a present leader has written; and `partitions`. Each has `partition`;
+            `committed_offset`, below which the table has all; `translation_lag` and `commit_lag`,
+            in offsets; `lag_ms`; and `error`, which says why it has paused.
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/cloud_storage/backups:
     get:
       x-permission: superuser
@@ -789,6 +803,17 @@ components:
               leaderless_count: {type: integer}
               under_replicated_partitions: {$ref: "#/components/schemas/Names"}
               under_replicated_count: {type: integer}
+              lagging_iceberg_topics:
+                type: array
+                description: >-
+                  Topics whose tables have paused, or lag by over twice their target and 10 seconds.
+                items:
+                  type: object
+                  properties:
+                    topic: {type: string}
+                    partition: {type: integer}
+                    lag_ms: {type: integer}
+                    cause: {type: string, nullable: true}
               cloud_storage_errors:
                 type: array
                 description: One for each broker that is up, and whose work with a bucket fails.

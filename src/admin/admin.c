@@ -78,7 +78,7 @@ static void gather_routes(struct admin *admin)
         health_routes,     broker_routes,   config_routes,      feature_routes,
         move_routes,       recovery_routes, partition_routes,   metric_routes,
         connection_routes, bucket_routes,   identity_routes,    user_routes,
-        role_routes,       report_routes,   shadow_link_routes, shadow_switch_routes};
+        role_routes,       report_routes,   shadow_link_routes, shadow_switch_routes, iceberg_routes};
     add_route(admin, &readiness);
     for (size_t number = 0; number < ARRAY_COUNT(families); number++)
         VECTOR_FOR_EACH (route, &families[number])

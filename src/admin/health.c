@@ -1,5 +1,6 @@
 /* What the cluster is, and how it is. */
 #include "src/admin/call.h"
+#include "src/admin/iceberg_tables.h"
 #include "src/catalog/catalog.h"
 
 enum {
@@ -44,6 +45,7 @@ static json_t *list_faulted_shadows(const struct image *image)
 static void get_overview(struct call *call)
 {
     json_t *troubles = describe_bucket_troubles(call);
+    json_t *lagging = list_lagging_tables(call);
     json_t *all = json_array();
     json_t *down = json_array();
     json_t *recovering = json_array();
@@ -76,15 +78,16 @@ static void get_overview(struct call *call)
     note_if(short_count > 0, reasons, json_string("under_replicated_partitions"));
     note_if(controller < 0, reasons, json_string("no_elected_controller"));
     note_if(json_array_size(troubles) > 0, reasons, json_string("cloud_storage_errors"));
+    note_if(json_array_size(lagging) > 0, reasons, json_string("lagging_iceberg_topics"));
     call_reply(call,
-               json_pack("{sb so si so so so so so sI so sI so so}", "is_healthy",
+               json_pack("{sb so si so so so so so sI so sI so so so}", "is_healthy",
                          json_array_size(reasons) == 0, "unhealthy_reasons", reasons,
                          "controller_id", controller, "all_nodes", all, "nodes_down", down,
                          "nodes_in_recovery_mode", recovering, "high_disk_usage_nodes", crowded,
                          "leaderless_partitions", leaderless, "leaderless_count", leaderless_count,
                          "under_replicated_partitions", short_ones, "under_replicated_count",
                          short_count, "cloud_storage_errors", troubles, "faulted_shadow_topics",
-                         list_faulted_shadows(call->image)));
+                         list_faulted_shadows(call->image), "lagging_iceberg_topics", lagging));
 }
 
 static void get_cluster_uuid(struct call *call)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "src/admin/readings.h"
+#include "src/admin/iceberg_tables.h"
 #include "src/admin/shadow_metrics.h"
 #include "src/base/version.h"
 #include "src/cluster/storage_mode.h"
@@ -473,6 +474,7 @@ static void get_metrics(struct call *call)
     describe_partitions(&page, false);
     describe_groups(&page);
     describe_shadowing(call, &page.exposition);
+    describe_tables(call, &page.exposition);
     readings_free(&page.readings);
 }
 

@@ -63,4 +63,5 @@ extern const struct admin_routes report_routes;
 extern const struct admin_routes role_routes;
 extern const struct admin_routes shadow_link_routes;
 extern const struct admin_routes shadow_switch_routes;
+extern const struct admin_routes iceberg_routes;
 extern const struct admin_routes user_routes;

@@ -46,16 +46,6 @@ enum kafka_error call_and_wait(struct fiber *fiber, struct cluster *cluster,
     return waited.call.answer.error;
 }
 
-/* A leader adopts an archive only in a later epoch than any of its records has. */
-static int64_t restored_end(const struct partition *partition)
-{
-    if (partition_awaits_adoption(partition))
-        return -1;
-    const uint64_t term = partition->archive.adopted_term;
-    return term > 1 ? partition_epoch_end(partition, epoch_of_term(term - 1)).offset
-                    : partition_start_offset(partition);
-}
-
 static struct storage_status status_of(const struct catalog *catalog,
                                        const struct partition *partition)
 {
@@ -80,7 +70,7 @@ static struct storage_status status_of(const struct catalog *catalog,
         uploads.lag_ms,
         uploads.ms_since_segment_upload,
         uploads.ms_since_manifest_upload,
-        restored_end(partition),
+        partition_restored_end(partition),
         uploads.has_unpublished_manifest,
     };
     error_set(&status.trouble, "%s", uploads.trouble != NULL ? uploads.trouble : "");

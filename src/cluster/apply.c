@@ -1,4 +1,5 @@
 /* What each committed command does to the image. */
+#include "src/cluster/table_mode.h"
 #include "src/cluster/audit_topic.h"
 #include "src/cluster/draft.h"
 #include "src/cluster/plan.h"
@@ -63,6 +64,7 @@ static enum status change_topic(const struct command *command, struct image *ima
                     SLICE_PRINT(command->name));
     if (command->kind == COMMAND_DELETE_TOPIC) {
         storage_note_deletion(image, old);
+        table_note_deletion(image, old);
         draft_remove_topic(image, old);
         return STATUS_OK;
     }
@@ -247,7 +249,10 @@ static enum status apply_kind(const struct command *command, struct image *image
     case COMMAND_CONFIGURE_CLUSTER:
         return configure_cluster(command, image, error);
     case COMMAND_FINISH_PURGE:
-        storage_finish_purge(image, command->id);
+        purges_remove(&image->purges, command->id);
+        return STATUS_OK;
+    case COMMAND_FINISH_TABLE_DROP:
+        purges_remove(&image->table_drops, command->id);
         return STATUS_OK;
     case COMMAND_FENCE_BUNDLES:
         image->bundle_fence =

@@ -26,6 +26,9 @@ enum leader_service_kind {
     SERVICE_RESTORE_NEWS = 19,
     SERVICE_AUDIT = 20,        /* src/audit */
     SERVICE_REFRESH_KEYS = 21, /* src/admin */
+    /* src/iceberg offers these. */
+    SERVICE_TABLE_DELIVERY = 22,
+    SERVICE_TABLE_STATUS = 23,
     SERVICE_END,
 };
 

@@ -45,6 +45,7 @@ enum command_kind {
      * KAFKA_POLICY_VIOLATION or KAFKA_INVALID_REQUEST, by the status of access_apply. */
     COMMAND_CHANGE_ACCESS = 28,
     COMMAND_CHANGE_SHADOWING = 29, /* shadow_changes */
+    COMMAND_FINISH_TABLE_DROP = 30, /* id: the deleted topic's */
 };
 
 struct setting {

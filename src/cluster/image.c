@@ -55,6 +55,7 @@ void image_release(const struct image *published)
     VECTOR_FREE(&image->configured_groups);
     VECTOR_FREE(&image->retired);
     VECTOR_FREE(&image->purges);
+    VECTOR_FREE(&image->table_drops);
     VECTOR_FOR_EACH (link, &image->links)
         shadow_link_release(*link);
     VECTOR_FREE(&image->links);
@@ -240,6 +241,8 @@ struct image *image_draft(const struct image *image)
         VECTOR_PUSH(&draft->retired, *retired);
     VECTOR_FOR_EACH (purge, &image->purges)
         VECTOR_PUSH(&draft->purges, *purge);
+    VECTOR_FOR_EACH (drop, &image->table_drops)
+        VECTOR_PUSH(&draft->table_drops, *drop);
     VECTOR_FOR_EACH (link, &image->links)
         VECTOR_PUSH(&draft->links, shadow_link_retain(*link));
     for (size_t place = 0; place < image->topics.count; place++) {

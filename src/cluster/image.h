@@ -49,6 +49,12 @@ struct purge {
     char name[TOPIC_NAME_MAX + 1];
 };
 
+struct purges {
+    struct purge *items;
+    size_t count;
+    size_t capacity;
+};
+
 struct broker {
     int32_t id;
     struct uuid directory;
@@ -111,7 +117,8 @@ struct image {
     VECTOR(struct group_assignment) assignments; /* the topics', by group, holding none either */
     VECTOR(struct quota) quotas;                 /* by key */
     VECTOR(struct configured_group) configured_groups; /* by id */
-    VECTOR(struct purge) purges;
+    struct purges purges;
+    struct purges table_drops; /* the same for Iceberg tables */
     VECTOR(struct shadow_link *) links; /* by name */
     const struct access *access;
     bool has_reached_bucket; /* kept for a directory, which a node would otherwise make anew */

@@ -273,6 +273,7 @@ enum kafka_error command_plan(struct plan *plan, struct command *command, struct
     case COMMAND_FINALIZE_UPGRADE:
         return plan_finalization(plan, command, error);
     case COMMAND_FINISH_PURGE:
+    case COMMAND_FINISH_TABLE_DROP:
     case COMMAND_NOTE_BUCKET:
     case COMMAND_CHANGE_SHADOWING:
         return KAFKA_NONE;

@@ -43,7 +43,8 @@ static inline bool command_names_node(const struct command *command, int32_t nod
 /* storage_mode.c. The first three are for a draft. */
 void storage_note_mode(struct image *image, const struct topic *topic);
 void storage_note_deletion(struct image *image, const struct topic *topic);
-void storage_finish_purge(struct image *image, struct uuid topic);
+void purges_add(struct purges *purges, const struct topic *topic);
+void purges_remove(struct purges *purges, struct uuid topic);
 
 /* plan_storage.c: whether a command that turns `before` into `after` uses the bucket soundly. */
 MUST_USE enum status storage_check(const struct command *command, const struct image *before,

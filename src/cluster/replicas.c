@@ -1,4 +1,5 @@
 /* Opens, configures, tidies and deletes a shard's replicas, as the image says. */
+#include "src/cluster/table_mode.h"
 #include "src/cluster/audit_topic.h"
 #include "src/cluster/internal.h"
 #include "src/cluster/storage_mode.h"
@@ -78,6 +79,10 @@ static struct partition_settings settings_of(const struct cluster *cluster,
         .max_disk_percent = (uint64_t)config_integer(
             image->config, PROPERTY_RETENTION_LOCAL_TARGET_CAPACITY_PERCENT),
         .phase = topic->shadow.phase,
+        .has_table = topic_has_table(topic),
+        .waits_for_table = topic_has_table(topic) && tables_are_enabled(image),
+        .backfills = config_boolean(topic->config, TOPIC_ICEBERG_BACKFILL),
+        .image_index = (int64_t)image->index,
     };
 }
 

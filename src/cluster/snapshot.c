@@ -6,7 +6,7 @@
 #include "src/config/endpoint.h"
 
 enum {
-    IMAGE_VERSION = 6
+    IMAGE_VERSION = 7
 };
 
 void broker_encode(const struct broker *broker, struct writer *writer)
@@ -244,23 +244,23 @@ static enum status decode_configured_group(struct reader *reader, struct image *
     return status;
 }
 
-static void encode_purges(const struct image *image, struct writer *writer)
+static void encode_purges(const struct purges *purges, struct writer *writer)
 {
-    write_varint(writer, image->purges.count);
-    VECTOR_FOR_EACH (purge, &image->purges) {
+    write_varint(writer, purges->count);
+    VECTOR_FOR_EACH (purge, purges) {
         write_bytes(writer, SLICE_OF(purge->topic));
         write_bytes(writer, SLICE_OF(purge->archive));
         write_sized(writer, slice_from_string(purge->name));
     }
 }
 
-static void decode_purges(struct reader *reader, struct image *image)
+static void decode_purges(struct reader *reader, struct purges *purges)
 {
     for (size_t count = read_count(reader); count > 0 && !reader->failed; count--) {
         struct purge purge = {read_uuid(reader)};
         purge.archive = read_uuid(reader);
         read_text(reader, purge.name, sizeof purge.name);
-        VECTOR_PUSH(&image->purges, purge);
+        VECTOR_PUSH(purges, purge);
     }
 }
 
@@ -294,7 +294,8 @@ void image_encode(const struct image *image, struct writer *writer)
         write_sized(writer, group->id);
         encode_config(group->config, SCOPE_GROUP, writer);
     }
-    encode_purges(image, writer);
+    encode_purges(&image->purges, writer);
+    encode_purges(&image->table_drops, writer);
     encode_access(image->access, writer);
     write_u8(writer, image->has_reached_bucket);
     write_varint(writer, (uint64_t)image->bundle_fence);
@@ -329,7 +330,8 @@ enum status image_decode(struct reader *reader, struct image *image, struct erro
     }
     for (size_t count = read_count(reader); count > 0 && !reader->failed; count--)
         TRY(decode_configured_group(reader, image, error));
-    decode_purges(reader, image);
+    decode_purges(reader, &image->purges);
+    decode_purges(reader, &image->table_drops);
     TRY(access_apply(NULL, read_sized(reader), &image->access, error));
     image->has_reached_bucket = read_u8(reader);
     image->bundle_fence = (int64_t)(read_varint(reader) % (ARCHIVE_OFFSET_MAX + 1));

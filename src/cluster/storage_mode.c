@@ -68,17 +68,21 @@ void storage_note_mode(struct image *image, const struct topic *topic)
 
 void storage_note_deletion(struct image *image, const struct topic *topic)
 {
-    if (!topic->has_archive || topic_origin(topic) != NULL ||
-        !topic_integer(image, topic, TOPIC_REMOTE_DELETE))
-        return;
-    struct purge purge = {topic->id, topic_archive_id(topic)};
-    (void)snprintf(purge.name, sizeof purge.name, "%.*s", SLICE_PRINT(topic->name));
-    VECTOR_PUSH(&image->purges, purge);
+    if (topic->has_archive && topic_origin(topic) == NULL &&
+        topic_integer(image, topic, TOPIC_REMOTE_DELETE))
+        purges_add(&image->purges, topic);
 }
 
-void storage_finish_purge(struct image *image, struct uuid topic)
+void purges_add(struct purges *purges, const struct topic *topic)
 {
-    for (size_t number = image->purges.count; number-- > 0;)
-        if (uuid_equal(image->purges.items[number].topic, topic))
-            VECTOR_REMOVE(&image->purges, number, 1);
+    struct purge purge = {topic->id, topic_archive_id(topic)};
+    (void)snprintf(purge.name, sizeof purge.name, "%.*s", SLICE_PRINT(topic->name));
+    VECTOR_PUSH(purges, purge);
+}
+
+void purges_remove(struct purges *purges, struct uuid topic)
+{
+    for (size_t number = purges->count; number-- > 0;)
+        if (uuid_equal(purges->items[number].topic, topic))
+            VECTOR_REMOVE(purges, number, 1);
 }

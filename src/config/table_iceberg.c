@@ -108,8 +108,7 @@ const struct property iceberg_properties[PROPERTY_COUNT] = {
             CLUSTER("iceberg_latest_schema_cache_ttl_ms", TYPE_INTEGER),
             DEFAULT(5 * MINUTE_MS),
             RANGE(0, DECADE_MS),
-            .help = "For how long `value_schema_latest` may go on with a schema that is no longer "
-                    "the latest.",
+            .help = "While the registry cannot be read, `value_schema_latest` goes on for so long with the last schema that it saw.",
         },
     [PROPERTY_ICEBERG_TARGET_LAG_MS] =
         {

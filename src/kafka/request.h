@@ -27,6 +27,7 @@ struct services {
     struct audit *audit;
     struct registry *registry;
     struct shadow *shadow;
+    struct iceberg *iceberg;
     struct txn *const *txns; /* of every shard */
 };
 

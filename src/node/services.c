@@ -4,6 +4,7 @@
 #include "src/catalog/catalog.h"
 #include "src/cloudtopics/cloud.h"
 #include "src/groups/groups.h"
+#include "src/iceberg/iceberg.h"
 #include "src/node/internal.h"
 #include "src/schema/registry.h"
 #include "src/security/login.h"
@@ -33,6 +34,7 @@ void services_create(struct fiber *fiber, void *argument)
     services->registry = node->registries[shard->index] =
         registry_create(services->cluster, node->registries);
     services->shadow = shadow_create(services->cluster, services->cloud, services->registry);
+    services->iceberg = iceberg_create(services->cluster, services->registry);
     services->txns = node->txns;
     node->txns[shard->index] = txn_create(services->cluster);
     node->clusters[shard->index] = services->cluster;
@@ -59,6 +61,7 @@ void services_stop(struct fiber *fiber, void *argument)
     groups_stop(fiber, services->groups);
     txn_stop(fiber, node->txns[fiber_shard(fiber)->index]);
     cluster_drain(fiber, services->cluster);
+    iceberg_stop(fiber, services->iceberg);
     shadow_stop(fiber, services->shadow);
     catalog_stop(fiber, services->catalog);
     registry_stop(fiber, services->registry);
@@ -84,6 +87,7 @@ void services_destroy(struct fiber *fiber, void *argument)
 {
     const struct node *node = argument;
     struct services *services = node->services[fiber_shard(fiber)->index];
+    iceberg_destroy(services->iceberg);
     shadow_destroy(services->shadow);
     registry_destroy(services->registry);
     audit_destroy(services->audit);

@@ -25,6 +25,8 @@ static bool is_cleanable(const struct partition *partition, struct log_segment_s
     /* A restore would otherwise miss a key whose later record was not yet uploaded. */
     if (partition_uploads(partition) && segment.end.offset > partition_archive_end(partition))
         return false;
+    if (segment.end.offset > partition_kept_offset(partition))
+        return false;
     return segment.is_finished && segment.end.index <= partition->replica.committed.index &&
            segment.end.offset <= transactions_first_unstable_offset(&partition->transactions) &&
            (min_lag_ms == 0 || now_ms - segment.max_timestamp >= min_lag_ms);

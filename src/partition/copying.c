@@ -95,6 +95,7 @@ void partition_copy_batch(struct partition *partition, struct slice batch,
     const struct batch_header header = batch_header_load(batch.data);
     CHECK(partition_is_in_mode(partition, PHASE_COPYING) &&
           header.leader_epoch < partition_leader_epoch(partition));
+    partition_begin_table(partition);
     uint8_t body[POINTER_SIZE];
     if (pointer != NULL)
         pointer_encode(pointer, body);

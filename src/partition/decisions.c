@@ -7,7 +7,8 @@
  *   ENTRY_ARCHIVE    what lies below it is read from the bucket; a manifest follows (archived.c)
  *   ENTRY_ABORTED    a page of aborted transactions, up to the marker there (transactions.c)
  *   ENTRY_LEAP       the log starts there, which is beyond its end (copy.c)
- *   ENTRY_PHASE      it stands for the phase that begins (copy.c) */
+ *   ENTRY_PHASE      it stands for the phase that begins (copy.c)
+ *   ENTRY_TABLE      the Iceberg table needs nothing below it (table.c) */
 #include "src/partition/internal.h"
 #include "src/reactor/probe.h"
 
@@ -27,6 +28,10 @@ void decisions_note(struct partition *partition, uint8_t kind, uint64_t index, s
         struct decision decision = {index, kind};
         if (archive_decision_read(&fields, &decision))
             VECTOR_PUSH(&partition->decisions, decision);
+    } else if (kind == ENTRY_TABLE) {
+        read_u8(&fields);
+        const int64_t offset = read_zigzag(&fields);
+        VECTOR_PUSH(&partition->decisions, (struct decision){index, kind, offset, read_zigzag(&fields)});
     } else if (kind == ENTRY_LOG_START || kind == ENTRY_COMPACTED || kind == ENTRY_FENCE ||
                kind == ENTRY_LEAP || kind == ENTRY_PHASE) {
         read_u8(&fields);
@@ -44,7 +49,7 @@ void decisions_roll_back(struct partition *partition, uint64_t last_index)
         manifest_release(partition->decisions.items[--partition->decisions.count].manifest);
 }
 
-static uint64_t append(struct partition *partition, enum entry_kind kind, struct slice payload)
+uint64_t decisions_append_payload(struct partition *partition, enum entry_kind kind, struct slice payload)
 {
     const uint64_t index = replica_append_internal(&partition->replica, kind, payload);
     decisions_note(partition, kind, index, payload);
@@ -56,7 +61,7 @@ uint64_t decisions_append(struct partition *partition, enum entry_kind kind, int
     AUTO(writer_free) struct writer payload = {0};
     write_u8(&payload, DECISION_VERSION);
     write_zigzag(&payload, offset);
-    return append(partition, kind, writer_slice(&payload));
+    return decisions_append_payload(partition, kind, writer_slice(&payload));
 }
 
 bool decisions_is_outdated(const struct partition *partition, uint8_t kind, struct slice payload)
@@ -66,6 +71,8 @@ bool decisions_is_outdated(const struct partition *partition, uint8_t kind, stru
     const int64_t offset = read_zigzag(&fields);
     if (kind == ENTRY_LOG_START)
         return offset < partition->start_offset;
+    if (kind == ENTRY_TABLE)
+        return offset < partition->table.offset;
     if (kind == ENTRY_FENCE)
         return offset < partition->archive.committed_fence;
     if (kind == ENTRY_ARCHIVE)
@@ -88,6 +95,12 @@ static void raise_compacted_offset(struct partition *partition, int64_t offset)
                 (struct horizon){offset, shard_wall_time_ms(partition->shard)});
 }
 
+static void raise_table(struct partition_table *table, const struct decision *decision)
+{
+    table->offset = MAX(table->offset, decision->offset);
+    table->image_index = MAX(table->image_index, decision->first_offset);
+}
+
 static void carry_out(struct partition *partition, const struct decision *decision)
 {
     if (decision->kind == ENTRY_LOG_START || decision->kind == ENTRY_LEAP)
@@ -99,6 +112,8 @@ static void carry_out(struct partition *partition, const struct decision *decisi
     else if (decision->kind == ENTRY_FENCE)
         partition->archive.committed_fence =
             MAX(partition->archive.committed_fence, decision->offset);
+    else if (decision->kind == ENTRY_TABLE)
+        raise_table(&partition->table, decision);
     else if (decision->kind == ENTRY_ARCHIVE)
         archive_decision_carry_out(partition, decision);
     else
@@ -119,7 +134,7 @@ static void file_aborted(struct partition *partition)
         return;
     AUTO(writer_free) struct writer payload = {0};
     transactions_write_page(&partition->transactions, MIN(listed, PAGE_COUNT), &payload);
-    append(partition, ENTRY_ABORTED, writer_slice(&payload));
+    decisions_append_payload(partition, ENTRY_ABORTED, writer_slice(&payload));
 }
 
 void decisions_commit(struct partition *partition)

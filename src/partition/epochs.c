@@ -80,3 +80,13 @@ struct epoch_end partition_epoch_end(const struct partition *partition, int32_t 
         end.offset = MIN(end.offset, listed->items[0].offset);
     return (struct epoch_end){end.epoch, MAX(end.offset, partition->start_offset)};
 }
+
+/* A leader adopts an archive only in a later epoch than any of its records has. */
+int64_t partition_restored_end(const struct partition *partition)
+{
+    if (partition_awaits_adoption(partition))
+        return -1;
+    const uint64_t term = partition->archive.adopted_term;
+    return term > 1 ? partition_epoch_end(partition, epoch_of_term(term - 1)).offset
+                    : partition_start_offset(partition);
+}

@@ -48,6 +48,7 @@ enum {
 void decisions_note(struct partition *partition, uint8_t kind, uint64_t index, struct slice front);
 /* For a leader. Gives the index. */
 uint64_t decisions_append(struct partition *partition, enum entry_kind kind, int64_t offset);
+uint64_t decisions_append_payload(struct partition *partition, enum entry_kind kind, struct slice payload);
 void decisions_roll_back(struct partition *partition, uint64_t last_index);
 /* More is committed. */
 void decisions_commit(struct partition *partition);
@@ -92,6 +93,9 @@ void partition_raise_local_start(struct partition *partition, int64_t offset);
 void partition_save_archive(const struct partition *partition, struct writer *state);
 /* Starts over, from nothing for NULL. */
 void partition_restore_archive(struct partition *partition, struct reader *state);
+
+/* table.c: hurries the table to the offset. False when it does not get there in time. */
+MUST_USE bool table_await(struct fiber *fiber, struct partition *partition, int64_t offset);
 
 /* placeholders.c */
 void placeholders_note(struct partition *partition, struct slice placeholder);

@@ -39,6 +39,10 @@ struct partition_settings {
     /* It serves no client until a leader of this term, or a later one, has looked in the bucket. */
     uint64_t adoption_term;
     uint64_t phase;
+    bool has_table;
+    bool waits_for_table;
+    bool backfills;
+    int64_t image_index; /* of the image that gave these settings */
 };
 
 struct partition;
@@ -65,7 +69,7 @@ struct decision {
     uint64_t index;
     uint8_t kind;
     int64_t offset;
-    int64_t first_offset;
+    int64_t first_offset; /* or for an ENTRY_TABLE, its image's index */
     /* For an ENTRY_ARCHIVE. */
     struct manifest *manifest; /* holds a reference */
     uint64_t adopted_term;
@@ -95,6 +99,13 @@ struct partition_archive {
     uint64_t last_bundle; /* for a leader: the shard's number of the last that it has a batch in */
 };
 
+/* What a partition has in its Iceberg table. */
+struct partition_table {
+    int64_t offset;      /* the table needs nothing below it; -1 until it has begun */
+    int64_t image_index; /* the newest of an image in which the log knows the topic had a table */
+    int64_t wanted_offset; /* for a leader: a client waits for the table to reach it */
+};
+
 /* By that time, every replica had compacted what lies below the offset. */
 struct horizon {
     int64_t offset;
@@ -120,6 +131,7 @@ struct partition {
     struct partition_counts counts;
     struct partition_archive archive;
     struct partition_copy copy;
+    struct partition_table table;
 
     /* The rest is this package's. */
     struct replica replica;
@@ -208,6 +220,12 @@ static inline int64_t partition_stable_offset(const struct partition *partition)
 {
     const int64_t unstable = transactions_first_unstable_offset(&partition->transactions);
     return MIN(MAX(unstable, partition->start_offset), partition_high_watermark(partition));
+}
+
+/* Below it, neither an election nor an abort can take a record back. */
+static inline int64_t partition_settled_offset(const struct partition *partition)
+{
+    return MIN(partition->replica.committed.offset, partition_stable_offset(partition));
 }
 
 static inline int64_t partition_end_offset(const struct partition *partition)
@@ -398,9 +416,21 @@ struct epoch_end {
 /* Where `epoch` ends, as OffsetForLeaderEpoch tells it; -1 twice when it is unknown. */
 struct epoch_end partition_epoch_end(const struct partition *partition, int32_t epoch);
 
+/* Where the records that came from an adopted archive end; -1 until it has looked in the bucket. */
+int64_t partition_restored_end(const struct partition *partition);
+
+/* table.c */
+/* For a leader that serves: has the log say where the table begins, unless it does. */
+void partition_begin_table(struct partition *partition);
+/* For the same, once the table has all below `offset`. Call until `table.offset` says so. */
+void partition_advance_table(struct partition *partition, int64_t offset);
+/* Nothing from here on may be deleted or compacted, since the table has yet to get it. */
+int64_t partition_kept_offset(const struct partition *partition);
+
 /* retention.c */
 
-/* Moves the log start up to `offset`, or with -1 to the high watermark, and waits for that. */
+/* Moves the log start up to `offset`, or with -1 to the high watermark, and waits for that. It first
+ * waits, within bounds, for the table to have those records. */
 MUST_USE enum kafka_error partition_delete_records(struct fiber *fiber, struct partition *partition,
                                                    int64_t offset);
 /* Call now and then: rolls an old segment, applies retention, and frees what lies before the

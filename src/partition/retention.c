@@ -38,6 +38,11 @@ enum kafka_error partition_delete_records(struct fiber *fiber, struct partition 
         offset = partition_high_watermark(partition);
     if (offset < 0 || offset > partition_high_watermark(partition))
         return KAFKA_OFFSET_OUT_OF_RANGE;
+    const bool is_released = table_await(fiber, partition, offset);
+    if (!partition_serves(partition))
+        return KAFKA_NOT_LEADER_OR_FOLLOWER;
+    if (!is_released || offset > partition_high_watermark(partition))
+        return KAFKA_REQUEST_TIMED_OUT;
     if (offset <= partition->start_offset)
         return KAFKA_NONE;
     const uint64_t index = partition_append_start(partition, offset);
@@ -143,6 +148,8 @@ static void apply_local_retention(struct partition *partition, int64_t now_ms)
 static bool is_history_spent(const struct partition *partition, int64_t now_ms)
 {
     const struct partition_settings *settings = &partition->settings;
+    if (partition_kept_offset(partition) < partition_archive_end(partition))
+        return false;
     if (settings->retention_size >= 0 &&
         partition_least_unarchived_size(partition) >= (uint64_t)settings->retention_size)
         return true;
@@ -157,7 +164,7 @@ static void apply_retention(struct partition *partition, int64_t now_ms)
 {
     const struct retention retention = {partition->settings.retention_ms,
                                         partition->settings.retention_size,
-                                        partition_high_watermark(partition)};
+                                        MIN(partition_high_watermark(partition), partition_kept_offset(partition))};
     const int64_t start = retained_start(partition, partition->start_offset, retention, now_ms);
     PROBE(partition->shard, start > partition->start_offset, "retention moved the start");
     if (start > partition->start_offset)

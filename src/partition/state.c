@@ -1,15 +1,17 @@
 /* What a partition derives from its log, as checkpoints hold it: a version (1 byte), the start
- * offset, the pending decisions, how far all replicas are compacted, the archive, the producers,
+ * offset, the pending decisions, how far the table is and all replicas are compacted, the archive, the producers,
  * the transactions and, where there is any, what it knows of copying. Entries after the checkpoint
  * are read again. */
 #include "src/partition/internal.h"
 
 enum {
-    STATE_VERSION = 2
+    STATE_VERSION = 3
 };
 
 static void write_marks(const struct partition *partition, struct writer *state)
 {
+    write_zigzag(state, partition->table.offset);
+    write_zigzag(state, partition->table.image_index);
     write_zigzag(state, partition->compacted_offset);
     write_zigzag(state, partition->removable_offset);
     write_varint(state, partition->horizons.count);
@@ -21,6 +23,8 @@ static void write_marks(const struct partition *partition, struct writer *state)
 
 static void read_marks(struct partition *partition, struct reader *state)
 {
+    partition->table.offset = read_zigzag(state);
+    partition->table.image_index = read_zigzag(state);
     partition->compacted_offset = read_zigzag(state);
     partition->removable_offset = read_zigzag(state);
     for (size_t count = read_count(state); count > 0; count--) {
@@ -68,6 +72,7 @@ enum status partition_restore(struct replica *replica, struct slice state, uint6
     decisions_roll_back(partition, 0);
     partition_restore_archive(partition, NULL);
     copy_restore(partition, NULL);
+    partition->table = (struct partition_table){.offset = -1};
     partition->horizons.count = 0;
     partition->compacted_offset = partition->removable_offset = 0;
     producers_free(&partition->producers);

@@ -98,6 +98,7 @@ static enum kafka_error append(struct partition *partition, const uint8_t *heade
                                             first_try->index};
         return KAFKA_NONE;
     }
+    partition_begin_table(partition);
     *appended = store_batch(partition, &header, kind, body);
     if (serial != NO_SERIAL && (header.attributes & BATCH_TRANSACTIONAL))
         producers_record_serial(&partition->producers, &header, serial,

@@ -20,6 +20,7 @@ enum entry_kind {
     ENTRY_PHASE = 12,
     ENTRY_LEAP = 13,
     ENTRY_ABORT_START = 14,
+    ENTRY_TABLE = 15,
 };
 
 static inline bool entry_kind_has_records(uint8_t kind)

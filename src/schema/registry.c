@@ -260,3 +260,8 @@ bool registry_has_room(struct registry_errand *errand, size_t size)
                "The schemas fill their %zu MiB of memory. Delete some for good, or raise --memory.",
                (size_t)(limit / MIB));
 }
+
+struct registry *registry_of_first_shard(const struct registry *registry)
+{
+    return registry->shards[0];
+}

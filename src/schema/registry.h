@@ -50,6 +50,8 @@ void registry_start(struct registry *registry);
 void registry_stop(struct fiber *fiber, struct registry *registry);
 /* No errand is left on any shard. */
 void registry_destroy(struct registry *registry);
+/* For an errand that another shard sends there. */
+struct registry *registry_of_first_shard(const struct registry *registry);
 /* On shard 0: whether it has read the topic to its end once, or found none. */
 bool registry_is_loaded(const struct registry *registry);
 

@@ -209,7 +209,7 @@ bool property_is_never_copied(enum property_id id)
 {
     static const char *const prefixes[] = {
         "redpanda.remote.", "redpanda.storage.", "redpanda.leaders.", "retention.local.",
-        "weir.remote.",     "weir.protected",    "remote.",           "local.retention."};
+        "weir.remote.",     "weir.protected",    "remote.",           "local.retention.", "redpanda.iceberg.", "weir.iceberg."};
     struct slice name = slice_from_string(property_get(id)->name);
     for (size_t number = 0; number < ARRAY_COUNT(prefixes); number++)
         if (text_remove_prefix(&name, prefixes[number]))

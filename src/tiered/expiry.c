@@ -11,7 +11,7 @@ static bool is_spent(const struct partition *partition, const struct part *segme
         segment->max_timestamp != BATCH_NO_TIMESTAMP ? segment->max_timestamp : segment->created_ms;
     if (segment->end_offset <= partition_start_offset(partition))
         return true;
-    if (!partition_knows_retention(partition))
+    if (!partition_knows_retention(partition) || segment->end_offset > partition_kept_offset(partition))
         return false;
     return (settings->retention_size >= 0 && size_after >= (uint64_t)settings->retention_size) ||
            (settings->retention_ms >= 0 &&

@@ -41,18 +41,13 @@ void segment_end(struct steward *steward, struct segment_builder *builder)
     condition_broadcast(&steward->tiered->built);
 }
 
-static int64_t settled_offset(const struct partition *partition)
-{
-    return MIN(partition->replica.committed.offset, partition_stable_offset(partition));
-}
-
 static int64_t end_of_closed_segments(const struct partition *partition)
 {
     const struct log *log = partition->replica.log;
     for (size_t number = log_segment_count(log); number-- > 0;) {
         const struct log_segment_summary segment = log_segment(log, number);
         const bool is_closed = segment.is_finished || number + 1 < log_segment_count(log);
-        if (is_closed && segment.end.offset <= settled_offset(partition))
+        if (is_closed && segment.end.offset <= partition_settled_offset(partition))
             return segment.end.offset;
     }
     return 0;
@@ -108,7 +103,7 @@ int64_t upload_goal(struct steward *steward)
     const bool is_due = now - steward->unarchived_since >= interval_ms * MILLISECOND ||
                         (has_placeholders &&
                          partition_unarchived_size(partition) >= partition->settings.segment_size);
-    const int64_t goal = is_due ? settled_offset(partition) : end_of_closed_segments(partition);
+    const int64_t goal = is_due ? partition_settled_offset(partition) : end_of_closed_segments(partition);
     const int64_t cached_end = has_placeholders ? end_of_cached_share(steward) : INT64_MAX;
     return MIN(goal, cached_end);
 }
@@ -259,7 +254,7 @@ enum status upload_run(struct fiber *fiber, struct steward *steward, struct erro
 {
     const struct partition *partition = steward->partition;
     const int64_t goal = upload_goal(steward);
-    const int64_t settled = settled_offset(partition);
+    const int64_t settled = partition_settled_offset(partition);
     const int64_t began = steward->tiered->shard->now;
     const int64_t compacted_offset = partition->compacted_offset;
     AUTO(manifest_drop) struct manifest *draft = steward_draft(steward);

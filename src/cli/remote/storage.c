@@ -1,4 +1,4 @@
-/* weir cluster storage, and weir topic describe-storage. */
+/* weir cluster storage, and weir topic describe-storage and describe-table. */
 #include <time.h>
 
 #include "src/cli/remote/admin.h"
@@ -68,6 +68,12 @@ static void describe_storage(struct invocation *invocation)
     }
     json_decref(partitions);
     output(invocation, shown);
+}
+
+static void describe_table(struct invocation *invocation)
+{
+    output(invocation, admin_call(invocation, "GET", NULL, "/v1/iceberg/status/%s",
+                                  url_escape(invocation, invocation->operands.items[0])));
 }
 
 static bool is_in_state(const json_t *status, const char *state)
@@ -157,6 +163,7 @@ static void mount(struct invocation *invocation)
 const struct verb storage_verbs[] = {
     {"topic describe-storage", "TOPIC", "Shows what is on disk and in the bucket, and upload lag.",
      "orders", describe_storage},
+    {"topic describe-table", "TOPIC", "Shows where its Iceberg table is, and how far behind.", "orders", describe_table},
     {"cluster storage restore start", "", "Restores a lost cluster from the bucket into this one.",
      "--wait", start_restore,
      FLAGS(WAIT_FLAG, {"cluster-uuid-override", 0, "UUID", "which, where the bucket has several"})},

@@ -1,0 +1,194 @@
+#include "src/iceberg/lane.h"
+
+#include "src/reactor/probe.h"
+
+struct planned_source {
+    struct field_schema key;
+    struct field_schema value;
+    const struct row_plan *plan; /* NULL where the table cannot have its columns */
+    struct slice fault;
+};
+
+void lane_free(struct lane *lane)
+{
+    row_files_destroy(lane->files);
+    target_release(lane->target);
+    arena_free(&lane->arena);
+    VECTOR_FREE(&lane->plans);
+    writer_free(&lane->shipped);
+    writer_free(&lane->keys);
+}
+
+static void take_turn(void *context)
+{
+    fiber_yield_if_due(context);
+}
+
+static struct effort *fresh_effort(struct lane *lane)
+{
+    /* Small records add up to a pause too. */
+    lane->effort = (struct effort){take_turn, lane->chore->fiber, lane->effort.steps % 1024};
+    return &lane->effort;
+}
+
+static enum status upload_one(struct lane *lane)
+{
+    struct chore *chore = lane->chore;
+    const struct feed *feed = lane->feed;
+    const struct table_place *place = &lane->target->place;
+    AUTO(arena_free) struct arena arena = {0};
+    AUTO(chain_free) struct chain contents = {0};
+    struct data_file file;
+    row_files_take(lane->files, fresh_effort(lane), &arena, &contents, &file);
+    const struct slice name = arena_format(
+        &arena, "%s%020lld-%llx-%llx.parquet", folder_of_epoch(feed, feed->epoch).text,
+        (long long)feed->tip.offset, (unsigned long long)feed->chain,
+        (unsigned long long)feed_new_stamp(feed));
+    const struct slice key = arena_format(&arena, "%s%.*s", place->key, SLICE_PRINT(name));
+    if (key.size >= OBJECT_KEY_SIZE)
+        return FAIL(&chore->error, STATUS_TOO_LARGE, "the table's location is too long");
+    write_bytes(&lane->keys, slice_make(key.data, key.size + 1));
+    TRY(bucket_put(chore->fiber, place->bucket, (const char *)key.data, &contents, &chore->error));
+    file.uri = arena_format(&arena, "%s%.*s", place->uri, SLICE_PRINT(name));
+    data_file_write(&lane->shipped, &file);
+    lane->shipped_count++;
+    struct iceberg_counts *counts = &chore->iceberg->counts;
+    counts->rows += lane->kind == TABLE_OF_ROWS ? file.row_count : 0;
+    counts->files += lane->kind == TABLE_OF_ROWS;
+    counts->dead_letter_files += lane->kind == TABLE_OF_DEAD_LETTERS;
+    counts->file_bytes += file.size;
+    return STATUS_OK;
+}
+
+static enum status upload_all(struct lane *lane)
+{
+    while (lane->files != NULL && row_files_count(lane->files) > 0)
+        TRY(upload_one(lane));
+    row_files_destroy(lane->files);
+    lane->files = NULL;
+    return STATUS_OK;
+}
+
+/* Takes the reference. The open files and the plans are of the layout before. */
+static enum status aim_at(struct lane *lane, struct target *target)
+{
+    struct target *old = lane->target;
+    enum status status = STATUS_OK;
+    if (old != NULL && !uuid_equal(old->table, target->table))
+        status = FAIL(&lane->chore->error, STATUS_IO, "its table has just been replaced");
+    else if (old != target)
+        status = upload_all(lane);
+    if (status != STATUS_OK || old == target) {
+        target_release(target);
+        return status;
+    }
+    PROBE(lane->chore->iceberg->shard, old != NULL, "table evolves within a burst");
+    lane->target = target;
+    lane->plans.count = 0;
+    target_release(old);
+    return STATUS_OK;
+}
+
+static bool has_schema(const struct field_mode *mode, const struct field_schema *schema)
+{
+    return mode->coding < CODING_SCHEMA_ID_PREFIX || schema->model != NULL;
+}
+
+/* STATUS_EXISTS where the source's columns cannot be the table's. */
+static enum status fit_table(struct lane *lane, const struct row_source *source,
+                             const struct row_plan **plan)
+{
+    struct chore *chore = lane->chore;
+    struct column columns;
+    if (row_columns(source, fresh_effort(lane), &lane->arena, &columns, &chore->error) != STATUS_OK)
+        return STATUS_EXISTS;
+    struct target *target = NULL;
+    TRY(target_find(chore, lane->feed->outlet, lane->kind, &columns,
+                    has_schema(&source->mode.key, &source->key) &&
+                        has_schema(&source->mode.value, &source->value),
+                    &target));
+    TRY(aim_at(lane, target));
+    return row_plan_make(source, &lane->target->layout, fresh_effort(lane), &lane->arena, plan,
+                         &chore->error) == STATUS_OK
+               ? STATUS_OK
+               : STATUS_EXISTS;
+}
+
+static bool is_same_schema(struct field_schema a, struct field_schema b)
+{
+    return a.model == b.model && a.message == b.message;
+}
+
+/* Where no record names its schema, every record would fail alike: the topic is misconfigured. */
+static bool may_be_blamed(const struct row_source *source)
+{
+    return (source->mode.key.coding == CODING_SCHEMA_ID_PREFIX && source->key.model != NULL) ||
+           (source->mode.value.coding == CODING_SCHEMA_ID_PREFIX && source->value.model != NULL);
+}
+
+static enum status find_plan(struct lane *lane, const struct row_source *source,
+                             const struct planned_source **found)
+{
+    VECTOR_FOR_EACH (planned, &lane->plans) {
+        *found = planned;
+        if (is_same_schema(planned->key, source->key) &&
+            is_same_schema(planned->value, source->value))
+            return STATUS_OK;
+    }
+    struct planned_source planned = {source->key, source->value};
+    const enum status status = fit_table(lane, source, &planned.plan);
+    if (status == STATUS_EXISTS && may_be_blamed(source))
+        planned.fault = arena_copy(&lane->arena, slice_from_string(lane->chore->error.message));
+    else
+        TRY(status);
+    VECTOR_PUSH(&lane->plans, planned);
+    *found = &VECTOR_LAST(&lane->plans);
+    return STATUS_OK;
+}
+
+enum status lane_add(struct lane *lane, const struct row_source *source,
+                     const struct record *record, bool has_append_time, bool *is_row)
+{
+    struct chore *chore = lane->chore;
+    const struct planned_source *planned = NULL;
+    TRY(find_plan(lane, source, &planned));
+    *is_row = slice_is_null(planned->fault);
+    if (!*is_row)
+        return FAIL(&chore->error, STATUS_OK, "%.*s", SLICE_PRINT(planned->fault));
+    if (lane->files == NULL)
+        lane->files = row_files_create(&lane->target->layout, lane->feed->partition->index,
+                                       burst_memory_limit(chore->iceberg->shard));
+    *is_row = row_files_add(lane->files, planned->plan, record, has_append_time,
+                            fresh_effort(lane), &chore->error) == STATUS_OK;
+    return STATUS_OK;
+}
+
+size_t lane_memory(const struct lane *lane)
+{
+    return (lane->files != NULL ? row_files_memory(lane->files) : 0) + lane->arena.used;
+}
+
+size_t lane_file_count(const struct lane *lane)
+{
+    return (lane->files != NULL ? row_files_count(lane->files) : 0) + lane->shipped_count;
+}
+
+enum status lane_ship(struct lane *lane, const struct row_source *source, struct shipment *shipment)
+{
+    const struct planned_source *planned = NULL;
+    if (lane->target == NULL && source != NULL)
+        TRY(find_plan(lane, source, &planned));
+    TRY(upload_all(lane));
+    *shipment = (struct shipment){lane->target != NULL ? lane->target->table : (struct uuid){0},
+                                  lane->shipped_count, writer_slice(&lane->shipped)};
+    return STATUS_OK;
+}
+
+void lane_delete_files(struct lane *lane)
+{
+    struct error ignored;
+    /* With no upload done, the bucket is likely down. */
+    if (lane->shipped_count > 0)
+        (void)!bucket_delete(lane->chore->fiber, lane->target->place.bucket,
+                             writer_slice(&lane->keys), &ignored);
+}
