@@ -41,7 +41,7 @@ def check_types(context: Context) -> None:
 
 
 def check_lint(context: Context) -> None:
-    """clang-tidy, ruff, mypy, shellcheck and go vet"""
+    """clang-tidy, ruff, mypy, shellcheck and go vet; a path or --long widens the analyser"""
     setup("lint", "python")
     if files := context.files(".py"):
         context.check("ruff", VENV / "ruff", "check", "--quiet", *files)
@@ -53,7 +53,7 @@ def check_lint(context: Context) -> None:
         directory = module.parent
         context.check(f"go vet {directory}", GO / "go", "vet", "./...", directory=ROOT / directory)
     if files := context.files(".c"):
-        context.record("clang-tidy", tidy(files))
+        context.record("clang-tidy", tidy(files, context.long or bool(context.paths)))
 
 
 def bazel_test(context: Context, config: str, everything: str) -> None:

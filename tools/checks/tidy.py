@@ -12,6 +12,8 @@ PASSED = CACHE / "clang-tidy"
 QUIET = ["--noshow_progress", "--ui_event_filters=-info"]
 # At its default of 225,000 steps a function, the analyser would take a quarter of the whole run.
 ANALYSER_FLAGS = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000"]
+# Even so it costs ten times what the other checks do, so a short run gives it the newest files.
+ANALYSED_IN_SHORT_RUN = 60
 
 
 def compiler_flags() -> list[str]:
@@ -25,26 +27,45 @@ def compiler_flags() -> list[str]:
     ]
 
 
-def tidy_one(path: Path, flags: list[str], settings: bytes) -> bool:
+def newest_first(paths: list[Path]) -> list[Path]:
+    """By their last change, with what is not committed in front."""
+    listings = [
+        ["diff", "--name-only", "HEAD"],
+        ["ls-files", "--others", "--exclude-standard"],
+        ["log", "--name-only", "--format="],
+    ]
+    ranks: dict[Path, int] = {}
+    for listing in listings:
+        listed = subprocess.run(["git", *listing], cwd=ROOT, capture_output=True, text=True)
+        for name in listed.stdout.split():
+            ranks.setdefault(Path(name), len(ranks))
+    return sorted(paths, key=lambda path: ranks.get(path, 0))
+
+
+def tidy_one(path: Path, flags: list[str], settings: bytes, analyses: bool) -> bool:
     expand: list[str | Path] = ["clang-19", "-E", "-P", "-frewrite-includes", *flags, path]
     expanded = subprocess.run(expand, cwd=ROOT, capture_output=True)
     stamp = PASSED / hashlib.sha256(settings + expanded.stdout).hexdigest()
-    if expanded.returncode == 0 and stamp.exists():
+    light_stamp = stamp.with_suffix(".light")
+    if expanded.returncode == 0 and (stamp.exists() or (light_stamp.exists() and not analyses)):
         return True
-    command: list[str | Path] = ["clang-tidy-19", "--quiet", path, "--", *flags, *ANALYSER_FLAGS]
+    command: list[str | Path] = ["clang-tidy-19", "--quiet", path]
+    command += [] if analyses else ["--checks=-clang-analyzer-*"]
+    command += ["--", *flags, *ANALYSER_FLAGS]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="")
         return False
-    stamp.touch()
+    (stamp if analyses else light_stamp).touch()
     return True
 
 
-def tidy(paths: list[Path]) -> bool:
+def tidy(paths: list[Path], analyses_all: bool) -> bool:
+    analysed = set(paths if analyses_all else newest_first(paths)[:ANALYSED_IN_SHORT_RUN])
     flags = compiler_flags()
     version = output_of("clang-tidy-19", "--version")
     settings = (ROOT / ".clang-tidy").read_bytes() + f"{version}{ANALYSER_FLAGS}".encode()
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda path: tidy_one(path, flags, settings), paths))
+        results = list(pool.map(lambda path: tidy_one(path, flags, settings, path in analysed), paths))
     return all(results)
