@@ -434,7 +434,8 @@ paths:
             `topic`, `table`, `dead_letter_table`, `catalog`, `target_lag_ms`; `location`, which is
             null until a present leader has written; and `partitions`. Each has `partition`;
             `committed_offset`, below which the table has all; `translation_lag` and `commit_lag`,
-            in offsets; `lag_ms`; and `error`, which says why it has paused.
+            in offsets; `lag_ms`; and `error`, which says why it has paused. A topic whose mode is
+            disabled has a null `table`, and no partitions.
         default: {$ref: "#/components/responses/Refusal"}
   /v1/cloud_storage/backups:
     get:

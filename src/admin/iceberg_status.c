@@ -133,8 +133,7 @@ static void get_status(struct call *call)
     if (topic == NULL)
         (void)call_refuse(call, 404, "There is no topic '%s'.", text_excerpt(name).text);
     else if (!topic_has_table(topic))
-        (void)call_refuse(call, 404, "Topic '%.*s' has no table: its redpanda.iceberg.mode is disabled.",
-                          SLICE_PRINT(name));
+        call_reply(call, json_pack("{so sn s[]}", "topic", json_text(name), "table", "partitions"));
     else
         call_reply(call, describe_table(call, topic));
 }
