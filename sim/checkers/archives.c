@@ -173,6 +173,22 @@ static void take_archive_entry(struct archives *archives, struct ledger *ledger,
                 committed->entry.base_offset);
 }
 
+static void take_table_entry(struct ledger *ledger, int64_t offset)
+{
+    const struct table_plan *plan = &ledger->group->partition->topic->table;
+    const bool has_all = plan->backfills || !plan->begins_late;
+    if (!ledger->has_table) {
+        LEDGER_RULE(ledger,
+                    plan->is_wanted &&
+                        (has_all ? offset <= ledger->start : offset == ledger->end) &&
+                        (plan->begins_late || offset == 0),
+                    "begins its table at offset %" PRId64, offset);
+        ledger->has_table = true;
+        ledger->table_start = offset;
+    }
+    ledger->table_offset = MAX(ledger->table_offset, offset);
+}
+
 static void take_entry(struct archives *archives, struct ledger *ledger,
                        const struct proposal *committed)
 {
@@ -187,6 +203,8 @@ static void take_entry(struct archives *archives, struct ledger *ledger,
         ledger->fence = MAX(ledger->fence, parse_decision(committed->payload));
     else if (kind == ENTRY_COMPACTED)
         check_removable_tombstones(ledger, parse_decision(committed->payload));
+    else if (kind == ENTRY_TABLE)
+        take_table_entry(ledger, parse_decision(committed->payload));
     else if (kind == ENTRY_ARCHIVE)
         take_archive_entry(archives, ledger, committed);
 }

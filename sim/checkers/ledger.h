@@ -50,6 +50,10 @@ struct ledger {
     int64_t fence;
     int64_t compacted_end; /* tombstones and markers below it may go */
 
+    bool has_table;
+    int64_t table_start;
+    int64_t table_offset; /* the table is said to have all below it */
+
     enum phase_mode mode;
     int64_t copied_end;
     bool was_compared; /* with its source's, since it began to copy */

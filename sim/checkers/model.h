@@ -134,6 +134,22 @@ enum copy_state {
     COPY_SET_ASIDE,
 };
 
+enum {
+    /* Their ids are 1 and up. Each is a record of `body`, which is bytes, and a field of one byte.
+     */
+    LAKE_SCHEMA_COUNT = 3
+};
+
+/* What a topic asks of its Iceberg table. */
+struct table_plan {
+    bool is_wanted;
+    bool has_schemas;
+    bool begins_late; /* its mode is set after its creation, if at all */
+    bool backfills;
+    bool drops_invalid;
+    bool outlives_topic;
+};
+
 struct model_topic {
     size_t number;
     char name[12];
@@ -149,6 +165,7 @@ struct model_topic {
     struct history settings[SETTING_COUNT];
     struct history modes;
     bool keeps_objects; /* when it is deleted */
+    struct table_plan table;
     /* The topic whose archive it was restored from, or reads; else NULL. */
     const struct model_topic *origin;
     bool is_read_replica;

@@ -99,6 +99,23 @@ static void add_storage_configs(struct client *client, const struct model_topic 
                arena_format(&client->arena, "%s", uuid_format(model_archive_id(topic)).text));
 }
 
+static void add_lake_configs(struct client *client, const struct model_topic *topic,
+                             struct create_topics_request_topic *wanted)
+{
+    const struct table_plan *plan = &topic->table;
+    if (!plan->begins_late)
+        add_config(wanted, "redpanda.iceberg.mode", table_mode_name(topic));
+    add_config(wanted, "weir.iceberg.backfill",
+               slice_from_string(plan->backfills ? "true" : "false"));
+    add_config(wanted, "redpanda.iceberg.delete",
+               slice_from_string(plan->outlives_topic ? "false" : "true"));
+    add_config(wanted, "redpanda.iceberg.invalid.record.action",
+               slice_from_string(plan->drops_invalid ? "drop" : "dlq_table"));
+    add_config(wanted, "redpanda.iceberg.partition.spec", client_draw_spec(client));
+    add_config(wanted, "redpanda.iceberg.target.lag.ms",
+               number_text(client, PICK(&client->random, 1500, 4000, 12000)));
+}
+
 static int32_t draw_replication_factor(struct client *client)
 {
     const int64_t wanted = PICK(&client->random, 1, 2, 3, 3, 3, 3, 4, 5);
@@ -118,7 +135,7 @@ static int try_create(struct client *client, const struct model_topic *topic, in
     wanted->num_partitions = count;
     wanted->replication_factor = (int16_t)topic->replication_factor;
     struct create_topics_request_config *configs =
-        PROTOCOL_ARRAY(&client->arena, &wanted->configs, SETTING_COUNT + 14);
+        PROTOCOL_ARRAY(&client->arena, &wanted->configs, SETTING_COUNT + 20);
     for (size_t setting = 0; setting < SETTING_COUNT; setting++)
         configs[setting] = (struct create_topics_request_config){
             slice_from_string(setting_names[setting]),
@@ -131,6 +148,8 @@ static int try_create(struct client *client, const struct model_topic *topic, in
         add_table_configs(client, wanted);
     if (client->workload->bucket != NULL)
         add_storage_configs(client, topic, wanted);
+    if (topic->table.is_wanted)
+        add_lake_configs(client, topic, wanted);
     struct create_topics_response response;
     if (!client_call(client, node, API_CREATE_TOPICS, 0, &request, &response))
         return NO_ANSWER;
@@ -169,6 +188,7 @@ static struct model_topic *create_topic(struct client *client, struct model_topi
         client_rest(client, 0);
     topic->replication_factor = draw_replication_factor(client);
     draw_storage(client, topic);
+    client_draw_table(client, topic);
     topic->may_cache_writes =
         !is_keyed && client->workload->uses_write_caching && !random_one_in(&client->random, 3);
     topic->has_append_time =
@@ -392,6 +412,7 @@ static bool change_something(struct client *client)
 
 void run_administrator(struct client *client)
 {
+    client_register_lake_schemas(client);
     for (int64_t count = PICK(&client->random, 1, 1, 2, 3) + client->workload->kind->has_heirs;
          count > 0; count--)
         create_topic(client, model_add_topic(client->model));

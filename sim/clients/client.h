@@ -153,6 +153,7 @@ void run_topic_read_back(struct client *client);
 void run_visitor(struct client *client);
 void run_tuner(struct client *client);
 void run_switcher(struct client *client);
+void run_lake_tender(struct client *client);
 void run_mover(struct client *client);
 void run_operator(struct client *client);
 void run_surveyor(struct client *client);
@@ -209,6 +210,15 @@ bool client_finds_descriptor(const struct client *client, const struct model_top
 struct model_topic *client_pick_restorable_topic(struct client *client);
 /* True when the read replica refused the write for good. */
 bool client_try_forbidden_write(struct client *client, const struct model_partition *partition);
+
+/* lake.c */
+void client_register_lake_schemas(struct client *client);
+void client_draw_table(struct client *client, struct model_topic *topic);
+struct slice table_mode_name(const struct model_topic *topic);
+struct slice client_draw_spec(struct client *client);
+/* Mostly a record of a schema with that body, where the topic's table has schemas. */
+struct slice client_frame_value(struct client *client, const struct model_topic *topic,
+                                struct slice body);
 
 /* offsets.c */
 struct member_identity {

@@ -45,8 +45,8 @@ struct producer {
     struct lane lanes[LANES];
 };
 
-static void add_record(struct producer *producer, struct batch_builder *builder, int64_t timestamp,
-                       size_t size)
+static void add_record(struct producer *producer, const struct model_topic *topic,
+                       struct batch_builder *builder, int64_t timestamp, size_t size)
 {
     struct client *client = producer->client;
     const int64_t key = client->workload->next_unique++;
@@ -55,9 +55,10 @@ static void add_record(struct producer *producer, struct batch_builder *builder,
     for (size_t word = 0; word * sizeof *value < size; word += stride)
         value[word] = random_next(&client->random);
     const struct record_header header = {SLICE_LITERAL("from"), slice_from_string(client->name)};
-    batch_builder_add_with_headers(builder, timestamp, SLICE_OF(key),
-                                   size > 0 ? slice_make(value, size) : SLICE_NULL, &header,
-                                   random_below(&client->random, 2));
+    batch_builder_add_with_headers(
+        builder, timestamp, SLICE_OF(key),
+        client_frame_value(client, topic, size > 0 ? slice_make(value, size) : SLICE_NULL), &header,
+        random_below(&client->random, 2));
 }
 
 /* The most that one request could hold of the batches that are pending. */
@@ -118,7 +119,8 @@ static void add_batch(struct producer *producer, struct lane *lane)
     for (int32_t record = 0; record < count; record++) {
         timestamps[record] = shard_wall_time_ms(fiber_shard(client->fiber)) +
                              random_between(&client->random, -200, 50);
-        add_record(producer, &builder, timestamps[record], size / (size_t)count);
+        add_record(producer, lane->partition->topic, &builder, timestamps[record],
+                   size / (size_t)count);
     }
     struct pending_batch pending = {0};
     batch_builder_finish(&builder, &pending.bytes);

@@ -17,7 +17,10 @@ static void add_record(struct client *client, struct batch_builder *builder, uin
     const struct slice value = {arena_allocate(&client->arena, size + 1), size};
     const struct record_header header = {SLICE_LITERAL("change"), SLICE_OF(change)};
     batch_builder_add_with_headers(builder, shard_wall_time_ms(fiber_shard(client->fiber)),
-                                   SLICE_OF(key), is_tombstone ? SLICE_NULL : value, &header, 1);
+                                   SLICE_OF(key),
+                                   client_frame_value(client, client->workload->table.topic,
+                                                      is_tombstone ? SLICE_NULL : value),
+                                   &header, 1);
 }
 
 struct keyed_batch writer_make_batch(struct table_writer *writer, struct table_change *change)

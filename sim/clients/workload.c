@@ -1,6 +1,7 @@
 /* Which clients each workload has. */
 #include "sim/clients/client.h"
 
+#define LOCAL (1U << MODE_LOCAL)
 #define TIERED (1U << MODE_TIERED)
 #define CLOUD (1U << MODE_CLOUD)
 #define ALL_MODES ((1U << MODE_COUNT) - 1)
@@ -51,6 +52,10 @@ const struct workload_kind workload_kinds[] = {
      .has_transactions = true, .standby = &local_standby},
     {"shadow-bucket", "retention and transactions, copied to tiered or cloud topics",
      .has_retention = true, .has_transactions = true, .standby = &bucket_standby},
+    {"iceberg", "retention and moves, on topics that are Iceberg tables too", .has_records = true,
+     .has_retention = true, .has_moves = true, .modes = LOCAL | TIERED | CLOUD, .has_lake = true},
+    {"iceberg-transactions", "transactions and compaction, on such topics",
+     .has_transactions = true, .modes = LOCAL | TIERED | CLOUD, .has_lake = true},
     {0},
 };
 
@@ -81,6 +86,7 @@ const char *const operation_names[OPERATION_COUNT] = {
     [OPERATION_FAILOVER] = "failovers",
     [OPERATION_PROMOTION] = "promotions",
     [OPERATION_DISCARD] = "discarded tails",
+    [OPERATION_TABLE_CHANGE] = "changes to tables",
 };
 
 void client_count(struct client *client, enum operation operation)
@@ -247,6 +253,8 @@ void workload_start(struct workload *workload)
         add_client(workload, "operator", run_operator, 0);
     if (workload->kind->has_mode_changes)
         add_client(workload, "switcher", run_switcher, 0);
+    if (workload->kind->has_lake)
+        add_client(workload, "lake-tender", run_lake_tender, 0);
     if (workload->kind->has_records)
         add_record_clients(workload, random);
     if (workload->kind->has_groups)

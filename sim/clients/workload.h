@@ -42,6 +42,7 @@ struct workload_kind {
     bool has_heirs; /* topics that are restored, and read replicas */
     bool has_security;
     bool has_schemas;
+    bool has_lake;                       /* topics are Iceberg tables too */
     const struct workload_kind *standby; /* of a second cluster, or NULL */
 };
 
@@ -75,6 +76,7 @@ enum operation {
     OPERATION_FAILOVER,
     OPERATION_PROMOTION,
     OPERATION_DISCARD,
+    OPERATION_TABLE_CHANGE,
     OPERATION_COUNT,
 };
 
@@ -140,6 +142,8 @@ struct workload {
     size_t client_count; /* ever started */
     size_t writer_count; /* of those running, the ones that consumers must outlast */
     bool has_topics;
+    bool lake_has_schemas;
+    bool lake_has_rest_catalog;
     bool uses_zstd;
     bool uses_write_caching;
     int64_t steps_per_producer;
