@@ -1,4 +1,5 @@
-/* One commit to a topic's table: the files of the deliveries that follow its marks, and new marks. */
+/* One commit to a topic's table: the files of the deliveries that follow its marks, and new marks.
+ */
 #include "src/cluster/storage_mode.h"
 #include "src/iceberg/keeper.h"
 #include "src/reactor/probe.h"
@@ -39,6 +40,8 @@ static enum status load(struct chore *chore, enum table_kind kind, struct table 
 {
     const enum status status = table_load(chore->fiber, chore->iceberg->tables,
                                           chore_table_name(chore, kind).text, table, &chore->error);
+    if (status == STATUS_OK && table_is_closed(*table))
+        table_drop_reference(table);
     return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }
 

@@ -1,6 +1,6 @@
-/* A debt is SERIAL-NUMBER, and names the object metadata/weir-DEBT.dead-letters in the table of rows:
- * a version (1 byte), a shipment, and their CRC-32C (4). The dead-letter table has the last serial
- * that it got from that table in its property weir.paid.TABLE_ID. */
+/* A debt is SERIAL-NUMBER, and names the object metadata/weir-DEBT.dead-letters in the table of
+ * rows: a version (1 byte), a shipment, and their CRC-32C (4). The dead-letter table has the last
+ * serial that it got from that table in its property weir.paid.TABLE_ID. */
 #include "src/base/crc32c.h"
 #include "src/config/text.h"
 #include "src/iceberg/keeper.h"
@@ -56,12 +56,13 @@ static enum status commit_debt(struct chore *chore, const struct table *creditor
     AUTO(file_list_free) struct file_list list = {0};
     TRY(read_debt(bytes, &shipment, &list, &chore->error));
     AUTO(table_drop_reference) struct table *table = NULL;
-    const enum status status = table_load(chore->fiber, tables,
-                                          chore_table_name(chore, TABLE_OF_DEAD_LETTERS).text,
-                                          &table, &chore->error);
+    const enum status status =
+        table_load(chore->fiber, tables, chore_table_name(chore, TABLE_OF_DEAD_LETTERS).text,
+                   &table, &chore->error);
     /* The files have gone with the table that they were written for. */
     if (status == STATUS_NOT_FOUND ||
-        (status == STATUS_OK && !uuid_equal(table_id(table), shipment.table)))
+        (status == STATUS_OK &&
+         (table_is_closed(table) || !uuid_equal(table_id(table), shipment.table))))
         return STATUS_OK;
     TRY(status);
     const struct uuid_text owner = uuid_format(chore->topic->id);

@@ -24,10 +24,10 @@ static void take_turn(void *context)
     fiber_yield_if_due(context);
 }
 
-static struct effort *fresh_effort(struct lane *lane)
+static struct effort *effort_of(struct lane *lane)
 {
-    /* Small records add up to a pause too. */
-    lane->effort = (struct effort){take_turn, lane->chore->fiber, lane->effort.steps % 1024};
+    lane->effort.pause = take_turn;
+    lane->effort.context = lane->chore->fiber;
     return &lane->effort;
 }
 
@@ -39,11 +39,11 @@ static enum status upload_one(struct lane *lane)
     AUTO(arena_free) struct arena arena = {0};
     AUTO(chain_free) struct chain contents = {0};
     struct data_file file;
-    row_files_take(lane->files, fresh_effort(lane), &arena, &contents, &file);
-    const struct slice name = arena_format(
-        &arena, "%s%020lld-%llx-%llx.parquet", folder_of_epoch(feed, feed->epoch).text,
-        (long long)feed->tip.offset, (unsigned long long)feed->chain,
-        (unsigned long long)feed_new_stamp(feed));
+    row_files_take(lane->files, effort_of(lane), &arena, &contents, &file);
+    const struct slice name =
+        arena_format(&arena, "%s%020lld-%llx-%llx.parquet", folder_of_epoch(feed, feed->epoch).text,
+                     (long long)feed->tip.offset, (unsigned long long)feed->chain,
+                     (unsigned long long)feed_new_stamp(feed));
     const struct slice key = arena_format(&arena, "%s%.*s", place->key, SLICE_PRINT(name));
     if (key.size >= OBJECT_KEY_SIZE)
         return FAIL(&chore->error, STATUS_TOO_LARGE, "the table's location is too long");
@@ -100,7 +100,7 @@ static enum status fit_table(struct lane *lane, const struct row_source *source,
 {
     struct chore *chore = lane->chore;
     struct column columns;
-    if (row_columns(source, fresh_effort(lane), &lane->arena, &columns, &chore->error) != STATUS_OK)
+    if (row_columns(source, effort_of(lane), &lane->arena, &columns, &chore->error) != STATUS_OK)
         return STATUS_EXISTS;
     struct target *target = NULL;
     TRY(target_find(chore, lane->feed->outlet, lane->kind, &columns,
@@ -108,7 +108,7 @@ static enum status fit_table(struct lane *lane, const struct row_source *source,
                         has_schema(&source->mode.value, &source->value),
                     &target));
     TRY(aim_at(lane, target));
-    return row_plan_make(source, &lane->target->layout, fresh_effort(lane), &lane->arena, plan,
+    return row_plan_make(source, &lane->target->layout, effort_of(lane), &lane->arena, plan,
                          &chore->error) == STATUS_OK
                ? STATUS_OK
                : STATUS_EXISTS;
@@ -158,8 +158,8 @@ enum status lane_add(struct lane *lane, const struct row_source *source,
     if (lane->files == NULL)
         lane->files = row_files_create(&lane->target->layout, lane->feed->partition->index,
                                        burst_memory_limit(chore->iceberg->shard));
-    *is_row = row_files_add(lane->files, planned->plan, record, has_append_time,
-                            fresh_effort(lane), &chore->error) == STATUS_OK;
+    *is_row = row_files_add(lane->files, planned->plan, record, has_append_time, effort_of(lane),
+                            &chore->error) == STATUS_OK;
     return STATUS_OK;
 }
 

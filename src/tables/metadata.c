@@ -236,3 +236,8 @@ void table_change_remove_snapshot(struct table_change *change, int64_t snapshot_
 {
     UPDATE(change, "remove-snapshots", "s[I]", "snapshot-ids", (json_int_t)snapshot_id);
 }
+
+bool table_has_snapshot(const struct table *table)
+{
+    return table->snapshots.count > 0;
+}
