@@ -197,9 +197,9 @@ static void report(struct chore *chore, struct feed *feed)
                            feed->pending.count >= PENDING_MAX / 2 || !has_room(feed);
     AUTO(writer_free) struct writer body = {0};
     AUTO(writer_free) struct writer detail = {0};
-    report_write(&body, &(struct report){feed->partition->index, feed->epoch, is_urgent,
-                                         feed->is_held ? SLICE_NULL
-                                                       : writer_slice(&feed->deliveries)});
+    report_write(&body,
+                 &(struct report){feed->partition->index, feed->epoch, is_urgent,
+                                  feed->is_held ? SLICE_NULL : writer_slice(&feed->deliveries)});
     const struct assignment *first = chore->topic->assignments[0];
     struct leader_call call = {SERVICE_TABLE_DELIVERY, writer_slice(&body), .detail = &detail};
     cluster_call_and_wait(chore->fiber, cluster, first, cluster_leader(cluster, first).node, &call);
@@ -256,6 +256,6 @@ void feed_work(struct fiber *fiber, void *argument)
     if (!feed->has_swept && feed->chain != 0 && feed->landed.stamp != feed->root.stamp &&
         !feed->is_dismissed) {
         feed->has_swept = true;
-        sweeping_run(&chore, feed);
+        orphans_delete(&chore, feed);
     }
 }

@@ -162,8 +162,8 @@ void target_release(struct target *target);
 /* Where one leader's files go: the end of a key or a URI. */
 struct object_key folder_of_epoch(const struct feed *feed, int32_t epoch);
 
-/* sweeping.c: deletes the files that were written for the chain's offsets before it was. */
-void sweeping_run(struct chore *chore, const struct feed *feed);
+/* orphans.c: deletes the files that were written for the chain's offsets before it was. */
+void orphans_delete(struct chore *chore, const struct feed *feed);
 
 /* keeper.c */
 /* For the feed of partition 0, which it lasts as long as. It begins by paying what is owed. */

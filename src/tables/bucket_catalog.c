@@ -224,7 +224,7 @@ static enum status parse_table(struct folder *folder, int64_t number, struct sli
                                struct table **table)
 {
     struct table_call *call = folder->call;
-    AUTO(json_drop) json_t *metadata = document_parse(call->fiber, text, &call->error);
+    AUTO(json_drop) json_t *metadata = document_read(call->fiber, text, &call->error);
     if (metadata == NULL) {
         error_prefix(&call->error, "version %lld of its metadata", (long long)number);
         return STATUS_CORRUPT;

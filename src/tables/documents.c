@@ -7,7 +7,7 @@ static void pause_parsing(void *fiber)
     pace(fiber);
 }
 
-json_t *document_parse(struct fiber *fiber, struct slice text, struct error *error)
+json_t *document_read(struct fiber *fiber, struct slice text, struct error *error)
 {
     return json_parse_pausing(text, JSON_ALLOW_NUL, pause_parsing, fiber, error);
 }

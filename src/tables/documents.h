@@ -10,7 +10,7 @@ static inline void pace(struct fiber *fiber)
         fiber_yield_if_due(fiber);
 }
 
-json_t *document_parse(struct fiber *fiber, struct slice text, struct error *error);
+json_t *document_read(struct fiber *fiber, struct slice text, struct error *error);
 /* Appends it, without spaces. */
 void document_write(struct fiber *fiber, const json_t *value, struct writer *text);
 

@@ -98,7 +98,7 @@ static struct slice slice_of_room(struct io_room room)
 /* A parser's message may quote the reply, which may hold credentials. */
 static json_t *parse_reply(const struct attempt *attempt)
 {
-    return document_parse(attempt->call->fiber, slice_of_room(attempt->http.body), NULL);
+    return document_read(attempt->call->fiber, slice_of_room(attempt->http.body), NULL);
 }
 
 static enum status report(const struct attempt *attempt, enum status status, const char *cause)

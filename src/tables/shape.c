@@ -181,7 +181,7 @@ struct encoded encoded_read(struct reader *reader, const struct shape *shape)
 enum status shape_parse(struct fiber *fiber, struct slice schema, struct arena *arena,
                         struct shape *shape, struct error *error)
 {
-    AUTO(json_drop) json_t *json = document_parse(fiber, schema, NULL);
+    AUTO(json_drop) json_t *json = document_read(fiber, schema, NULL);
     struct shape_parser parser = {arena};
     const bool is_good = parse(&parser, json, 0, shape) && shape->kind == SHAPE_RECORD;
     VECTOR_FREE(&parser.names);

@@ -1,5 +1,5 @@
-/* Deletes files that earlier leaders wrote and that never landed. It runs once the first delivery of
- * a chain has, which proves that nothing else ever will from the chain's root on. */
+/* Deletes files that earlier leaders wrote and that never landed. It runs once the first delivery
+ * of a chain has, which proves that nothing else ever will from the chain's root on. */
 #include <stdio.h>
 
 #include "src/config/text.h"
@@ -55,7 +55,7 @@ static enum status sweep_epochs(struct chore *chore, const struct feed *feed,
     return STATUS_OK;
 }
 
-void sweeping_run(struct chore *chore, const struct feed *feed)
+void orphans_delete(struct chore *chore, const struct feed *feed)
 {
     for (size_t kind = 0; kind < TABLE_KIND_COUNT; kind++) {
         struct target *target = feed->outlet->targets[kind];
