@@ -176,9 +176,13 @@ static void harm_network(struct faults *faults, struct simulated_node *node, enu
 static void harm_bucket(struct faults *faults, const struct simulated_node *node, enum fault fault)
 {
     const enum outage_kind kind = random_below(random_of(faults), OUTAGE_KIND_COUNT);
-    s3_begin_outage(faults->bucket,
-                    (struct outage){fault == FAULT_BUCKET_CUT_OFF ? node->machine : NULL, kind,
-                                    sim_now(world_of(faults)) + draw_duration(faults)});
+    const struct outage outage = {fault == FAULT_BUCKET_CUT_OFF ? node->machine : NULL, kind,
+                                  sim_now(world_of(faults)) + draw_duration(faults)};
+    struct sim_catalog *catalog = faults->workload->catalog;
+    if (catalog != NULL && catalog->is_rest && random_one_in(random_of(faults), 2))
+        sim_catalog_begin_outage(catalog, outage);
+    else
+        s3_begin_outage(faults->bucket, outage);
 }
 
 static void black_out(struct faults *faults, struct simulated_node *node)
@@ -411,6 +415,15 @@ static void enable_some(struct faults *faults)
         faults->enabled[fault] &= node_count > (fault == FAULT_BRIDGE ? 2 : 1);
 }
 
+/* A broker refuses to keep a catalog in a store that ignores conditions. */
+static void start_catalog(struct faults *faults, bool has_faults)
+{
+    struct sim_catalog *catalog = faults->workload->catalog;
+    if (!catalog->is_rest && faults->bucket->conditions == CONDITIONS_IGNORED)
+        faults->bucket->conditions = CONDITIONS_HONOURED;
+    sim_catalog_start(catalog, faults->bucket, has_faults);
+}
+
 void faults_start(struct faults *faults)
 {
     struct random *random = random_of(faults);
@@ -422,6 +435,8 @@ void faults_start(struct faults *faults)
     const bool has_faults = !random_one_in(random, 20);
     if (faults->bucket != NULL)
         s3_start(faults->bucket, world_of(faults), has_faults);
+    if (faults->workload->catalog != NULL)
+        start_catalog(faults, has_faults);
     if (!has_faults)
         return;
     enable_some(faults);
@@ -457,6 +472,8 @@ void faults_heal(struct faults *faults)
     faults->workload->is_healed = faults->nodes->restarts_promptly = true;
     if (faults->bucket != NULL)
         s3_heal(faults->bucket);
+    if (faults->workload->catalog != NULL)
+        sim_catalog_heal(faults->workload->catalog);
     for (size_t number = 0; number < CLIENT_MACHINE_COUNT; number++)
         links_mend(faults->nodes, faults->workload->machines[number]);
     MEMBER_FOR_EACH (node, faults->nodes) {

@@ -93,7 +93,7 @@ void run_seed(struct run_options options, struct run_result *result)
                                               .trace = options.trace,
                                               .fault_sites = true,
                                               .trace_omits_io = !options.traces_io});
-    struct site sites[2] = {0};
+    struct site *sites = NEW_ARRAY(struct site, 2);
     const size_t count = kind->standby != NULL ? 2 : 1;
     for (size_t number = 0; number < count; number++)
         site_init(&sites[number], world, number == 0 ? kind : kind->standby);
@@ -108,6 +108,7 @@ void run_seed(struct run_options options, struct run_result *result)
         add_counts(result->faults, site->faults.counts, FAULT_COUNT);
         site_free(site);
     }
+    memory_free(sites);
     result->processor_time = (int64_t)clock() * (SECOND / CLOCKS_PER_SEC);
 }
 

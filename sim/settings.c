@@ -131,6 +131,21 @@ static void draw_archive_settings(struct config *config, struct random *random, 
                PICK(random, 500, 2000, 6000));
 }
 
+static void draw_lake_settings(struct config *config, struct workload *workload)
+{
+    struct random *random = sim_random(workload->model->world);
+    workload->lake_has_schemas = !random_one_in(random, 3);
+    set(config, PROPERTY_ICEBERG_ENABLED, "true");
+    set_number(config, PROPERTY_ICEBERG_CATALOG_COMMIT_INTERVAL_MS, PICK(random, 50, 60000));
+    set_number(config, PROPERTY_WEIR_ICEBERG_SNAPSHOTS_MAX, PICK(random, 2, 5, 20));
+    set_number(config, PROPERTY_WEIR_ICEBERG_SNAPSHOT_RETENTION_MS,
+               PICK(random, 0, 5000, 86400000));
+    for (const struct catalog_setting *setting = sim_catalog_settings(workload->catalog);
+         setting->name != NULL; setting++)
+        set(config, property_find(SCOPE_CLUSTER, slice_from_string(setting->name)), "%s",
+            setting->value);
+}
+
 /* The usual clients do not log in, and may do everything. */
 static void draw_security_settings(struct config *config, struct random *random)
 {
@@ -226,7 +241,9 @@ struct shape draw_shape(struct workload *workload)
         draw_standby_settings(shape.config, workload);
     if (workload->kind->has_security)
         draw_security_settings(shape.config, random);
-    if (workload->kind->has_schemas)
+    if (workload->kind->has_lake)
+        draw_lake_settings(shape.config, workload);
+    if (workload->kind->has_schemas || workload->lake_has_schemas)
         set(shape.config, PROPERTY_SCHEMA_REGISTRY_API, "0.0.0.0:%d", REGISTRY_PORT);
     workload->model->may_finalize = !random_one_in(random, 4);
     set(shape.config, PROPERTY_FEATURES_AUTO_FINALIZATION,

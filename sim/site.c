@@ -16,6 +16,7 @@ void site_run_for(struct site *site, int64_t duration)
     const int64_t deadline = sim_now(site->world) + duration;
     while (sim_step_before(site->world, deadline)) {
         nodes_watch(&site->nodes);
+        lake_watch(&site->lake);
         if (site->peer != NULL)
             nodes_watch(&site->peer->nodes);
     }
@@ -65,7 +66,7 @@ static enum status has_converged(struct site *site, struct error *error)
 
 static enum status late_writes_have_landed(struct site *site, struct error *error)
 {
-    return s3_has_stragglers(&site->bucket)
+    return s3_has_stragglers(&site->bucket) || sim_catalog_has_stragglers(&site->catalog)
                ? FAIL(error, STATUS_INVALID, "writes that were given up keep coming")
                : STATUS_OK;
 }
@@ -74,6 +75,11 @@ static enum status bucket_is_tidy(struct site *site, struct error *error)
 {
     TRY(late_writes_have_landed(site, error));
     return check_archives_at_rest(&site->archives, error);
+}
+
+static enum status tables_have_caught_up(struct site *site, struct error *error)
+{
+    return check_lake_at_rest(&site->lake, error);
 }
 
 static enum status replicas_are_sound(struct site *site, struct error *error)
@@ -130,6 +136,11 @@ void site_start(struct site *site)
         archives_start(&site->archives, &site->nodes.consensus,
                        has_bucket ? &site->bucket.objects : NULL);
     }
+    if (site->workload.kind->has_lake) {
+        sim_catalog_init(&site->catalog, site->world, random_one_in(sim_random(site->world), 2));
+        site->lake.model = site->nodes.model;
+        site->workload.catalog = site->lake.catalog = &site->catalog;
+    }
     nodes_start(&site->nodes, &site->workload);
     faults_start(&site->faults);
     workload_start(&site->workload);
@@ -139,8 +150,10 @@ void site_free(struct site *site)
 {
     audit_free(&site->audit);
     archives_free(&site->archives);
+    lake_free(&site->lake);
+    sim_catalog_free(&site->catalog);
     s3_free(&site->bucket);
-    table_free(&site->workload.table);
+    table_forget(&site->workload.table);
     rights_free(&site->workload.rights);
     schemas_free(&site->workload.schemas);
     faults_free(&site->faults);
@@ -233,6 +246,8 @@ void site_converge(struct site *site)
     site_await(site, "waiting for late writes", late_writes_have_landed);
     workload_tune(&site->workload);
     site_await_clients(site, "raising the rates");
+    if (site->workload.catalog != NULL)
+        site_await(site, "filling the tables", tables_have_caught_up);
     if (site->workload.bucket != NULL)
         await_tidy_bucket(site);
     site_await(site, "converging", has_converged);

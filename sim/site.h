@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/audit.h"
+#include "sim/checkers/lake.h"
 #include "sim/outcasts.h"
 
 struct site {
@@ -14,6 +15,8 @@ struct site {
     struct audit audit;
     struct s3 bucket;
     struct archives archives;
+    struct sim_catalog catalog;
+    struct lake lake;
     int64_t dropped_count;
 };
 

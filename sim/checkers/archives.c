@@ -185,6 +185,7 @@ static void take_table_entry(struct ledger *ledger, int64_t offset)
                     "begins its table at offset %" PRId64, offset);
         ledger->has_table = true;
         ledger->table_start = offset;
+        ledger->table_duty_start = MAX(offset, ledger->start);
     }
     ledger->table_offset = MAX(ledger->table_offset, offset);
 }
@@ -222,6 +223,9 @@ static void check_trimming(const struct ledger *ledger, int32_t node,
 
 void archives_observe(struct archives *archives, int32_t node, const struct cluster *cluster)
 {
+    const struct topic *schemas = image_find_topic(cluster->image, SLICE_LITERAL(SCHEMAS_TOPIC));
+    if (schemas != NULL)
+        archives->schemas_topic = schemas->id;
     for (const struct partition *partition = cluster_next_partition(cluster, NULL);
          partition != NULL; partition = cluster_next_partition(cluster, partition)) {
         struct ledger *ledger = archives_ledger(archives, partition->group);

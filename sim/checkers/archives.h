@@ -38,6 +38,7 @@ struct archives {
     struct objects *objects;
     VECTOR(struct ledger *) ledgers; /* by group; may be NULL */
     VECTOR(struct watched_archive *) items;
+    struct uuid schemas_topic;
 };
 
 /* archives.c */

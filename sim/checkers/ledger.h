@@ -52,6 +52,8 @@ struct ledger {
 
     bool has_table;
     int64_t table_start;
+    /* A deletion that was under way as a backfill began may take what lies between the two. */
+    int64_t table_duty_start;
     int64_t table_offset; /* the table is said to have all below it */
 
     enum phase_mode mode;

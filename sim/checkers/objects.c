@@ -1,6 +1,7 @@
 /* The rules for objects: none changes, none goes while it is live, and none stays for no reason. */
 #include <inttypes.h>
 
+#include "sim/catalog/catalog.h"
 #include "sim/checkers/archives.h"
 
 static struct archives *archives_of(struct object_watcher *watcher)
@@ -15,10 +16,21 @@ struct object_note *note_of(const struct archives *archives, struct stored_objec
     return object->note;
 }
 
+/* The registry's topic uploads too, but is no client's and has no ledger. */
+static struct parsed_key watched_key(const struct archives *archives,
+                                     const struct stored_object *object)
+{
+    const struct parsed_key key = parse_key(object->key);
+    return key.kind != KEY_BUNDLE && uuid_equal(key.archive.id, archives->schemas_topic)
+               ? (struct parsed_key){KEY_OTHER}
+               : key;
+}
+
 static struct watched_archive *archive_of(const struct archives *archives,
                                           const struct stored_object *object)
 {
-    struct watched_archive *archive = archives_find(archives, parse_key(object->key).archive);
+    struct watched_archive *archive =
+        archives_find(archives, watched_key(archives, object).archive);
     REQUIRE(archives->model, archive != NULL, "%s belongs to no partition", object->key.data);
     return archive;
 }
@@ -26,15 +38,18 @@ static struct watched_archive *archive_of(const struct archives *archives,
 static void check_unchanged(struct object_watcher *watcher, struct stored_object *object,
                             struct slice bytes)
 {
+    /* sim/catalog has the rules for a table's versions and its hint. */
+    const bool is_version = has_prefix(object->key, SLICE_LITERAL(TABLES_PREFIX)) &&
+                            (strstr((const char *)object->key.data, "/metadata/v") != NULL);
     REQUIRE(archives_of(watcher)->model,
-            slice_is_null(object->bytes) || slice_equal(object->bytes, bytes),
+            is_version || slice_is_null(object->bytes) || slice_equal(object->bytes, bytes),
             "%s is written again with other bytes", object->key.data);
 }
 
 static void note_stored(struct object_watcher *watcher, struct stored_object *object)
 {
     struct archives *archives = archives_of(watcher);
-    if (parse_key(object->key).kind == KEY_HEAD)
+    if (watched_key(archives, object).kind == KEY_HEAD)
         take_head(archives, archive_of(archives, object), object);
 }
 
@@ -59,7 +74,7 @@ static bool is_newest_head(const struct watched_archive *archive, struct slice k
 static const char *find_need(const struct archives *archives, struct stored_object *object)
 {
     const struct object_note *note = note_of(archives, object);
-    const struct parsed_key key = parse_key(object->key);
+    const struct parsed_key key = watched_key(archives, object);
     if (key.kind <= KEY_DESCRIPTOR)
         return NULL;
     if (key.kind == KEY_BUNDLE)
@@ -144,7 +159,7 @@ enum status check_archives_at_rest(const struct archives *archives, struct error
         if (*ledger != NULL && (*ledger)->group->exists)
             TRY(check_ledger_at_rest(*ledger, error));
     VECTOR_FOR_EACH (object, &archives->objects->present) {
-        const struct parsed_key key = parse_key((*object)->key);
+        const struct parsed_key key = watched_key(archives, *object);
         if (key.kind == KEY_DESCRIPTOR && is_purged(archives->model, key.archive.id))
             return FAIL(error, STATUS_INVALID, "%s outlasts its topic", (*object)->key.data);
         if (key.kind <= KEY_DESCRIPTOR)

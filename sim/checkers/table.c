@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-void table_free(struct table *table)
+void table_forget(struct table *table)
 {
     for (size_t key = 0; key < KEY_COUNT; key++)
         VECTOR_FREE(&table->keys[key]);

@@ -52,7 +52,7 @@ struct table_record {
     bool is_tombstone;
 };
 
-void table_free(struct table *table);
+void table_forget(struct table *table);
 
 static inline struct model_partition *table_partition(const struct table *table, uint32_t key)
 {

@@ -154,6 +154,7 @@ void run_visitor(struct client *client);
 void run_tuner(struct client *client);
 void run_switcher(struct client *client);
 void run_lake_tender(struct client *client);
+void run_stranger(struct client *client);
 void run_mover(struct client *client);
 void run_operator(struct client *client);
 void run_surveyor(struct client *client);

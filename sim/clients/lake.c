@@ -116,3 +116,16 @@ void run_lake_tender(struct client *client)
             change_table(client, client_pick_any_partition(client)->topic) && was_healed;
     }
 }
+
+/* Another engine that writes to the same tables. */
+void run_stranger(struct client *client)
+{
+    const int64_t pace = client_pace(client, PICK(&client->random, 20, 200));
+    for (; !client->workload->is_healed; client_rest(client, pace)) {
+        const struct slice name =
+            arena_format(&client->arena, "%s%s", client_pick_any_partition(client)->topic->name,
+                         random_one_in(&client->random, 4) ? "~dlq" : "");
+        sim_catalog_meddle(client->workload->catalog, (const char *)name.data,
+                           random_below(&client->random, STRANGER_DEED_COUNT));
+    }
+}

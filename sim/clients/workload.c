@@ -253,6 +253,8 @@ void workload_start(struct workload *workload)
         add_client(workload, "operator", run_operator, 0);
     if (workload->kind->has_mode_changes)
         add_client(workload, "switcher", run_switcher, 0);
+    if (workload->kind->has_lake && random_one_in(random, 2))
+        add_client(workload, "stranger", run_stranger, 0);
     if (workload->kind->has_lake)
         add_client(workload, "lake-tender", run_lake_tender, 0);
     if (workload->kind->has_records)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/bucket/s3.h"
+#include "sim/catalog/catalog.h"
 #include "sim/checkers/rights.h"
 #include "sim/checkers/schemas.h"
 #include "sim/checkers/table.h"
@@ -143,7 +144,7 @@ struct workload {
     size_t writer_count; /* of those running, the ones that consumers must outlast */
     bool has_topics;
     bool lake_has_schemas;
-    bool lake_has_rest_catalog;
+    struct sim_catalog *catalog; /* NULL without tables */
     bool uses_zstd;
     bool uses_write_caching;
     int64_t steps_per_producer;

@@ -2,6 +2,8 @@
 #include "src/iceberg/keeper.h"
 
 #define COMMIT_MIN_INTERVAL (500 * MILLISECOND)
+/* A write that lands late can set the version hint back, which a load mends. */
+#define LAST_LOOK_DELAY (120 * SECOND)
 #define IDLE_LOOK_INTERVAL SECOND
 
 void keeper_release(struct keeper *keeper, int32_t partition, uint64_t stamp)
@@ -31,8 +33,8 @@ static void hold(struct keeper *keeper, const struct report *report, uint64_t st
     if (keeper->held_count == 0)
         keeper->held_since = iceberg->shard->now;
     keeper_release(keeper, report->partition, berth->held_stamp);
-    *berth = (struct berth){report->epoch, slice_clone(report->deliveries), stamp,
-                            berth->refused_stamp};
+    *berth =
+        (struct berth){report->epoch, slice_clone(report->deliveries), stamp, berth->refused_stamp};
     iceberg->held_size += report->deliveries.size;
     keeper->held_count++;
 }
@@ -43,7 +45,7 @@ static int64_t next_commit(const struct keeper *keeper, const struct chore *chor
     if (!keeper->knows_table)
         return 0;
     if (keeper->held_count == 0)
-        return TIME_NEVER;
+        return keeper->last_look;
     const int64_t interval =
         config_integer(chore->image->config, PROPERTY_ICEBERG_CATALOG_COMMIT_INTERVAL_MS);
     const int64_t patience =
@@ -59,8 +61,11 @@ static enum status commit(struct chore *chore, struct keeper *keeper)
     struct iceberg *iceberg = keeper->iceberg;
     semaphore_acquire(chore->fiber, &iceberg->committing);
     keeper->is_urgent = false;
+    const bool has_work = keeper->held_count > 0 || !keeper->knows_table;
     const enum status status = committing_run(chore, keeper);
     semaphore_release(&iceberg->committing);
+    if (status == STATUS_OK)
+        keeper->last_look = has_work ? iceberg->shard->now + LAST_LOOK_DELAY : TIME_NEVER;
     /* Another writer came first, which is no fault. */
     if (status == STATUS_OK || status == STATUS_EXISTS || fiber_is_cancelled(chore->fiber)) {
         slice_free(&keeper->trouble);
@@ -93,7 +98,8 @@ static void keep(struct fiber *fiber, void *argument)
         chore_end(&chore);
         delay = status == STATUS_OK ? 0 : CLAMP(2 * delay, RETRY_MIN_DELAY, RETRY_MAX_DELAY);
         if (delay > 0)
-            fiber_sleep(fiber, delay / 2 + (int64_t)random_below(&shard->random, (uint64_t)delay / 2));
+            fiber_sleep(fiber,
+                        delay / 2 + (int64_t)random_below(&shard->random, (uint64_t)delay / 2));
     }
 }
 
@@ -120,7 +126,8 @@ struct keeper *keepers_appoint(const struct feed *feed)
         return keeper;
     keeper = NEW(struct keeper);
     *keeper = (struct keeper){iceberg, feed->group, feed->outlet->topic,
-                              fiber_scope_make(iceberg->shard, PRIORITY_BACKGROUND)};
+                              fiber_scope_make(iceberg->shard, PRIORITY_BACKGROUND),
+                              .last_look = TIME_NEVER};
     map_insert(&iceberg->keepers_by_group, SLICE_OF(keeper->group), keeper);
     fiber_spawn(&iceberg->scope, supervise, keeper);
     return keeper;

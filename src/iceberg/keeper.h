@@ -1,5 +1,5 @@
-/* The keeper of a topic's tables: one leadership of its partition 0. It holds nothing that cannot be
- * had again, and two at once do no harm. */
+/* The keeper of a topic's tables: one leadership of its partition 0. It holds nothing that cannot
+ * be had again, and two at once do no harm. */
 #pragma once
 
 #include "src/iceberg/internal.h"
@@ -24,11 +24,13 @@ struct keeper {
     size_t held_count;
     int64_t held_since;
     bool is_urgent;
+    int64_t last_look; /* when it loads the table once more, should it be idle */
     struct slice paid_debt;
     struct slice trouble;
 };
 
-/* keeper.c: lets go of the berth's deliveries, unless others have come since those of that stamp. */
+/* keeper.c: lets go of the berth's deliveries, unless others have come since those of that stamp.
+ */
 void keeper_release(struct keeper *keeper, int32_t partition, uint64_t stamp);
 
 /* committing.c: loads the table, and commits what is held and can land. */
@@ -44,8 +46,8 @@ void file_list_free(struct file_list *list);
 /* It borrows from the shipment. */
 MUST_USE bool file_list_add(struct file_list *list, const struct shipment *shipment);
 
-/* dead_letters.c. No commit spans two tables, so the table of rows takes on a debt in the commit that
- * moves its marks, and the debt is paid before its next one. */
+/* dead_letters.c. No commit spans two tables, so the table of rows takes on a debt in the commit
+ * that moves its marks, and the debt is paid before its next one. */
 #define DEBT_PROPERTY "weir.dead-letters"
 
 /* Stores the shipment, and gives the value of DEBT_PROPERTY that names it. */

@@ -11,7 +11,8 @@ static bool is_spent(const struct partition *partition, const struct part *segme
         segment->max_timestamp != BATCH_NO_TIMESTAMP ? segment->max_timestamp : segment->created_ms;
     if (segment->end_offset <= partition_start_offset(partition))
         return true;
-    if (!partition_knows_retention(partition) || segment->end_offset > partition_kept_offset(partition))
+    if (!partition_knows_retention(partition) ||
+        segment->end_offset > partition_kept_offset(partition))
         return false;
     return (settings->retention_size >= 0 && size_after >= (uint64_t)settings->retention_size) ||
            (settings->retention_ms >= 0 &&
@@ -52,7 +53,10 @@ enum status expiry_run(struct fiber *fiber, struct steward *steward, struct erro
         TRY(archive_find_part(&view, draft->start_offset, 0, &first));
     if (partition_start_offset(partition) < first.end_offset)
         manifest_set_start(draft, partition_start_offset(partition));
-    if (draft->start_offset == manifest->start_offset)
+    /* A table may have begun during a wait. */
+    if (draft->start_offset == manifest->start_offset ||
+        draft->start_offset >
+            MAX(partition_kept_offset(partition), partition_start_offset(partition)))
         return STATUS_OK;
     PROBE(partition->shard, draft->start_offset > partition_start_offset(partition),
           "retention moved the archive's start");
