@@ -22,6 +22,7 @@ struct burst {
     size_t memory_limit;
     size_t file_limit;
     int64_t offset; /* all below it is dealt with */
+    int64_t early_end;
     bool is_full;
     struct aborted_list aborted; /* among the batches at hand, by producer and first offset */
 };
@@ -103,7 +104,7 @@ static enum status take_batch(struct burst *burst, struct slice batch)
             continue;
         TRY(take_record(burst, &record, has_append_time));
         burst->offset = record.offset + 1;
-        burst->is_full = is_full(burst) || FAULT_SITE(chore->iceberg->shard, "burst ends early");
+        burst->is_full = is_full(burst) || burst->offset >= burst->early_end;
     }
     return records.status;
 }
@@ -207,6 +208,9 @@ enum status burst_run(struct chore *chore, struct feed *feed)
         .memory_limit = burst_memory_limit(shard),
         .file_limit = CLAMP(shard_memory_budget(shard) / (512 * KIB), 16, 1024),
         .offset = feed->tip.offset,
+        .early_end = FAULT_SITE(shard, "burst ends early")
+                         ? feed->tip.offset + (end - feed->tip.offset) / 2
+                         : INT64_MAX,
     };
     sources_begin(&burst.sources);
     struct delivery delivery;
