@@ -108,5 +108,6 @@ enum stranger_deed {
     STRANGER_DEED_COUNT,
 };
 
-/* Commits at once, as another engine would. It leaves a table alone that has no snapshot. */
+/* Commits at once, as another engine would. It leaves a table alone that has no snapshot, or is
+ * being dropped. */
 void sim_catalog_meddle(struct sim_catalog *catalog, const char *name, enum stranger_deed deed);

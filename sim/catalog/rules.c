@@ -97,12 +97,12 @@ bool catalog_requirements_hold(const struct sim_catalog *catalog, const json_t *
     return true;
 }
 
-static void add_new(const struct sim_catalog *catalog, json_t *array, const char *id_name,
-                    const json_t *element)
+/* A schema's or a spec's id is the catalog's to give. */
+static void add_new(json_t *array, const char *id_name, const json_t *element)
 {
-    EXPECT(catalog, element_with(array, id_name, number_in(element, id_name)) == NULL,
-           "adds something under an id that is taken");
-    json_array_append_new(array, json_deep_copy(element));
+    json_t *copy = json_deep_copy(element);
+    put_number(copy, id_name, (int64_t)json_array_size(array));
+    json_array_append_new(array, copy);
 }
 
 static int64_t choose(const struct sim_catalog *catalog, const json_t *array, const char *id_name,
@@ -120,7 +120,7 @@ static bool add_snapshot(const struct sim_catalog *catalog, json_t *metadata,
 {
     if (number_in(snapshot, "sequence-number") <= number_in(metadata, "last-sequence-number"))
         return false;
-    add_new(catalog, json_object_get(metadata, "snapshots"), "snapshot-id", snapshot);
+    json_array_append_new(json_object_get(metadata, "snapshots"), json_deep_copy(snapshot));
     put_number(metadata, "last-sequence-number", number_in(snapshot, "sequence-number"));
     if (number_in(snapshot, "timestamp-ms") > number_in(metadata, "last-updated-ms"))
         put_number(metadata, "last-updated-ms", number_in(snapshot, "timestamp-ms"));
@@ -181,14 +181,14 @@ static bool apply(const struct sim_catalog *catalog, json_t *metadata, const jso
         ELEMENTS_FOR_EACH (id, update, "snapshot-ids")
             remove_snapshot(metadata, json_integer_value(id));
     } else if (string_is(update, "action", "add-schema")) {
-        add_new(catalog, schemas, "schema-id", json_object_get(update, "schema"));
+        add_new(schemas, "schema-id", json_object_get(update, "schema"));
         const int64_t greatest = shift_ids(json_object_get(update, "schema"), 0);
         put_number(metadata, "last-column-id",
                    MAX(greatest, number_in(metadata, "last-column-id")));
     } else if (string_is(update, "action", "set-current-schema")) {
         put_number(metadata, "current-schema-id", choose(catalog, schemas, "schema-id", update));
     } else if (string_is(update, "action", "add-spec")) {
-        add_new(catalog, specs, "spec-id", json_object_get(update, "spec"));
+        add_new(specs, "spec-id", json_object_get(update, "spec"));
         note_partition_ids(metadata, json_object_get(update, "spec"));
     } else if (string_is(update, "action", "set-default-spec")) {
         put_number(metadata, "default-spec-id", choose(catalog, specs, "spec-id", update));

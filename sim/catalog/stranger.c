@@ -155,7 +155,8 @@ void sim_catalog_meddle(struct sim_catalog *catalog, const char *name, enum stra
     struct catalog_entry *entry = catalog_entry_of(catalog, slice_from_string(name));
     json_t *current = element_with(json_object_get(entry->metadata, "snapshots"), "snapshot-id",
                                    number_in(entry->metadata, "current-snapshot-id"));
-    if (current == NULL)
+    if (current == NULL ||
+        string_is(json_object_get(entry->metadata, "properties"), "weir.dropped", "true"))
         return;
     struct visit visit = {catalog, entry->metadata, current, json_array()};
     catalog->stranger_count++;

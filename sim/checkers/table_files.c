@@ -141,6 +141,8 @@ void table_files_read(struct table_files *files, const json_t *metadata)
     files->needed = (struct map){0};
     files->data_files.count = files->manifest_count = 0;
     files->decoded = files->decoded ?: json_object();
+    if (string_is(json_object_get(metadata, "properties"), "weir.dropped", "true"))
+        return;
     check_refs(files, metadata);
     const json_t *current = element_with(json_object_get(metadata, "snapshots"), "snapshot-id",
                                          number_in(metadata, "current-snapshot-id"));

@@ -27,7 +27,8 @@ struct table_files {
 
 void table_files_free(struct table_files *files);
 /* Checks that each file of each retained snapshot is there, once, with the size and the counts that
- * are stated for it. `metadata` is NULL where there is no table. */
+ * are stated for it. `metadata` is NULL where there is no table. One that is being dropped needs
+ * nothing. */
 void table_files_read(struct table_files *files, const json_t *metadata);
 /* Whether a retained snapshot of the last read has that list, manifest or data file. */
 bool table_files_need(const struct table_files *files, struct slice key);

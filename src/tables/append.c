@@ -236,7 +236,9 @@ static enum status commit(struct append *append)
         enum status status = send_commit(append, before, &after);
         if (status != STATUS_OK && status != STATUS_EXISTS)
             return explain(append, status);
-        if (status == STATUS_EXISTS || table_snapshot(after, id) == NULL) {
+        /* No requirement tells a closed table from one that has never had a snapshot. */
+        if (status == STATUS_EXISTS || table_snapshot(after, id) == NULL ||
+            table_is_closed(after)) {
             table_drop_reference(&after);
             status = look_again(append, &after);
             PROBE(call->tables->shard, status == STATUS_OK && table_snapshot(after, id) != NULL,

@@ -38,7 +38,7 @@ const struct layout *table_layout(const struct table *table);
 struct slice table_property(const struct table *table, const char *name);
 
 bool table_has_snapshot(const struct table *table);
-/* Whether a removal has begun. Such a table has no snapshots and takes no append, and
+/* Whether a removal has begun. Such a table has lost its rows and takes no append, and
  * table_prepare finishes its removal before it makes another. */
 bool table_is_closed(const struct table *table);
 
