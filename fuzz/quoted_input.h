@@ -22,6 +22,37 @@ static const char *const avro_seeds[] = {
     NULL,
 };
 
+static const char *const rows_seeds[] = {
+    "(bucket(4, d), truncate(2, s), month(t))\nA{'type':'record','name':'R','fields':["
+    "{'name':'d','type':{'type':'bytes','logicalType':'decimal','precision':4,'scale':1}},"
+    "{'name':'s','type':['null','string']},{'name':'n','type':'int'},"
+    "{'name':'t','type':{'type':'long','logicalType':'timestamp-millis'}}]}\n"
+    "A{'type':'record','name':'R','fields':["
+    "{'name':'d','type':{'type':'bytes','logicalType':'decimal','precision':30,'scale':1}},"
+    "{'name':'s','type':['null','string']},{'name':'redpanda','type':'int'},"
+    "{'name':'n','type':'long'}]}\n\4\1\2\2\6a\xc3\xa9\3\x7f",
+    " (value.string)\nA['null',{'type':'string','logicalType':'uuid'},'float',"
+    "{'type':'record','name':'E','fields':[]},{'type':'fixed','name':'F','size':2}]\n\n"
+    "\2Hf79c3e09-677c-4bbd-a479-3f349cb785e7",
+    "  ()\nA{'type':'map','values':{'type':'array','items':['boolean','double',"
+    "{'type':'enum','name':'E','symbols':['A']},{'type':'int','logicalType':'time-millis'}]}}\n\n"
+    "\4\2k\6~\1\4~\6\2~\2k~~",
+    "(hour(t), u)\nPsyntax='proto3'; import 'google/protobuf/timestamp.proto'; "
+    "import 'google/protobuf/struct.proto'; import 'google/protobuf/wrappers.proto'; "
+    "message M {google.protobuf.Timestamp t=1; uint64 u=2; map<string,P> m=3; "
+    "oneof o {google.protobuf.Value v=4; google.protobuf.FloatValue f=5;}} "
+    "message P {repeated sint32 n=1; E e=2; bytes b=3;} enum E {Z=0;}\n"
+    "Psyntax='proto2'; message M {optional string u=2; repeated group G=6 {required bool b=1;}}\n"
+    "\n\2\10\1\20\7\32\13\n\1k\22\6\n\2\1\2\20\1\42\3\32\1s\63\10\1\64",
+    "(day(at))\nJ{'properties':{'at':{'type':'string','format':'date-time'},'n':{'$ref':'#/"
+    "definitions/n'},'l':{'type':'array','items':{'type':'string','format':'time'}},'x':{}},"
+    "'definitions':{'n':{'oneOf':[{'type':'null'},{'type':'integer'}]}}}\n"
+    "J{'allOf':[{'properties':{'m':{'type':'object','additionalProperties':{'type':'number'}}}},"
+    "{'properties':{'e':{'enum':['a'],'description':'d'}}}]}\n"
+    "{'at':'2020-02-29T01:02:03.5+01:00','n':1e2,'l':['01:02:03Z',null],'x':[{}],'m':{'a':0.5}}",
+    NULL,
+};
+
 static const char *const jsonschema_seeds[] = {
     "{'type':'object','properties':{'a':{'type':['integer','null'],'minimum':1,'multipleOf':2},'n':"
     "{'$ref':'#'}},'required':['a'],'additionalProperties':false}\n"

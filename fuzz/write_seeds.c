@@ -568,6 +568,7 @@ int main(int count, char **arguments)
         {"archive", write_archive_seeds},   {"login", write_login_seeds},
         {"avro", NULL, avro_seeds},         {"jsonschema", NULL, jsonschema_seeds},
         {"gateway", NULL, gateway_seeds},   {"protobuf", write_protobuf_seeds},
+        {"rows", NULL, rows_seeds},
     };
     for (size_t number = 0; number < ARRAY_COUNT(targets) && count == 3; number++) {
         if (strcmp(arguments[1], targets[number].name) == 0) {
