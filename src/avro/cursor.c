@@ -25,10 +25,19 @@ static enum status check_reader(const struct avro_cursor *cursor, struct error *
                : STATUS_OK;
 }
 
+/* Most lengths and branches take one byte. */
+static inline int64_t read_number(struct reader *reader)
+{
+    if (reader->left == 0 || *reader->next >= 0x80)
+        return read_zigzag(reader);
+    const uint8_t byte = read_u8(reader);
+    return (byte >> 1) ^ -(byte & 1);
+}
+
 static enum status read_bounded(struct avro_cursor *cursor, const char *what, int64_t least,
                                 int64_t most, int64_t *number, struct error *error)
 {
-    *number = read_zigzag(&cursor->reader);
+    *number = read_number(&cursor->reader);
     TRY(check_reader(cursor, error));
     if (*number < least || *number > most)
         return FAIL(error, STATUS_INVALID,
@@ -37,12 +46,23 @@ static enum status read_bounded(struct avro_cursor *cursor, const char *what, in
     return STATUS_OK;
 }
 
+static bool is_ascii(struct slice text)
+{
+    uint64_t bits = text.size >= 8 ? load_le64(text.data + text.size - 8) : 0;
+    for (size_t at = 0; at + 8 <= text.size; at += 8)
+        bits |= load_le64(text.data + at);
+    for (size_t at = 0; text.size < 8 && at < text.size; at++)
+        bits |= text.data[at];
+    return (bits & 0x8080808080808080) == 0;
+}
+
 static enum status read_sequence(struct avro_cursor *cursor, bool is_text, struct slice *bytes,
                                  struct error *error)
 {
     int64_t size = 0;
     TRY(read_bounded(cursor, "a length", 0, INT32_MAX, &size, error));
     *bytes = read_bytes(&cursor->reader, (uint64_t)size);
+    is_text = is_text && !is_ascii(*bytes);
     for (size_t at = 0, step = 0; is_text && at < bytes->size; at += step) {
         step = bytes->data[at] < 0x80
                    ? 1

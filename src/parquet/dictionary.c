@@ -3,7 +3,9 @@
 #include <xxhash.h>
 
 enum {
-    PROBES_MAX = 128
+    PROBES_MAX = 64,
+    /* A probe that meets another value costs a cache miss, and slots are small. */
+    SLOTS_PER_VALUE = 4,
 };
 
 struct slice dictionary_value(const struct dictionary *dictionary, size_t index)
@@ -39,7 +41,8 @@ static bool is_same(struct slice a, struct slice b)
 }
 
 /* The slot that has the value, or the free one where it belongs, or NULL. */
-static uint8_t *find_slot(const struct dictionary *dictionary, struct slice value)
+__attribute__((always_inline)) static inline uint8_t *find_slot(const struct dictionary *dictionary,
+                                                                struct slice value)
 {
     const size_t mask = dictionary->slots.size / 2 - 1;
     const uint64_t hash = hash_of(value);
@@ -70,7 +73,7 @@ int32_t dictionary_index(struct dictionary *dictionary, size_t *tally, struct sl
 {
     if (value.size > size_limit)
         return -1;
-    if (4 * (size_t)dictionary->count >= dictionary->slots.size)
+    if (SLOTS_PER_VALUE * (size_t)dictionary->count >= dictionary->slots.size / 2)
         grow_slots(dictionary, tally);
     uint8_t *slot = find_slot(dictionary, value);
     if (slot != NULL && load_le16(slot) != 0)
