@@ -56,3 +56,12 @@ def test_compare_measures_a_standby(tmp_path):
     assert results["workloads"]["catch-up"]["weir_ratios"]["kafka-flush"] > 0
     [failover] = results["cluster"]["failover"]["samples"]["weir"]
     assert failover["figures"]["resume_ms"] > 0
+
+
+@pytest.mark.skipif(not LONG, reason="it starts a broker of its own, and measures for seconds")
+def test_compare_measures_tables(tmp_path):
+    flags = "--only iceberg --system weir --rounds 1 --seconds 1 --max-gib 0.25"
+    path = tmp_path / "samples.json"
+    run(ROOT / "bench/compare", "--bin", WEIR.parent, "--json", path, *flags.split())
+    figures = json.loads(path.read_text())["workloads"]["iceberg"]["medians"]["weir"]
+    assert figures["bytes_size_ratio"] <= 1.2 and figures["avro_size_ratio"] <= 1.2

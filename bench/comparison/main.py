@@ -134,6 +134,8 @@ def compare(arguments: argparse.Namespace) -> None:
         run_tool("tools/setup", "bench", "s3")
     if "kafka-flush" in systems and any(one.procedure == "catch-up" for one in workloads):
         run_tool("tools/setup", "mirror")
+    if any(workload.procedure == "iceberg" for workload in workloads):
+        run_tool("tools/setup", "python")
     plan = Plan(install(systems, arguments.bin) / "weir-bench", arguments.seconds, max_bytes)
     schedule = Schedule(plan, systems, arguments.rounds, arguments.scratch)
     results = run_rounds(schedule, workloads)

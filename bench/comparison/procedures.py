@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from comparison import acls, registry, shadowing, tiers
+from comparison import acls, iceberg, registry, shadowing, tiers
 from comparison.brokers import KAFKA_JARS, Broker
 from comparison.client import Client
 from comparison.host import Failure, output_of, resident_bytes
@@ -125,4 +125,5 @@ PROCEDURES: dict[str, Callable[[Plan, Workload, Sequence[Broker]], Sample]] = {
     "cold-read": tiers.cold_read,
     "shadow-lag": shadowing.measure_lag,
     "catch-up": shadowing.catch_up,
+    "iceberg": iceberg.measure_tables,
 }

@@ -59,7 +59,8 @@ def start(
         program = plan.generator.with_name("weir")
         if setup.has_store:
             return weir_with_store(program, folder, setup)
-        return brokers.weir(program, folder, setup.brokers, setup.weir_flags, setup.has_tls)
+        flags = setup.weir_flags.replace("$FOLDER", str(folder))
+        return brokers.weir(program, folder, setup.brokers, flags, setup.has_tls)
     return brokers.kafka(folder, setup.brokers, system == "kafka-flush", setup.has_tls)
 
 

@@ -171,6 +171,16 @@ TARGETS = [
     Target("registry", "ms until all are served", own("registry", "ready_ms"), at_most=2000),
     Target("shadow-lag", "p99 ms", own("shadow-lag", "lag_p99_ms"), at_most=200),
     Target("catch-up", "rate over MirrorMaker's", over("catch-up", MEGABYTES, "kafka-flush"), 2),
+    Target("iceberg", "key_value MB/s per core", own("iceberg", "bytes_megabytes_per_core"), 100),
+    Target("iceberg", "Avro MB/s per core", own("iceberg", "avro_megabytes_per_core"), 40),
+    *(
+        Target("iceberg", text, own("iceberg", figure), at_most=most)
+        for text, figure, most in [
+            ("key_value files over pyarrow's", "bytes_size_ratio", 1.2),
+            ("Avro files over pyarrow's", "avro_size_ratio", 1.2),
+            ("longest lag over the target", "table_lag_ratio", 2),
+        ]
+    ),
     Target("restart", "ms until serving", own("restart", "ready_ms"), at_most=2000),
     *(
         Target(name, "rate over flushing Kafka's", over(name, figure, "kafka-flush"), 1)

@@ -19,6 +19,7 @@ class Setup:
 
     name: str
     brokers: int = 1
+    # $FOLDER stands for that of the turn.
     weir_flags: str = ""
     # Its one long round is compared with itself, part by part.
     runs_once: bool = False
@@ -73,6 +74,12 @@ STANDBY_FLAGS = "--set enable_shadow_linking=true"
 TIERED_FLAGS = (
     "--set log_segment_size=64M --set log_compaction_interval_ms=500 "
     "--set cloud_storage_manifest_max_upload_interval_sec=1"
+)
+TABLE_LAG_MS = 2000
+ICEBERG_FLAGS = (
+    "--set cloud_storage_enabled=true --set cloud_storage_backend=filesystem "
+    "--set cloud_storage_bucket=$FOLDER/bucket --set iceberg_enabled=true "
+    f"--set iceberg_target_lag_ms={TABLE_LAG_MS}"
 )
 
 WORKLOADS = [
@@ -390,6 +397,19 @@ WORKLOADS = [
         systems=("weir", "kafka-flush"),
         procedure="catch-up",
         data_share=1 / 8,
+    ),
+    Workload(
+        "iceberg",
+        "tables backfill 1/32 of --max-gib as bytes and as Avro of 20 fields, beside pyarrow; "
+        "then one follows 5,000 records a second",
+        partitions=8,
+        flags="",
+        headline="avro_megabytes_per_core",
+        setup=Setup("iceberg", weir_flags=ICEBERG_FLAGS),
+        systems=("weir",),
+        procedure="iceberg",
+        time_share=2,
+        data_share=1 / 32,
     ),
 ]
 
