@@ -4,6 +4,7 @@
 #include "src/base/check.h"
 #include "src/cluster/draft.h"
 #include "src/cluster/plan.h"
+#include "src/iceberg/delivery.h"
 #include "src/raft/driver.h"
 #include "src/txn/internal.h"
 
@@ -137,6 +138,35 @@ static void check_transaction_call(struct reader reader)
             CHECK(!slice_is_null(member->topic));
 }
 
+static void check_marks(struct slice text)
+{
+    AUTO(marks_free) struct marks marks = {0};
+    AUTO(writer_free) struct writer again = {0};
+    if (marks_parse(text, &marks, NULL) != STATUS_OK)
+        return;
+    const size_t count = marks.count;
+    marks_format(&marks, &again);
+    CHECK(marks_parse(writer_slice(&again), &marks, NULL) == STATUS_OK && marks.count == count);
+}
+
+static void check_table_report(struct reader reader)
+{
+    const struct slice bytes = read_bytes(&reader, reader.left);
+    AUTO(arena_free) struct arena arena = {0};
+    struct report report;
+    uint64_t stamp = 0;
+    check_marks(bytes);
+    (void)!receipt_read(bytes, &(struct receipt){0});
+    if (!report_read(bytes, &report, &stamp))
+        return;
+    for (reader = reader_make(report.deliveries); reader.left > 0;) {
+        struct reader files = reader_make(delivery_read(&reader).rows.files);
+        CHECK(!reader.failed);
+        while (files.left > 0)
+            data_file_read(&files, &arena);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const checks[MESSAGE_INPUT_COUNT])(struct reader reader) = {
@@ -145,6 +175,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         [MESSAGE_METADATA] = check_metadata,
         [MESSAGE_PRODUCERS] = check_producers,
         [MESSAGE_TRANSACTION_CALL] = check_transaction_call,
+        [MESSAGE_TABLE_REPORT] = check_table_report,
     };
     struct reader reader = reader_make(slice_make(data, size));
     const uint8_t kind = read_u8(&reader);

@@ -8,5 +8,6 @@ enum message_input {
     MESSAGE_METADATA,
     MESSAGE_PRODUCERS, /* and transactions, as in a partition's snapshot */
     MESSAGE_TRANSACTION_CALL,
+    MESSAGE_TABLE_REPORT, /* which is also read as a receipt, and as a table's marks */
     MESSAGE_INPUT_COUNT,
 };

@@ -18,6 +18,7 @@
 #include "src/catalog/shelf.h"
 #include "src/cluster/draft.h"
 #include "src/cluster/plan.h"
+#include "src/iceberg/delivery.h"
 #include "src/partition/partition.h"
 #include "src/protobuf/protobuf.h"
 #include "src/protocol/protocol.h"
@@ -226,8 +227,26 @@ static void write_producers_seed(const char *directory)
     save(directory, writer_slice(&output));
 }
 
+static void write_table_report_seeds(const char *directory)
+{
+    struct slice value = SLICE_LITERAL("four");
+    struct column_summary column = {1, 9, 2, 0, -1, value, value};
+    AUTO(writer_free) struct writer file = {0};
+    AUTO(writer_free) struct writer delivery = {0};
+    AUTO(writer_free) struct writer output = {0};
+    data_file_write(&file, &(struct data_file){value, 9, 2, 0, {&value, 1}, {&column, 1}});
+    delivery_write(&delivery, &(struct delivery){1, {2, 0, 3}, {.count = 1, writer_slice(&file)}});
+    write_u8(&output, MESSAGE_TABLE_REPORT);
+    report_write(&output, &(struct report){.deliveries = writer_slice(&delivery)});
+    save(directory, writer_slice(&output));
+    output.size = 1;
+    write_format(&output, "1,0:10:2:77,3:5:-1:9");
+    save(directory, writer_slice(&output));
+}
+
 static void write_message_seeds(const char *directory)
 {
+    write_table_report_seeds(directory);
     write_raft_seeds(directory);
     write_metadata_seeds(directory);
     write_producers_seed(directory);
