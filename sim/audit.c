@@ -20,6 +20,7 @@ struct reading {
     const struct group_state *group;
     uint64_t last_index;
     bool is_compacted;
+    bool may_be_trimmed;
     int64_t local_start; /* of a compacted log; what lies below it is taken from the bucket */
 };
 
@@ -88,6 +89,18 @@ static void take_archived_batch(void *contents, struct slice batch)
     CHECK(contents_add_visible(contents, batch));
 }
 
+/* The registry's topic has an archive and no ledger, so only its tails can be compared. */
+static void take_archive(struct reading *reading, struct contents *contents)
+{
+    const struct partition *partition = CONTAINER_OF(reading->replica, struct partition, replica);
+    reading->local_start = ledger_of(reading) != NULL ? partition_local_start(partition)
+                                                      : partition->archive.local_start;
+    reading->may_be_trimmed = ledger_of(reading) != NULL || partition->archive.manifest != NULL;
+    if (ledger_of(reading) != NULL)
+        visit_archived_batches(reading->audit->nodes->archives, ledger_of(reading),
+                               reading->local_start, take_archived_batch, contents);
+}
+
 /* What some member has trimmed need not be healed. */
 static bool is_needed(const struct reading *reading, uint64_t index)
 {
@@ -103,12 +116,8 @@ static void read_entries(struct fiber *fiber, struct reading *reading)
     const int64_t begun = sim_now(reading->audit->nodes->model->world);
     bool is_whole = true;
     AUTO(contents_free) struct contents contents = {0};
-    if (reading->is_compacted && ledger_of(reading) != NULL) {
-        reading->local_start =
-            partition_local_start(CONTAINER_OF(reading->replica, struct partition, replica));
-        visit_archived_batches(reading->audit->nodes->archives, ledger_of(reading),
-                               reading->local_start, take_archived_batch, &contents);
-    }
+    if (reading->is_compacted)
+        take_archive(reading, &contents);
     struct error error;
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, log, 64 * KIB);
     reader.salvages = true;
@@ -137,7 +146,7 @@ static void read_entries(struct fiber *fiber, struct reading *reading)
     /* A slow reader may pass a value and then miss its tombstone. */
     const int64_t duration = sim_now(reading->audit->nodes->model->world) - begun;
     /* Or it may have been overtaken by a trim. */
-    is_whole &= ledger_of(reading) == NULL || log_start(log).offset <= reading->local_start;
+    is_whole &= !reading->may_be_trimmed || log_start(log).offset <= reading->local_start;
     if (reading->is_compacted && is_whole && duration < TOMBSTONE_MIN_RETENTION)
         compare_contents(reading, contents.print);
 }

@@ -110,7 +110,7 @@ void run_lake_tender(struct client *client)
 {
     const int64_t pace = client_pace(client, PICK(&client->random, 8, 30));
     for (bool has_recovered = false; !has_recovered;) {
-        client_rest(client, pace);
+        client_rest(client, client->workload->is_healed ? 0 : pace);
         const bool was_healed = client->workload->is_healed;
         has_recovered =
             change_table(client, client_pick_any_partition(client)->topic) && was_healed;

@@ -11,15 +11,10 @@ enum {
 static bool is_shallow(struct slice text)
 {
     int64_t depth = 0;
-    bool is_in_string = false;
-    for (size_t place = 0; place < text.size && depth <= DEPTH_MAX; place++) {
+    for (size_t place = json_skip_strings(text, 0); place < text.size && depth <= DEPTH_MAX;
+         place = json_skip_strings(text, place + 1)) {
         const uint8_t byte = text.data[place];
-        if (byte == '"')
-            is_in_string = !is_in_string;
-        else if (is_in_string)
-            place += byte == '\\';
-        else
-            depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
+        depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
     }
     return depth <= DEPTH_MAX;
 }
