@@ -1,4 +1,4 @@
-/* A debt is SERIAL-NUMBER, and names the object metadata/weir-DEBT.dead-letters in the table of
+/* A debt is SERIAL-NUMBER, and names the object data/weir-dead-letters-DEBT in the table of
  * rows: a version (1 byte), a shipment, and their CRC-32C (4). The dead-letter table has the last
  * serial that it got from that table in its property weir.paid.TABLE_ID. */
 #include "src/base/crc32c.h"
@@ -16,7 +16,7 @@ static int64_t serial_of(struct slice debt)
 
 static struct object_key key_of(const struct table *table, struct slice debt)
 {
-    return object_key_format("%smetadata/weir-%.*s.dead-letters", table_place(table).key,
+    return object_key_format("%sdata/weir-dead-letters-%.*s", table_place(table).key,
                              SLICE_PRINT(debt));
 }
 

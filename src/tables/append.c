@@ -47,7 +47,7 @@ static enum status write_manifest(struct append *append, size_t first, bool *is_
             break;
     }
     struct manifest manifest = manifest_finish(&writer, &draft->list.arena);
-    TRY(file_store(draft, ++draft->manifest_count, &writer.container, &manifest.uri));
+    TRY(file_store(draft, false, &writer.container, &manifest.uri));
     VECTOR_INSERT(&draft->list.manifests, 0, manifest);
     return STATUS_OK;
 }
@@ -79,7 +79,7 @@ static enum status write_files(struct append *append)
     AUTO(container_writer_free)
     struct container_writer writer = {call->fiber, uuid_generate(&call->tables->shard->random)};
     manifest_list_write(&draft->list, draft->head, &writer);
-    return file_store(draft, 0, &writer, &append->list_uri);
+    return file_store(draft, true, &writer, &append->list_uri);
 }
 
 /* A total is known only while every earlier snapshot has given it. */
@@ -170,14 +170,6 @@ static enum status send_commit(struct append *append, const struct table *table,
     return call->methods->commit(call, table, &change, result);
 }
 
-static bool has_sequence(const struct table *table, int64_t sequence)
-{
-    VECTOR_FOR_EACH (snapshot, &table->snapshots)
-        if (snapshot->head.sequence == sequence)
-            return true;
-    return false;
-}
-
 /* STATUS_OK where the table has our snapshot, or could still take it. */
 static enum status look_again(struct append *append, struct table **table)
 {
@@ -196,7 +188,7 @@ static enum status look_again(struct append *append, struct table **table)
     if (table_snapshot(found, head.id) != NULL ||
         (!has_moved && found->last_sequence < head.sequence))
         return STATUS_OK;
-    append->is_lost = has_moved && has_sequence(found, head.sequence);
+    append->is_lost = has_moved && table_has_sequence(found, head.sequence);
     if (append->is_lost || !append->was_sent)
         return FAIL(&call->error, STATUS_EXISTS, "another writer came first");
     return FAIL(&call->error, STATUS_IO, "it has changed, and does not show if the commit landed");

@@ -54,7 +54,7 @@ FIBER_TEST(of_the_appends_from_one_base_one_lands, 1)
     assert_int_equal(bench_append(&bench, base), STATUS_EXISTS);
     expect_progress(&bench, "1");
     assert_int_equal(table_layout(bench.table)->schema_id, 1);
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), bench_walk(&bench, NULL));
+    assert_int_equal(bench_count_avro(&bench), bench_walk(&bench, NULL));
     table_free(base);
     bench_close(&bench);
 }
@@ -118,7 +118,7 @@ FIBER_TEST(an_unfinished_drop_is_finished_before_a_new_table, 1)
     assert_int_equal(bench_append(&bench, bench.table), STATUS_EXISTS);
     assert_int_equal(bench_prepare(&bench, COLUMN_INT, "()"), STATUS_OK);
     assert_false(uuid_equal(id, table_id(bench.table)));
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), 0);
+    assert_int_equal(bench_count_avro(&bench), 0);
     bench_close(&bench);
 }
 

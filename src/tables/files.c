@@ -4,12 +4,11 @@
 #include "src/reactor/probe.h"
 #include "src/tables/internal.h"
 
-#define NAME_START "weir-"
-#define NAME_END ".avro"
-
 enum {
     READS_MAX = 8,
-    UUID_PARTS = 5,
+    TAG_SIZE = 6,
+    OWN_VERSION = 0x80,
+    CHECKSUM_POSITION = 12,
     /* Others' lists of manifests are not bound by our target for them. */
     LIST_LIMIT_FACTOR = 4,
 };
@@ -28,54 +27,65 @@ enum status file_load_judged(struct table_call *call, struct bucket bucket, cons
         const uint64_t digest = (uint64_t)contents->size << 32 | crc32c(writer_slice(contents));
         alike_count = reads > 0 && digest == last ? alike_count + 1 : 1;
         last = digest;
+        /* A tool that moves a table rewrites its files under the names that they had. */
         if (alike_count == (verdict == VERDICT_SUSPECT ? 3 : 2))
             return STATUS_OK;
     }
     return FAIL(&call->error, STATUS_IO, "each read of %s gives other bytes", key);
 }
 
-struct object_key file_name_start(const struct table *table)
+static struct slice tag_of(const struct table *table)
 {
-    return object_key_format("metadata/" NAME_START "%s-", uuid_format(table->id).text);
+    return slice_make(table->id.bytes + sizeof table->id.bytes - TAG_SIZE, TAG_SIZE);
 }
 
-struct parsed_name {
-    struct snapshot_head snapshot;
-    struct slice end;
-};
-
-static bool parse_name(struct slice path, struct parsed_name *name)
+struct object_key file_name(const struct table *table, struct snapshot_head snapshot, bool is_list,
+                            uint32_t checksum)
 {
-    const uint8_t *slash = path.size > 0 ? memrchr(path.data, '/', path.size) : NULL;
-    if (slash != NULL)
-        path = slice_make(slash + 1, (size_t)(path.data + path.size - slash - 1));
-    if (!text_remove_prefix(&path, NAME_START))
-        return false;
-    for (size_t part = 0; part < UUID_PARTS; part++)
-        text_split(&path, '-');
-    const bool is_good = text_parse_integer(text_split(&path, '-'), &name->snapshot.sequence) &&
-                         text_parse_integer(text_split(&path, '-'), &name->snapshot.id) &&
-                         text_parse_integer(text_split(&path, '-'), &(int64_t){0});
-    name->end = path;
-    return is_good && path.size == strlen("01234567" NAME_END);
+    struct uuid uuid;
+    store_be64(uuid.bytes + CHECKSUM_POSITION - sizeof(uint64_t), (uint64_t)snapshot.id);
+    memcpy(uuid.bytes, tag_of(table).data, TAG_SIZE);
+    uuid.bytes[TAG_SIZE] = OWN_VERSION;
+    store_be32(uuid.bytes + CHECKSUM_POSITION, checksum);
+    if (is_list)
+        return object_key_format("metadata/snap-%lld-%lld-%s.avro", (long long)snapshot.id,
+                                 (long long)snapshot.sequence, uuid_format(uuid).text);
+    return object_key_format("metadata/%s-m%lld.avro", uuid_format(uuid).text,
+                             (long long)snapshot.sequence);
 }
 
-bool file_parse_name(struct slice path, struct snapshot_head *snapshot)
+static bool parse_name(struct slice path, struct uuid *uuid, int64_t *sequence)
 {
-    struct parsed_name name = {0};
-    const bool is_ours = parse_name(path, &name);
-    *snapshot = name.snapshot;
-    return is_ours;
+    while (path.size > 0 && memchr(path.data, '/', path.size) != NULL)
+        text_split(&path, '/');
+    struct slice name = text_split(&path, '.');
+    struct slice digits = SLICE_NULL;
+    if (text_remove_prefix(&name, "snap-")) {
+        text_split(&name, '-');
+        digits = text_split(&name, '-');
+    } else {
+        digits = name;
+        name = text_split(&digits, 'm');
+        name.size -= name.size > 0;
+    }
+    return slice_equal_string(path, "avro") && text_parse_integer(digits, sequence) &&
+           uuid_parse(name, uuid) && uuid->bytes[TAG_SIZE] == OWN_VERSION;
+}
+
+bool file_is_ours(const struct table *table, struct slice path, int64_t *sequence)
+{
+    struct uuid uuid;
+    return parse_name(path, &uuid, sequence) &&
+           slice_equal(slice_make(uuid.bytes, TAG_SIZE), tag_of(table));
 }
 
 static enum verdict judge_by_name(const char *key, struct slice contents)
 {
-    struct parsed_name name;
-    if (!parse_name(slice_from_string(key), &name))
+    struct uuid uuid;
+    if (!parse_name(slice_from_string(key), &uuid, &(int64_t){0}))
         return VERDICT_UNKNOWN;
-    return slice_equal_string(name.end, object_key_format("%08x" NAME_END, crc32c(contents)).text)
-               ? VERDICT_SOUND
-               : VERDICT_SUSPECT;
+    return load_be32(uuid.bytes + CHECKSUM_POSITION) == crc32c(contents) ? VERDICT_SOUND
+                                                                         : VERDICT_SUSPECT;
 }
 
 enum status file_load_avro(struct table_call *call, struct slice uri, size_t max_size,
@@ -87,10 +97,7 @@ enum status file_load_avro(struct table_call *call, struct slice uri, size_t max
     TRY(objstore_locate(call->tables->store, uri, &name, &path, &call->error));
     const struct bucket bucket = {call->tables->store, (const char *)arena_copy(&arena, name).data};
     const char *key = (const char *)arena_copy(&arena, path).data;
-    TRY(file_load_judged(call, bucket, key, max_size, judge_by_name, contents));
-    return judge_by_name(key, writer_slice(contents)) != VERDICT_SUSPECT
-               ? STATUS_OK
-               : FAIL(&call->error, STATUS_CORRUPT, "%s fails its checksum", key);
+    return file_load_judged(call, bucket, key, max_size, judge_by_name, contents);
 }
 
 enum status file_load_list(struct table_call *call, const struct snapshot *snapshot,
@@ -125,14 +132,12 @@ struct slice file_key(const struct table_call *call, const struct table *table, 
                                                                                      : SLICE_NULL;
 }
 
-enum status file_store(struct snapshot_draft *draft, int number,
+enum status file_store(struct snapshot_draft *draft, bool is_list,
                        const struct container_writer *container, struct slice *uri)
 {
     struct table_call *call = draft->call;
     const struct table *table = draft->base;
-    const struct object_key name = object_key_format(
-        "%s%lld-%lld-%d-%08x" NAME_END, file_name_start(table).text,
-        (long long)draft->head.sequence, (long long)draft->head.id, number, container->checksum);
+    const struct object_key name = file_name(table, draft->head, is_list, container->checksum);
     const struct object_key key = object_key_format("%s%s", table->place.key, name.text);
     write_bytes(&draft->keys, slice_make(key.text, strlen(key.text) + 1));
     *uri = arena_format(&draft->list.arena, "%s%s", table->place.uri, name.text);

@@ -109,16 +109,15 @@ static enum status sweep(struct collection *collection)
     struct table_call *call = collection->call;
     const struct table *table = collection->table;
     AUTO(listing_free)
-    struct listing listing = {
-        file_bucket(call, table),
-        object_key_format("%s%s", table->place.key, file_name_start(table).text)};
+    struct listing listing = {file_bucket(call, table),
+                              object_key_format("%smetadata/", table->place.key)};
     struct listed_object object;
     enum status status = STATUS_OK;
     while ((status = listing_next(call->fiber, &listing, &object, &call->error)) == STATUS_OK) {
-        struct snapshot_head head;
+        int64_t sequence = 0;
         pace(call->fiber);
-        if (!file_parse_name(object.key, &head) || head.sequence > table->last_sequence ||
-            table_snapshot(table, head.id) != NULL ||
+        if (!file_is_ours(table, object.key, &sequence) || sequence > table->last_sequence ||
+            table_has_sequence(table, sequence) ||
             map_get(&collection->settled, object.key) != NULL)
             continue;
         PROBE(call->tables->shard, true, "table's sweep finds an orphan");

@@ -109,12 +109,14 @@ struct bucket file_bucket(const struct table_call *call, const struct table *tab
 /* Borrows from `uri`. Null unless it lies in the table's folder. */
 struct slice file_key(const struct table_call *call, const struct table *table, struct slice uri);
 
-/* Our Avro files are metadata/weir-TABLE_ID-SEQUENCE-SNAPSHOT_ID-NUMBER-CHECKSUM.avro, where the
- * list has the number 0. This gives all that precedes the sequence number, in the table's folder.
+/* Within the table's folder. Some stores take only names like the Java library's, so a list is
+ * snap-SNAPSHOT_ID-SEQUENCE-UUID.avro, and a manifest UUID-mSEQUENCE.avro. That UUID has version 8:
+ * the end of the table's id (6 bytes), 0x80, the end of the snapshot's id (5), and a CRC-32C (4).
  */
-struct object_key file_name_start(const struct table *table);
-/* Takes a key or a URI. */
-MUST_USE bool file_parse_name(struct slice path, struct snapshot_head *snapshot);
+struct object_key file_name(const struct table *table, struct snapshot_head snapshot, bool is_list,
+                            uint32_t checksum);
+/* Whether a key or a URI ends with such a name, and of this table. */
+MUST_USE bool file_is_ours(const struct table *table, struct slice path, int64_t *sequence);
 
 /* A snapshot in the making. */
 struct snapshot_draft {
@@ -122,12 +124,11 @@ struct snapshot_draft {
     const struct table *base;
     struct snapshot_head head;
     struct manifest_list list;
-    int manifest_count; /* that it has written */
     struct writer keys; /* of all that it has written, as bucket_delete takes them */
 };
 
 /* The URI lies in the list's arena. */
-MUST_USE enum status file_store(struct snapshot_draft *draft, int number,
+MUST_USE enum status file_store(struct snapshot_draft *draft, bool is_list,
                                 const struct container_writer *container, struct slice *uri);
 
 /* merging.c: replaces some manifests of the list by one, if that is due. */

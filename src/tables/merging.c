@@ -75,7 +75,7 @@ static struct selection select_manifests(const struct snapshot_draft *draft, int
             !slice_is_null(manifest->key_metadata))
             continue;
         const int bits = 63 - __builtin_clzll((uint64_t)manifest_live_count(manifest));
-        const bool is_ours = file_parse_name(manifest->uri, &(struct snapshot_head){0});
+        const bool is_ours = file_is_ours(draft->base, manifest->uri, &(int64_t){0});
         VECTOR_PUSH(&candidates,
                     (struct candidate){manifest->spec_id, is_ours, bits / DUE_COUNT_LOG2, place});
     }
@@ -119,7 +119,7 @@ static enum status merge(struct snapshot_draft *draft, const struct selection *s
     for (size_t number = 0; number < selection->count; number++)
         TRY(add_source(call, &writer, &manifests[selection->places[number]]));
     struct manifest merged = manifest_finish(&writer, &draft->list.arena);
-    TRY(file_store(draft, ++draft->manifest_count, &writer.container, &merged.uri));
+    TRY(file_store(draft, false, &writer.container, &merged.uri));
     PROBE(call->tables->shard, true, "table's manifests are merged");
     manifests[selection->places[0]] = merged;
     for (size_t number = selection->count - 1; number > 0; number--)

@@ -72,6 +72,14 @@ const struct snapshot *table_snapshot(const struct table *table, int64_t id)
     return place < table->snapshots.count && found->head.id == id ? found : NULL;
 }
 
+bool table_has_sequence(const struct table *table, int64_t sequence)
+{
+    VECTOR_FOR_EACH (snapshot, &table->snapshots)
+        if (snapshot->head.sequence == sequence)
+            return true;
+    return false;
+}
+
 static const json_t *current_schema(const struct table *table)
 {
     return find_member(table_part(table, "schemas"), "schema-id",

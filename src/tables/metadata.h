@@ -55,6 +55,8 @@ static inline json_t *table_part(const struct table *table, const char *name)
 
 /* NULL where it has none. */
 const struct snapshot *table_snapshot(const struct table *table, int64_t id);
+/* Whether a snapshot with that sequence number is retained. */
+bool table_has_sequence(const struct table *table, int64_t sequence);
 /* Of a property. A value of the wrong form counts as absent, and so does a number below 0. */
 int64_t table_number(const struct table *table, const char *name, int64_t absent);
 bool table_flag(const struct table *table, const char *name, bool absent);

@@ -126,17 +126,17 @@ FIBER_TEST(a_commit_in_doubt_keeps_its_files, 1)
     assert_int_equal(bench_append(&bench, bench.table), STATUS_OK);
     RIG_EXPECT(&bench.rig, "POST " TABLE_PATH " ", "assert-table-uuid",
                "\"ref\":\"main\",\"snapshot-id\":null", "\"updates\":{\"progress\":\"1\"}");
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), 2);
+    assert_int_equal(bench_count_avro(&bench), 2);
 
     answer(&bench, 409, "");
     answer_table(&bench, RIVAL);
     assert_int_equal(bench_append(&bench, bench.table), STATUS_EXISTS);
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), 2);
+    assert_int_equal(bench_count_avro(&bench), 2);
 
     answer(&bench, 409, "");
     answer_table(&bench, ",'last-sequence-number':9");
     assert_int_equal(bench_append(&bench, bench.table), STATUS_IO);
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), 4);
+    assert_int_equal(bench_count_avro(&bench), 4);
     bench_close(&bench);
 }
 
@@ -162,7 +162,7 @@ FIBER_TEST(a_cancelled_commit_keeps_its_files, 1)
     while (bench.rig.requests.count < 3)
         fiber_sleep(fiber, MILLISECOND);
     fiber_scope_close(fiber, &scope);
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), 2);
+    assert_int_equal(bench_count_avro(&bench), 2);
     bench_close(&bench);
 }
 

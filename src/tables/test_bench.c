@@ -117,6 +117,11 @@ size_t bench_count(struct bench *bench, const char *prefix)
     return count;
 }
 
+size_t bench_count_avro(struct bench *bench)
+{
+    return bench_count(bench, "metadata/") - bench_count(bench, "metadata/v");
+}
+
 size_t bench_walk(struct bench *bench, struct manifest_list *current)
 {
     struct table_call call;

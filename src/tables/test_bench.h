@@ -36,6 +36,7 @@ void bench_update(struct bench *bench, const char *updates);
 
 /* Of the objects whose keys go on from the table's folder with `prefix`. */
 size_t bench_count(struct bench *bench, const char *prefix);
+size_t bench_count_avro(struct bench *bench);
 /* Fails unless every file of every snapshot is there. Gives how many manifests and lists those are,
  * and the current snapshot's manifests. */
 size_t bench_walk(struct bench *bench, struct manifest_list *current);

@@ -21,7 +21,7 @@ FIBER_TEST(metadata_stays_bounded, 1)
     assert_int_equal(bench.table->snapshots.count, 5);
     assert_int_equal(json_array_size(table_part(bench.table, "snapshot-log")), 5);
     assert_int_equal(json_array_size(table_part(bench.table, "metadata-log")), USUAL_VERSIONS_KEPT);
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), bench_walk(&bench, &list));
+    assert_int_equal(bench_count_avro(&bench), bench_walk(&bench, &list));
     assert_int_equal(live_count(&list), 75);
     assert_in_range(list.manifests.count, 2, 6);
     assert_int_equal(VECTOR_LAST(&list.manifests).least_sequence, 1);
@@ -62,13 +62,13 @@ FIBER_TEST(a_tag_keeps_its_files, 1)
     bench_advance(&bench, 12);
     assert_non_null(table_snapshot(bench.table, tagged));
     assert_int_equal(bench.table->snapshots.count, 3);
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), bench_walk(&bench, NULL));
+    assert_int_equal(bench_count_avro(&bench), bench_walk(&bench, NULL));
 
     bench_set(&bench, "weir_iceberg_snapshot_retention_ms", "0");
     bench_update(&bench, "[{'action':'remove-snapshot-ref','ref-name':'audit'}]");
     bench_advance(&bench, 1);
     assert_null(table_snapshot(bench.table, tagged));
-    assert_int_equal(bench_count(&bench, "metadata/weir-"), bench_walk(&bench, NULL));
+    assert_int_equal(bench_count_avro(&bench), bench_walk(&bench, NULL));
     bench_close(&bench);
 }
 
@@ -87,22 +87,25 @@ static void sweep_until_gone(struct bench *bench, const char *prefix)
 FIBER_TEST(a_sweep_spares_what_a_commit_may_still_use, 1)
 {
     OPEN_BENCH(bench);
+    bench_set(&bench, "weir_iceberg_snapshots_max", "2");
     assert_int_equal(bench_prepare(&bench, COLUMN_INT, "()"), STATUS_OK);
-    bench_advance(&bench, 2);
-    const struct object_key start = file_name_start(bench.table);
+    bench_advance(&bench, 3);
+    struct table successor = *bench.table;
+    successor.id.bytes[15]++;
     const struct object_key names[] = {
-        object_key_format("%s2-77-0-00000000.avro", start.text),
-        object_key_format("%s3-78-0-00000000.avro", start.text),
-        object_key_format("metadata/snap-79-1-of-another-writer.avro"),
+        file_name(bench.table, (struct snapshot_head){77, NO_SNAPSHOT, 1}, false, 0),
+        file_name(bench.table, (struct snapshot_head){78, 3, 4}, true, 0),
+        file_name(&successor, (struct snapshot_head){79, NO_SNAPSHOT, 1}, true, 0),
+        {"metadata/snap-80-1-00000000-0000-4000-8000-000000000000.avro"},
     };
     for (size_t number = 0; number < ARRAY_COUNT(names); number++)
         assert_int_equal(
             rig_put(&bench.rig, object_key_format(BENCH_FOLDER "%s", names[number].text).text, "x"),
             STATUS_OK);
     sweep_until_gone(&bench, names[0].text);
-    assert_int_equal(bench_count(&bench, names[1].text), 1);
-    assert_int_equal(bench_count(&bench, names[2].text), 1);
-    assert_int_equal(bench_walk(&bench, NULL), 4);
+    for (size_t number = 1; number < ARRAY_COUNT(names); number++)
+        assert_int_equal(bench_count(&bench, names[number].text), 1);
+    assert_int_equal(bench_walk(&bench, NULL), 5);
     bench_close(&bench);
 }
 
@@ -114,7 +117,7 @@ FIBER_TEST(a_damaged_list_is_not_carried_on, 1)
     const char *uri = (const char *)bench.table->snapshots.items[0].list_uri.data;
     assert_int_equal(rig_put(&bench.rig, strstr(uri, BENCH_FOLDER), "other bytes"), STATUS_OK);
     assert_int_equal(bench_append(&bench, bench.table), STATUS_CORRUPT);
-    assert_holds(bench.rig.error.message, "fails its checksum");
+    assert_holds(bench.rig.error.message, "it is no Avro file");
     bench_close(&bench);
 }
 
