@@ -69,6 +69,30 @@ static const char *const jsonschema_seeds[] = {
     NULL,
 };
 
+/* The first byte is an enum tables_input. */
+static const char *const tables_seeds[] = {
+    "~{'format-version':2,'table-uuid':'00000000-0000-4000-8000-000000000001','location':'s3://b/"
+    "t',"
+    "'last-sequence-number':3,'last-updated-ms':9,'last-column-id':1,'current-schema-id':0,"
+    "'schemas':[{'schema-id':0,'type':'struct','fields':[{'id':1,'name':'a','type':'date','"
+    "required':true}]}],"
+    "'default-spec-id':0,'last-partition-id':1000,'partition-specs':[{'spec-id':0,'fields':[]},"
+    "{'spec-id':1,'fields':[{'field-id':1000,'source-id':1,'name':'m','transform':'month'}]}],"
+    "'properties':{'history.expire.min-snapshots-to-keep':'2','gc.enabled':'true'},'current-"
+    "snapshot-id':3,"
+    "'refs':{'main':{'snapshot-id':3,'type':'branch'},'t':{'snapshot-id':1,'type':'tag','max-ref-"
+    "age-ms':5}},"
+    "'snapshots':[{'snapshot-id':1,'timestamp-ms':1,'manifest-list':'s3://b/t/l'},"
+    "{'snapshot-id':2,'parent-snapshot-id':1,'sequence-number':2,'timestamp-ms':2},"
+    "{'snapshot-id':3,'parent-snapshot-id':2,'sequence-number':3,'timestamp-ms':9}],"
+    "'snapshot-log':[{'snapshot-id':2}],'statistics':[{'snapshot-id':1}],'metadata-log':[{},{}]}",
+    "\1{'defaults':{'namespace-separator':'%2E'},'overrides':{'prefix':'a/b','uri':'https://c:1/"
+    "d'}}",
+    "\1{'access_token':'t','expires_in':3600}",
+    "\1{'error':{'type':'E','message':'no secret','stack':['at",
+    NULL,
+};
+
 static const char *const gateway_seeds[] = {
     "POST /subjects/a/versions "
     "{'schema':'{\\'type\\':\\'fixed\\',\\'name\\':\\'F\\',\\'size\\':1}','metadata':{'properties':"

@@ -10,6 +10,7 @@
 #include "fuzz/scene/disk_image.h"
 #include "fuzz/scene/relay.h"
 #include "fuzz/script/stories.h"
+#include "fuzz/tables_input.h"
 #include "fuzz/text_input.h"
 #include "src/archive/segment.h"
 #include "src/base/base64.h"
@@ -468,6 +469,52 @@ static void save_quoted(const char *directory, const char *const *seeds)
     }
 }
 
+/* Whole, and in parts. */
+static void save_avro_file(const char *directory, struct chain *file)
+{
+    AUTO(container_free) struct container container = {NULL, MIB};
+    AUTO(writer_free) struct writer seed = {0};
+    const struct slice bytes = chain_flatten(file);
+    write_u8(&seed, TABLES_AVRO_FILE);
+    write_bytes(&seed, bytes);
+    save(directory, writer_slice(&seed));
+
+    struct reader header = reader_make(bytes);
+    struct encoded record;
+    read_bytes(&header, strlen("Obj1nnavro.schema"));
+    CHECK(container_open(&container, bytes, NULL) == STATUS_OK &&
+          container_next(&container, &record, NULL) == STATUS_OK);
+    seed.size = 0;
+    write_u8(&seed, TABLES_AVRO_PARTS);
+    write_bytes(&seed, read_bytes(&header, (uint64_t)read_zigzag(&header)));
+    write_bytes(&seed, SLICE_LITERAL("\n\1"));
+    write_bytes(&seed, record.bytes);
+    save(directory, writer_slice(&seed));
+}
+
+static void write_tables_seeds(const char *directory)
+{
+    AUTO(arena_free) struct arena arena = {0};
+    AUTO(manifest_list_free) struct manifest_list list = {0};
+    AUTO(container_writer_free) struct container_writer list_file = {0};
+    json_prepare();
+    const struct layout layout = tables_layout(&arena);
+    const struct snapshot_head snapshot = {5, NO_SNAPSHOT, 1};
+    struct slice values[] = {SLICE_LITERAL("1234"), SLICE_LITERAL("\xfe"), SLICE_LITERAL("1234")};
+    struct column_summary column = {1, 40, 10, 0, 0, values[0], values[0]};
+    const struct data_file file = {SLICE_LITERAL("s3://b/f"), 100, 10, 0, {values, 3}, {&column, 1},
+                                   {&(uint64_t){4}, 1}};
+    AUTO(manifest_writer_free) struct manifest_writer writer = {0};
+    CHECK(manifest_begin(&writer, &layout, snapshot, NULL) == STATUS_OK &&
+          manifest_add_file(&writer, &file, NULL) == STATUS_OK);
+    VECTOR_PUSH(&list.manifests, manifest_finish(&writer, &arena));
+    list.manifests.items[0].uri = SLICE_LITERAL("s3://b/m");
+    manifest_list_write(&list, snapshot, &list_file);
+    save_avro_file(directory, &writer.container.file);
+    save_avro_file(directory, &list_file.file);
+    save_quoted(directory, tables_seeds);
+}
+
 static void save_script(const char *directory, const struct script *script)
 {
     AUTO(writer_free) struct writer output = {0};
@@ -587,7 +634,7 @@ int main(int count, char **arguments)
         {"archive", write_archive_seeds},   {"login", write_login_seeds},
         {"avro", NULL, avro_seeds},         {"jsonschema", NULL, jsonschema_seeds},
         {"gateway", NULL, gateway_seeds},   {"protobuf", write_protobuf_seeds},
-        {"rows", NULL, rows_seeds},
+        {"rows", NULL, rows_seeds},         {"tables", write_tables_seeds},
     };
     for (size_t number = 0; number < ARRAY_COUNT(targets) && count == 3; number++) {
         if (strcmp(arguments[1], targets[number].name) == 0) {
