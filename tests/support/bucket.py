@@ -80,8 +80,8 @@ class DirectoryBucket(Bucket):
 class ServedBucket(Bucket):
     """Brokers reach it through a relay of its own."""
 
-    def __init__(self, server, name):
-        server.create(name)
+    def __init__(self, server, name, is_for_tables=False):
+        (server.create_for_tables if is_for_tables else server.create)(name)
         self.server, self.name = server, name
         self.relay = Relay(server.port)
         self.properties = server.properties(name) | {

@@ -16,6 +16,7 @@ from xml.etree import ElementTree
 
 from support import CACHE, PATIENCE_SECONDS, ROOT, wait_until
 from support.broker import HOST, free_port
+from support.tools import run
 
 WEED = CACHE / "seaweedfs/bin/weed"
 AZURITE = CACHE / "azurite/node_modules/.bin/azurite-blob"
@@ -68,10 +69,10 @@ class Server:
         return reply
 
     def read(self, bucket, key):
-        return self.request("GET", f"/{bucket}/{key}")
+        return self.request("GET", f"/{bucket}/{quote(key)}")
 
     def delete(self, bucket, key):
-        self.request("DELETE", f"/{bucket}/{key}")
+        self.request("DELETE", f"/{bucket}/{quote(key)}")
 
 
 def _encode(query):
@@ -87,7 +88,8 @@ class S3(Server):
         if not WEED.exists():
             warnings.warn("SeaweedFS is not installed, so moto stands in for S3", stacklevel=1)
         self.ports = [self.port, *(free_port() for _ in range(7))]
-        return [ROOT / "tools/s3_server", HOST, *self.ports]
+        self.catalog_port = free_port()
+        return [ROOT / "tools/s3_server", HOST, *self.ports, self.catalog_port]
 
     def stop(self):
         super().stop()
@@ -130,8 +132,16 @@ class S3(Server):
     def create(self, bucket):
         self.request("PUT", f"/{bucket}")
 
+    def create_for_tables(self, bucket):
+        """Makes a warehouse of SeaweedFS's Iceberg catalog."""
+        master, filer = (f"{HOST}:{self.ports[at]}.{self.ports[at + 1]}" for at in (2, 6))
+        command = f"s3tables.bucket -create -name {bucket} -account admin\n"
+        run(
+            WEED, "shell", f"-master={master}", f"-filer={filer}", input=command, cwd=self.directory
+        )
+
     def write(self, bucket, key, contents):
-        self.request("PUT", f"/{bucket}/{key}", body=contents)
+        self.request("PUT", f"/{bucket}/{quote(key)}", body=contents)
 
     def sizes(self, bucket, prefix):
         found, query = {}, {"list-type": "2", "prefix": prefix}
@@ -179,7 +189,7 @@ class Azure(Server):
         self.request("PUT", f"/{bucket}", {"restype": "container"})
 
     def write(self, bucket, key, contents):
-        self.request("PUT", f"/{bucket}/{key}", None, contents, {"x-ms-blob-type": "BlockBlob"})
+        self.request("PUT", f"/{bucket}/{quote(key)}", None, contents, {"x-ms-blob-type": "BlockBlob"})
 
     def sizes(self, bucket, prefix):
         found, query = {}, {"restype": "container", "comp": "list"}
