@@ -115,8 +115,7 @@ static int64_t choose(const struct sim_catalog *catalog, const json_t *array, co
     return number_in(chosen, id_name);
 }
 
-static bool add_snapshot(const struct sim_catalog *catalog, json_t *metadata,
-                         const json_t *snapshot)
+static bool add_snapshot(json_t *metadata, const json_t *snapshot)
 {
     if (number_in(snapshot, "sequence-number") <= number_in(metadata, "last-sequence-number"))
         return false;
@@ -172,7 +171,7 @@ static bool apply(const struct sim_catalog *catalog, json_t *metadata, const jso
     json_t *schemas = json_object_get(metadata, "schemas");
     json_t *specs = json_object_get(metadata, "partition-specs");
     if (string_is(update, "action", "add-snapshot"))
-        return add_snapshot(catalog, metadata, json_object_get(update, "snapshot"));
+        return add_snapshot(metadata, json_object_get(update, "snapshot"));
     if (string_is(update, "action", "set-snapshot-ref")) {
         set_ref(catalog, metadata, update);
     } else if (string_is(update, "action", "remove-snapshot-ref")) {
