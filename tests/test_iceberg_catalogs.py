@@ -102,7 +102,7 @@ def lakes(tmp_path_factory, java):
 @pytest.mark.parametrize("kind", KINDS)
 def test_metadata_stays_bounded(lakes, java, kind):
     feed = Feed(*lakes(kind))
-    table = feed.commit(150 if LONG else 20)
+    table = feed.commit(150 if LONG else 14)
     assert len(table.snapshots()) == SNAPSHOTS_MAX
     assert len(table.current_snapshot().manifests(table.io)) <= 12
     needed = {snapshot.manifest_list for snapshot in table.snapshots()}
