@@ -43,7 +43,7 @@ static void check_commit(const struct table *table)
 
 static void check_metadata(struct slice text)
 {
-    AUTO(json_drop) json_t *metadata = document_parse(NULL, text, NULL);
+    AUTO(json_drop) json_t *metadata = document_read(NULL, text, NULL);
     AUTO(table_drop_reference) struct table *table = NULL;
     struct error error = {0};
     if (table_from_metadata(NULL, metadata, &table, &error) != STATUS_OK) {
@@ -56,7 +56,7 @@ static void check_metadata(struct slice text)
 
 static void check_reply(struct slice text)
 {
-    AUTO(json_drop) json_t *reply = document_parse(NULL, text, NULL);
+    AUTO(json_drop) json_t *reply = document_read(NULL, text, NULL);
     AUTO(writer_free) struct writer root = {0};
     AUTO(writer_free) struct writer separator = {0};
     struct slice token;

@@ -77,8 +77,8 @@ class Feed:
     def values(self):
         return [int(row["value"]) for row in rows_of(self.await_table())]
 
-    def keys(self, folder=""):
-        return [key for key in self.tables.bucket.keys() if f"/{self.name}/{folder}" in key]
+    def files(self, folder=""):
+        return [key for key in self.tables.bucket.sizes() if f"/{self.name}/{folder}" in key]
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +109,7 @@ def test_metadata_stays_bounded(lakes, java, kind):
     needed |= {each.manifest_path for one in table.snapshots() for each in one.manifests(table.io)}
 
     def is_tidy():
-        names = [key.rpartition("/")[2] for key in feed.keys("metadata/")]
+        names = [key.rpartition("/")[2] for key in feed.files("metadata/")]
         kept = {name for name in names if name.endswith(".avro")}
         return kept == {uri.rpartition("/")[2] for uri in needed} and len(names) <= len(kept) + 12
 
@@ -139,15 +139,17 @@ def test_java_skips_files_by_partition_and_by_bounds(lakes, java, kind):
 def test_javas_manifests_are_merged_and_its_delete_files_stay(lakes, java, kind, codec):
     feed = Feed(*lakes(kind))
     feed.commit(8, count=2)
-    ours = set(feed.keys())
+    ours = set(feed.files())
     java.order(feed.tables, feed.name, "rewrite", codec=codec)
     java.order(feed.tables, feed.name, "delete", offset=2)
-    javas = {key for key in set(feed.keys()) - ours if key.endswith(".avro")}
+    javas = {key for key in set(feed.files()) - ours if key.endswith(".avro")}
     assert len(javas) == 8 + 1 + 2
     table = feed.commit(SNAPSHOTS_MAX + 1)
     (deletes,) = (each for each in table.current_snapshot().manifests(table.io) if each.content)
     wait_until(
-        lambda: [deletes.manifest_path.endswith(key) for key in javas & set(feed.keys())] == [True],
+        lambda: (
+            [deletes.manifest_path.endswith(key) for key in javas & set(feed.files())] == [True]
+        ),
         "Java's other manifests and its lists are deleted",
     )
     expected = [number for number in range(feed.count) if number != 2]
@@ -195,12 +197,12 @@ def check_deletion(client, tables):
     for feed in (kept, dropped):
         feed.commit(2)
     tables.bucket.write(
-        dropped.keys("data/")[0].partition("/data/")[0] + "/data/a=b%2F c/d.orc", b"other's"
+        dropped.files("data/")[0].partition("/data/")[0] + "/data/a=b%2F c/d.orc", b"other's"
     )
     for feed in (kept, dropped):
         delete_topic(client, feed.name)
     wait_until(
-        lambda: all(key.endswith(".dropped") for key in dropped.keys()),
+        lambda: all(key.endswith(".dropped") for key in dropped.files()),
         "the table's files are gone",
     )
     assert tables.load(dropped.name) is None

@@ -29,7 +29,7 @@ struct catalog_reply {
 bool catalog_draw_quirk(struct sim_catalog *catalog, enum catalog_quirk quirk);
 
 /* api.c */
-void catalog_carry_out(struct sim_catalog *catalog, const struct sim_http_call *call,
+void catalog_carry_out(struct sim_catalog *catalog, const struct sim_http_call *http,
                        int64_t sent_at, struct catalog_reply *reply);
 /* Replaces the status and the body. */
 void catalog_refuse(struct catalog_reply *reply, int status, const char *type);

@@ -2,7 +2,6 @@
 #include "src/tables/test_bench.h"
 
 #define SET(bench, name, value) bench_set(bench, "iceberg_rest_catalog_" name, value)
-#define TABLE_PATH "/api/v1/p/namespaces/redpanda/tables/t~dlq"
 #define NO_TABLE "{'error':{'type':'NoSuchTableException','message':'No.','code':404}}"
 
 static void answer(struct bench *bench, int status, const char *body)
@@ -124,7 +123,7 @@ FIBER_TEST(a_commit_in_doubt_keeps_its_files, 1)
                                            id, id)
                              .text);
     assert_int_equal(bench_append(&bench, bench.table), STATUS_OK);
-    RIG_EXPECT(&bench.rig, "POST " TABLE_PATH " ", "assert-table-uuid",
+    RIG_EXPECT(&bench.rig, "POST /api/v1/p/namespaces/redpanda/tables/t~dlq ", "assert-table-uuid",
                "\"ref\":\"main\",\"snapshot-id\":null", "\"updates\":{\"progress\":\"1\"}");
     assert_int_equal(bench_count_avro(&bench), 2);
 

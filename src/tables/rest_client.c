@@ -147,7 +147,7 @@ static enum status explain(struct attempt *attempt, bool is_login)
 static const char *endpoint_url(struct table_call *call, const char *path)
 {
     struct slice endpoint = slice_from_string(SETTING(call, ENDPOINT));
-    while (endpoint.data[endpoint.size - 1] == '/')
+    while (endpoint.size > 0 && endpoint.data[endpoint.size - 1] == '/')
         endpoint.size--;
     return FORMAT(&call->arena, "%.*s%s", SLICE_PRINT(endpoint), path);
 }

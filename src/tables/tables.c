@@ -119,7 +119,7 @@ static enum status check_rest(const struct config *config, struct error *error)
 
 static bool is_folder_name(struct slice name)
 {
-    return object_key_is_valid(name) && name.size <= NAME_SIZE_MAX &&
+    return name.size > 0 && object_key_is_valid(name) && name.size <= NAME_SIZE_MAX &&
            memchr(name.data, '/', name.size) == NULL;
 }
 

@@ -1,4 +1,4 @@
-"""Apache Iceberg's Java library as a REST catalog and an engine, and a login in front of a catalog."""
+"""Iceberg's Java library as a REST catalog and an engine, and a login in front of a catalog."""
 
 import contextlib
 import hashlib

@@ -51,7 +51,7 @@ class Tables:
 
     @property
     def flags(self):
-        """Those with which a broker uses the bucket and the catalog, and commits within a moment."""
+        """Those with which a broker uses the bucket and the catalog, and soon commits."""
         hurried = settings(iceberg_enabled="true", iceberg_target_lag_ms=200)
         return [*self.bucket.flags, *hurried, *settings(**self.properties)]
 

@@ -189,7 +189,9 @@ class Azure(Server):
         self.request("PUT", f"/{bucket}", {"restype": "container"})
 
     def write(self, bucket, key, contents):
-        self.request("PUT", f"/{bucket}/{quote(key)}", None, contents, {"x-ms-blob-type": "BlockBlob"})
+        self.request(
+            "PUT", f"/{bucket}/{quote(key)}", None, contents, {"x-ms-blob-type": "BlockBlob"}
+        )
 
     def sizes(self, bucket, prefix):
         found, query = {}, {"restype": "container", "comp": "list"}
