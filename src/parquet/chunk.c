@@ -1,14 +1,78 @@
-/* A chunk begins with a dictionary, and turns plain for good once that is full or useless. */
+/* A page's values gather in the plain encoding, and meet the dictionary only when it ends, so that
+ * one column's dictionary at a time is in the processor's cache. A chunk turns plain for good once
+ * a page does not fit its dictionary, or finds too little in it. */
 #include "src/parquet/chunk.h"
 
+#include "src/base/reader.h"
+
 enum {
-    /* A dictionary that reaches this count with so few repeats would never hold all the values. */
-    TRIAL_COUNT = 4096,
-    TRIAL_REPEATS_MIN = 64,
+    /* At least one in so many of a page's values must be a repeat. */
+    REPEAT_ODDS = 16,
     /* A page ends within a row only at this many times its usual size. */
     LONG_ROW_FACTOR = 4,
     BYTES_PER_STEP = 512,
 };
+
+static struct slice read_plain(struct reader *reader, const struct schema_node *node)
+{
+    return read_bytes(reader, node->value_size > 0 ? node->value_size : read_le32(reader));
+}
+
+/* Other kinds are bounded as they come. These cost more, and a dictionary has each only once. */
+static void bound_bytes(struct chunk *chunk, struct pager *pager, struct slice plain)
+{
+    if (chunk->node->kind < COLUMN_STRING)
+        return;
+    for (struct reader reader = reader_make(plain); reader.left > 0; pager_spend(pager, 1)) {
+        const struct datum value = datum_bytes(read_plain(&reader, chunk->node));
+        bounds_add(&chunk->values->bounds, chunk->node->kind, &value);
+    }
+}
+
+/* Leaves out what a page that stayed plain has added. */
+static void end_dictionary(struct chunk *chunk, struct pager *pager)
+{
+    struct chunk_values *values = chunk->values;
+    const struct slice used = slice_make(values->dictionary.plain.data, values->used.size);
+    const struct page page = {PAGE_DICTIONARY, ENCODING_PLAIN, values->used.count, {used}};
+    if (values->indexed_page_count > 0)
+        chunk->uncompressed_size += pager_write(pager, &page, &values->dictionary_page);
+    bound_bytes(chunk, pager, used);
+    dictionary_free(&values->dictionary, &pager->tally);
+    values->is_plain = true;
+}
+
+static bool find_indexes(struct chunk *chunk, struct pager *pager)
+{
+    struct chunk_values *values = chunk->values;
+    runs_clear(&pager->indexes);
+    for (struct reader reader = reader_make(writer_slice(&values->plain)); reader.left > 0;) {
+        const struct slice value = read_plain(&reader, chunk->node);
+        const int32_t index =
+            dictionary_index(&values->dictionary, &pager->tally, value, pager->dictionary_size);
+        if (index < 0)
+            return false;
+        runs_add(&pager->indexes, &(size_t){0}, (uint16_t)index);
+        pager_spend(pager, 1 + value.size / BYTES_PER_STEP);
+    }
+    const uint32_t repeats = pager->indexes.count - (values->dictionary.count - values->used.count);
+    return repeats * REPEAT_ODDS >= pager->indexes.count;
+}
+
+/* Whether the open page can be written as the pager's indexes. */
+static bool try_dictionary(struct chunk *chunk, struct pager *pager)
+{
+    struct chunk_values *values = chunk->values;
+    if (values == NULL || values->is_plain)
+        return false;
+    if (!find_indexes(chunk, pager)) {
+        end_dictionary(chunk, pager);
+        return false;
+    }
+    values->used.count = values->dictionary.count;
+    values->used.size = values->dictionary.plain.size;
+    return true;
+}
 
 static void write_levels(struct runs *levels, uint8_t highest, struct writer *output)
 {
@@ -29,84 +93,40 @@ static void end_page(struct chunk *chunk, struct pager *pager)
     pager->levels.size = 0;
     write_levels(&chunk->repetitions, chunk->node->repetition, &pager->levels);
     write_levels(&chunk->definitions, chunk->node->definition, &pager->levels);
-    if (values != NULL && !values->is_plain && values->dictionary.count > 0) {
-        const unsigned width = bit_width(values->dictionary.count - 1);
+    pager_spend(pager, chunk->level_count / 16);
+    if (try_dictionary(chunk, pager)) {
+        const unsigned width = bit_width(values->used.count - 1);
         write_u8(&pager->levels, (uint8_t)width);
-        runs_encode(&values->indexes, width, &pager->levels);
+        runs_encode(&pager->indexes, width, &pager->levels);
         page.encoding = ENCODING_DICTIONARY;
         values->indexed_page_count++;
+    } else if (values != NULL) {
+        page.parts[1] = writer_slice(&values->plain);
+        bound_bytes(chunk, pager, page.parts[1]);
     }
     page.parts[0] = writer_slice(&pager->levels);
-    page.parts[1] = values != NULL ? writer_slice(&values->plain) : SLICE_NULL;
-    pager_spend(pager, chunk->level_count / 16);
     chunk->uncompressed_size += pager_write(pager, &page, &chunk->pages);
     chunk->page_count++;
     chunk->value_count += chunk->level_count;
     chunk->level_count = 0;
     if (values == NULL)
         return;
-    values->plain.size = values->plain_size = 0;
+    values->plain.size = values->bit_count = 0;
     if (values->plain.capacity > pager->page_size)
         tallied_free(&pager->tally, &values->plain);
-}
-
-static bool dictionary_is_needed(const struct chunk_values *values)
-{
-    const size_t index_size = values->indexes.count * bit_width(values->dictionary.count) / 8;
-    return values->indexed_page_count > 0 ||
-           values->dictionary.plain.size + index_size < values->plain_size / 8 * 7;
-}
-
-static void end_dictionary(struct chunk *chunk, struct pager *pager)
-{
-    struct chunk_values *values = chunk->values;
-    struct dictionary *dictionary = &values->dictionary;
-    if (dictionary_is_needed(values)) {
-        end_page(chunk, pager);
-        const struct page page = {PAGE_DICTIONARY, ENCODING_PLAIN, dictionary->count,
-                                  .parts = {writer_slice(&dictionary->plain)}};
-        chunk->uncompressed_size += pager_write(pager, &page, &values->dictionary_page);
-    }
-    for (size_t index = 0; index < values->indexes.count; index++) {
-        const struct slice value = dictionary_value(dictionary, runs_get(&values->indexes, index));
-        tallied_write_plain(&pager->tally, &values->plain, value, dictionary->value_size);
-        pager_spend(pager, 1 + value.size / BYTES_PER_STEP);
-    }
-    tallied_free(&pager->tally, &values->indexes.numbers);
-    dictionary_free(dictionary, &pager->tally);
-    values->is_plain = true;
 }
 
 static void begin_values(struct chunk *chunk, struct pager *pager)
 {
     chunk->values = NEW(struct chunk_values);
-    chunk->values->is_plain = chunk->node->physical == PHYSICAL_BOOLEAN;
+    chunk->values->is_plain = chunk->node->kind == COLUMN_BOOLEAN;
     chunk->values->dictionary.value_size = chunk->node->value_size;
     pager->tally += sizeof *chunk->values;
 }
 
-/* False where the dictionary has ended instead. */
-static bool add_index(struct chunk *chunk, struct pager *pager, struct slice plain, bool *is_repeat)
-{
-    struct chunk_values *values = chunk->values;
-    const uint32_t count = values->dictionary.count;
-    const bool fails_trial = count == TRIAL_COUNT && values->count < count + TRIAL_REPEATS_MIN;
-    const int32_t index = fails_trial ? -1
-                                      : dictionary_index(&values->dictionary, &pager->tally, plain,
-                                                         pager->dictionary_size);
-    if (index < 0) {
-        end_dictionary(chunk, pager);
-        return false;
-    }
-    runs_add(&values->indexes, &pager->tally, (uint16_t)index);
-    *is_repeat = (uint32_t)index < count;
-    return true;
-}
-
-/* `plain_size` counts the booleans here. */
 static void add_boolean(struct chunk_values *values, struct pager *pager, bool value)
 {
-    const size_t bit = values->plain_size % 8;
+    const size_t bit = values->bit_count++ % 8;
     if (bit == 0)
         *tallied_extend(&pager->tally, &values->plain, 1) = 0;
     values->plain.data[values->plain.size - 1] |= (uint8_t)(value << bit);
@@ -116,19 +136,15 @@ static void add_value(struct chunk *chunk, struct pager *pager, const struct dat
                       struct slice plain)
 {
     const struct schema_node *node = chunk->node;
-    const enum column_kind kind = node->column->type.kind;
     if (chunk->values == NULL)
         begin_values(chunk, pager);
     struct chunk_values *values = chunk->values;
-    bool is_repeat = false;
-    if (kind == COLUMN_BOOLEAN)
+    if (node->kind == COLUMN_BOOLEAN)
         add_boolean(values, pager, value->integer != 0);
-    else if (values->is_plain || !add_index(chunk, pager, plain, &is_repeat))
+    else
         tallied_write_plain(&pager->tally, &values->plain, plain, node->value_size);
-    /* Each NaN is counted. */
-    if (!is_repeat || kind == COLUMN_FLOAT || kind == COLUMN_DOUBLE)
-        bounds_add(&values->bounds, kind, value);
-    values->plain_size += node->value_size > 0 ? plain.size : 4 + plain.size;
+    if (node->kind < COLUMN_STRING)
+        bounds_add(&values->bounds, node->kind, value);
     values->count++;
 }
 
@@ -142,7 +158,6 @@ void chunk_add(struct chunk *chunk, struct pager *pager, uint8_t repetition, uin
     if (chunk->level_count >= factor * pager->page_value_count ||
         (held_size > 0 && held_size + 4 + plain.size > factor * pager->page_size))
         end_page(chunk, pager);
-    /* This may end the page too, so the levels come after it. */
     if (value != NULL)
         add_value(chunk, pager, value, plain);
     if (chunk->node->repetition > 0)
@@ -159,7 +174,6 @@ static void clear(struct chunk *chunk, struct pager *pager)
     struct chunk_values *values = chunk->values;
     if (values != NULL) {
         tallied_free(&pager->tally, &values->plain);
-        tallied_free(&pager->tally, &values->indexes.numbers);
         dictionary_free(&values->dictionary, &pager->tally);
         chain_free(&values->dictionary_page);
         pager->tally -= sizeof *values;
@@ -184,15 +198,15 @@ static void add_to_total(struct chunk *chunk, struct pager *pager)
         chunk->total.bounds = NEW(struct bounds);
         pager->tally += sizeof(struct bounds);
     }
-    bounds_merge(chunk->total.bounds, chunk->node->column->type.kind, &values->bounds);
+    bounds_merge(chunk->total.bounds, chunk->node->kind, &values->bounds);
 }
 
 uint64_t chunk_finish(struct chunk *chunk, struct pager *pager, struct chain *contents,
                       struct writer *footer)
 {
+    end_page(chunk, pager);
     if (chunk->values != NULL && !chunk->values->is_plain)
         end_dictionary(chunk, pager);
-    end_page(chunk, pager);
     chunk_write_metadata(chunk, contents->size, footer);
     if (chunk->values != NULL)
         chain_append_chain(contents, &chunk->values->dictionary_page);

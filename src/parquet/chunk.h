@@ -13,12 +13,16 @@
 struct chunk_values {
     bool is_plain;
     uint64_t count;
-    /* Of the open page: one of the two, and the size that its values have when plain. */
+    /* Of the open page. */
     struct writer plain;
-    struct runs indexes;
-    size_t plain_size;
+    size_t bit_count; /* for booleans */
 
     struct dictionary dictionary;
+    /* The part of it that pages refer to. */
+    struct {
+        uint32_t count;
+        size_t size;
+    } used;
     struct chain dictionary_page;
     uint32_t indexed_page_count;
     struct bounds bounds;
@@ -63,9 +67,8 @@ void chunk_write_metadata(const struct chunk *chunk, uint64_t position, struct w
 static inline struct slice plain_value(const struct schema_node *node, const struct datum *value,
                                        struct value_room *room)
 {
-    const enum column_kind kind = node->column->type.kind;
-    if (kind != COLUMN_DECIMAL)
-        return datum_single(value, kind, room);
+    if (node->kind != COLUMN_DECIMAL)
+        return datum_single(value, node->kind, room);
     const __int128 unscaled = decimal_load(datum_slice(value));
     if (node->physical == PHYSICAL_FIXED)
         return decimal_store(room->bytes, node->value_size, unscaled);

@@ -48,14 +48,15 @@ void pager_close(struct pager *pager)
 {
     ZSTD_freeCCtx(pager->context);
     writer_free(&pager->levels);
+    writer_free(&pager->indexes.numbers);
     writer_free(&pager->header);
     writer_free(&pager->compressed);
 }
 
 size_t pager_memory(const struct pager *pager)
 {
-    return pager->tally + pager->levels.capacity + pager->header.capacity +
-           pager->compressed.capacity + ZSTD_sizeof_CCtx(pager->context);
+    return pager->tally + pager->levels.capacity + pager->indexes.numbers.capacity +
+           pager->header.capacity + pager->compressed.capacity + ZSTD_sizeof_CCtx(pager->context);
 }
 
 static struct slice compress(struct pager *pager, const struct page *page, size_t size)

@@ -3,6 +3,7 @@
 
 #include "src/base/buffer.h"
 #include "src/model/model.h"
+#include "src/parquet/runs.h"
 
 /* With Parquet's numbers. */
 enum page_type {
@@ -34,7 +35,10 @@ struct pager {
     size_t tally;
     uint64_t written_size;
 
-    struct writer levels; /* free for whoever puts a page together */
+    /* For whoever puts a page together. */
+    struct writer levels;
+    struct runs indexes;
+
     struct writer header;
     struct writer compressed;
     struct ZSTD_CCtx_s *context;

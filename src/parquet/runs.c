@@ -55,6 +55,5 @@ void runs_encode(struct runs *runs, unsigned width, struct writer *output)
         written = next;
     }
     write_packed(runs, written, next, width, output);
-    runs->count = 0;
-    runs->numbers.size = 0;
+    runs_clear(runs);
 }

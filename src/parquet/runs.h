@@ -28,6 +28,12 @@ static inline uint16_t runs_get(const struct runs *runs, size_t index)
     return runs->numbers.size > 0 ? load_le16(runs->numbers.data + 2 * index) : runs->first;
 }
 
+static inline void runs_clear(struct runs *runs)
+{
+    runs->count = 0;
+    runs->numbers.size = 0;
+}
+
 /* At least 1. */
 static inline unsigned bit_width(uint32_t highest)
 {

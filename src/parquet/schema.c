@@ -53,6 +53,7 @@ static struct slice repeated_name(const struct schema_node *node)
 static void add_leaf(struct parquet_schema *schema, struct schema_node *node)
 {
     const struct column_type type = node->column->type;
+    node->kind = type.kind;
     node->physical = types[type.kind].physical;
     node->value_size = type.kind == COLUMN_FIXED ? (uint32_t)type.size : types[type.kind].size;
     if (type.kind == COLUMN_DECIMAL && type.size <= 18) {

@@ -28,6 +28,7 @@ struct schema_node {
     uint8_t repetition;
 
     /* Of a leaf. */
+    enum column_kind kind;
     enum physical_type physical;
     uint32_t value_size; /* 0 where values have their length before them */
 };

@@ -31,5 +31,11 @@ static inline void tallied_write_plain(size_t *tally, struct writer *writer, str
     uint8_t *target = tallied_extend(tally, writer, prefix + value.size);
     if (value_size == 0)
         store_le32(target, (uint32_t)value.size);
-    memcpy(target + prefix, value.data, value.size);
+    /* The usual sizes are copied without a call. */
+    if (value_size == 8)
+        memcpy(target, value.data, 8);
+    else if (value_size == 4)
+        memcpy(target, value.data, 4);
+    else
+        memcpy(target + prefix, value.data, value.size);
 }
