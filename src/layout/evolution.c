@@ -67,9 +67,10 @@ static enum status keep_child(struct evolution *evolution, const struct column *
 static enum status merge_children(struct evolution *evolution, const struct column *current,
                                   const struct column *wanted, struct column *evolved)
 {
-    const struct column *match = NULL;
+    const struct column *previous = NULL;
     VECTOR_FOR_EACH (child, &current->children) {
-        match = column_child(wanted, child->name, match);
+        const struct column *match = column_child(wanted, child->name, previous);
+        previous = match != NULL ? match : previous;
         const enum status status = keep_child(evolution, child, match,
                                               &evolved->children.items[evolved->children.count++]);
         if (status != STATUS_OK) {
@@ -77,9 +78,10 @@ static enum status merge_children(struct evolution *evolution, const struct colu
             return status;
         }
     }
-    match = NULL;
+    previous = NULL;
     VECTOR_FOR_EACH (child, &wanted->children) {
-        match = column_child(current, child->name, match);
+        const struct column *match = column_child(current, child->name, previous);
+        previous = match != NULL ? match : previous;
         if (match != NULL)
             continue;
         struct column *added = &evolved->children.items[evolved->children.count++];

@@ -63,7 +63,7 @@ static bool find_indexes(struct chunk *chunk, struct pager *pager)
 static bool try_dictionary(struct chunk *chunk, struct pager *pager)
 {
     struct chunk_values *values = chunk->values;
-    if (values == NULL || values->is_plain)
+    if (values->is_plain)
         return false;
     if (!find_indexes(chunk, pager)) {
         end_dictionary(chunk, pager);
@@ -94,7 +94,7 @@ static void end_page(struct chunk *chunk, struct pager *pager)
     write_levels(&chunk->repetitions, chunk->node->repetition, &pager->levels);
     write_levels(&chunk->definitions, chunk->node->definition, &pager->levels);
     pager_spend(pager, chunk->level_count / 16);
-    if (try_dictionary(chunk, pager)) {
+    if (values != NULL && try_dictionary(chunk, pager)) {
         const unsigned width = bit_width(values->used.count - 1);
         write_u8(&pager->levels, (uint8_t)width);
         runs_encode(&pager->indexes, width, &pager->levels);

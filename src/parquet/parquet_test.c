@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "src/base/check.h"
 #include "src/base/random.h"
 #include "src/base/reader.h"
 #include "src/base/testing.h"
@@ -23,6 +24,7 @@ static void assert_decodes(struct slice bytes, unsigned width, const uint16_t *n
         const bool is_packed = header & 1;
         const size_t length = (header >> 1) * (is_packed ? 8 : 1);
         const struct slice run = read_bytes(&reader, (is_packed ? length * width : width + 7) / 8);
+        CHECK(!reader.failed && run.data != NULL);
         assert_true(length > 0 && next + length < count + (is_packed ? 8 : 1));
         for (size_t index = 0; index < length && next < count; index++, next++) {
             unsigned number = 0;

@@ -46,6 +46,28 @@ void mold_leave(struct molding *molding, struct mold *mold)
         (struct mold){SLICE_LITERAL("_present"), .type = {COLUMN_BOOLEAN}};
 }
 
+static bool has_zero_byte(struct slice text)
+{
+    return text.size > 0 && memchr(text.data, 0, text.size) != NULL;
+}
+
+enum status mold_check_texts(struct molding *molding, struct mold *mold, size_t parent_size)
+{
+    molding->path_size += parent_size + mold->name.size;
+    if (molding->path_size > MOLD_TEXT_SIZE_MAX)
+        return FAIL(molding->error, STATUS_UNSUPPORTED,
+                    "the full names of the schema's columns have more than %d bytes together",
+                    MOLD_TEXT_SIZE_MAX);
+    if (has_zero_byte(mold->name))
+        return FAIL(molding->error, STATUS_UNSUPPORTED, "a field's name has a zero byte");
+    molding->doc_size += mold->doc.size;
+    if (molding->doc_size > MOLD_TEXT_SIZE_MAX || has_zero_byte(mold->doc))
+        mold->doc = SLICE_NULL;
+    VECTOR_FOR_EACH (child, &mold->children)
+        TRY(mold_check_texts(molding, child, parent_size + mold->name.size));
+    return STATUS_OK;
+}
+
 struct column mold_column(const struct mold *mold, struct arena *arena)
 {
     struct column column = {

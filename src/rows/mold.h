@@ -9,6 +9,7 @@ enum {
     /* A table's metadata takes three levels of JSON for each struct. */
     MOLD_DEPTH_MAX = 32,
     MOLDS_MAX = 10000,
+    MOLD_TEXT_SIZE_MAX = 1 << 20,
 };
 
 struct mold {
@@ -40,6 +41,8 @@ struct molding {
     struct error *error;
     size_t depth;
     size_t count;
+    size_t path_size; /* of all the columns, as each file's footer has them */
+    size_t doc_size;
 };
 
 /* Makes `mold` a struct with `count` fields, a list or a map, with zeroed children that have the
@@ -48,8 +51,12 @@ MUST_USE enum status mold_enter(struct molding *molding, struct mold *mold, enum
                                 size_t count);
 void mold_leave(struct molding *molding, struct mold *mold);
 MUST_USE enum status molding_spend(struct molding *molding, size_t steps);
+/* Refuses names that a table's metadata cannot hold, and drops such docs. A schema may refer to one
+ * long text many times. `parent_size` is that of the path to the mold. */
+MUST_USE enum status mold_check_texts(struct molding *molding, struct mold *mold,
+                                      size_t parent_size);
 
-/* Both borrow names from the molds. */
+/* It borrows the molds' names. */
 struct column mold_column(const struct mold *mold, struct arena *arena);
 /* `column` holds all that the mold wants. */
 void mold_bind(struct mold *mold, const struct column *column);

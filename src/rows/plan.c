@@ -144,7 +144,7 @@ static enum status mold_row(struct molding *molding, const struct row_source *so
     plan->flat = value;
     if (plan->is_flat)
         flatten(plan, &children[0]);
-    return STATUS_OK;
+    return mold_check_texts(molding, &plan->root, 0);
 }
 
 static void own_names(struct column *column, struct arena *arena)

@@ -269,6 +269,18 @@ TEST(refuses_schemas_that_hold_themselves)
     assert_non_null(strstr(table.error.message, "holds itself"));
 }
 
+TEST(keeps_texts_out_that_would_break_the_metadata)
+{
+    assert_int_equal(begin(&json_schema_format, "{'properties':{'\\u0000':{}}}"),
+                     STATUS_UNSUPPORTED);
+    assert_int_equal(begin(&json_schema_format, "{'description':'\\u0000'}"), STATUS_OK);
+    assert_true(slice_is_null(table.layout.root.children.items[1].doc));
+    AUTO(writer_free) struct writer schema = {0};
+    write_format(&schema, "{'properties':{'%0400000d':{'properties':{'a':{},'b':{}}}}}", 0);
+    assert_int_equal(begin(&json_schema_format, (const char *)schema.data), STATUS_UNSUPPORTED);
+    assert_non_null(strstr(table.error.message, "full names"));
+}
+
 TEST(a_large_map_keeps_the_last_value_of_each_key)
 {
     assert_int_equal(begin(&avro_format, "{'type':'map','values':'int'}"), STATUS_OK);
@@ -348,5 +360,6 @@ RUN_TESTS(cmocka_unit_test(any_record_is_a_row_of_keys_and_values),
           cmocka_unit_test(a_flat_value_stands_beside_the_system_struct),
           cmocka_unit_test(reads_odd_avro), cmocka_unit_test(reads_odd_protobuf),
           cmocka_unit_test(reads_odd_json), cmocka_unit_test(refuses_schemas_that_hold_themselves),
+          cmocka_unit_test(keeps_texts_out_that_would_break_the_metadata),
           cmocka_unit_test(a_large_map_keeps_the_last_value_of_each_key),
           cmocka_unit_test(rows_go_to_their_partitions_and_bad_records_leave_no_trace))
