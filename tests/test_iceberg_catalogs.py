@@ -352,7 +352,7 @@ def test_the_catalog_in_an_azure_container(new_broker, new_bucket, tmp_path):
 
 
 class Orders:
-    """Avro records for topics of each storage mode, some in transactions, and the rows they make."""
+    """Avro records for topics of each storage mode, some in transactions, and their rows."""
 
     MODES = ("local", "tiered", "cloud")
     VERSIONS = (

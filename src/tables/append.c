@@ -46,7 +46,7 @@ static enum status write_manifest(struct append *append, size_t first, bool *is_
         if (writer.container.file.size >= call->size_limit / 2)
             break;
     }
-    struct manifest manifest = manifest_finish(&writer, &draft->list.arena);
+    struct listed_manifest manifest = manifest_finish(&writer, &draft->list.arena);
     TRY(file_store(draft, false, &writer.container, &manifest.uri));
     VECTOR_INSERT(&draft->list.manifests, 0, manifest);
     return STATUS_OK;

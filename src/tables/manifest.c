@@ -99,10 +99,10 @@ enum status manifest_begin(struct manifest_writer *writer, const struct layout *
     writer->partition_ids = ARENA_ARRAY(&writer->arena, int32_t, count);
     writer->partition_fields = ARENA_ARRAY(&writer->arena, struct encoded, count);
     writer->ranges = ARENA_ARRAY(&writer->arena, struct value_range, count);
-    writer->summary = (struct manifest){.spec_id = layout->spec.id,
-                                        .sequence = snapshot.sequence,
-                                        .least_sequence = snapshot.sequence,
-                                        .snapshot_id = snapshot.id};
+    writer->summary = (struct listed_manifest){.spec_id = layout->spec.id,
+                                               .sequence = snapshot.sequence,
+                                               .least_sequence = snapshot.sequence,
+                                               .snapshot_id = snapshot.id};
     AUTO(writer_free) struct writer schema = {0};
     write_format(&schema, "%s", schema_start);
     for (size_t number = 0; number < count; number++) {
@@ -258,7 +258,7 @@ static bool copy_field(struct writer *record, struct encoded field, const struct
     return field.shape != NULL && shape_equal(field.shape, shape);
 }
 
-static bool copy_entry(struct manifest_writer *writer, const struct manifest *source,
+static bool copy_entry(struct manifest_writer *writer, const struct listed_manifest *source,
                        struct encoded entry)
 {
     struct encoded head[ARRAY_COUNT(entry_ids)];
@@ -285,8 +285,9 @@ static bool copy_entry(struct manifest_writer *writer, const struct manifest *so
     return end_entry(writer, ENTRY_EXISTING, encoded_number(fields[ROW_COUNT], -1));
 }
 
-enum status manifest_add_existing(struct manifest_writer *writer, const struct manifest *source,
-                                  struct slice file, size_t block_size_max, struct error *error)
+enum status manifest_add_existing(struct manifest_writer *writer,
+                                  const struct listed_manifest *source, struct slice file,
+                                  size_t block_size_max, struct error *error)
 {
     const int64_t *count = &writer->summary.file_counts[ENTRY_EXISTING];
     const int64_t expected = *count + manifest_live_count(source);
@@ -305,7 +306,7 @@ enum status manifest_add_existing(struct manifest_writer *writer, const struct m
                : FAIL(error, STATUS_CORRUPT, "it has not as many files as its list says");
 }
 
-struct manifest manifest_finish(struct manifest_writer *writer, struct arena *arena)
+struct listed_manifest manifest_finish(struct manifest_writer *writer, struct arena *arena)
 {
     AUTO(writer_free) struct writer ranges = {0};
     for (size_t number = 0; number < writer->layout->spec.fields.count; number++) {

@@ -15,7 +15,7 @@ struct manifest_writer {
     int32_t *partition_ids;
     struct encoded *partition_fields;
     struct value_range *ranges;
-    struct manifest summary;
+    struct listed_manifest summary;
 };
 
 void manifest_writer_free(struct manifest_writer *writer);
@@ -28,7 +28,7 @@ MUST_USE enum status manifest_add_file(struct manifest_writer *writer, const str
 /* Carries on the live entries of another manifest of that spec, whoever wrote it. Any bytes are
  * safe as its `file`. */
 MUST_USE enum status manifest_add_existing(struct manifest_writer *writer,
-                                           const struct manifest *source, struct slice file,
+                                           const struct listed_manifest *source, struct slice file,
                                            size_t block_size_max, struct error *error);
 /* Leaves the container's file whole. The result lacks only its URI, and lies in `arena`. */
-struct manifest manifest_finish(struct manifest_writer *writer, struct arena *arena);
+struct listed_manifest manifest_finish(struct manifest_writer *writer, struct arena *arena);

@@ -72,7 +72,8 @@ static struct slice read_ranges(struct encoded array, struct arena *arena)
 }
 
 /* Format 1 has no content and no sequence numbers, which then count as 0. */
-static bool read_manifest(struct encoded record, struct arena *arena, struct manifest *manifest)
+static bool read_manifest(struct encoded record, struct arena *arena,
+                          struct listed_manifest *manifest)
 {
     enum {
         PATH,
@@ -91,7 +92,7 @@ static bool read_manifest(struct encoded record, struct arena *arena, struct man
                                   519, 505, 504, 506, 513, 512, 514};
     struct encoded fields[ARRAY_COUNT(ids)];
     encoded_fields(record, ids, ARRAY_COUNT(ids), fields);
-    *manifest = (struct manifest){
+    *manifest = (struct listed_manifest){
         .uri = arena_copy(arena, encoded_bytes(fields[PATH])),
         .size = encoded_number(fields[SIZE], -1),
         .spec_id = encoded_number(fields[SPEC], -1),
@@ -120,7 +121,7 @@ enum status manifest_list_read(struct fiber *fiber, struct slice file, size_t me
     TRY(container_open(&container, file, error));
     for (;;) {
         struct encoded record;
-        struct manifest manifest;
+        struct listed_manifest manifest;
         TRY(container_next(&container, &record, error));
         if (record.shape == NULL)
             return STATUS_OK;
@@ -134,7 +135,7 @@ enum status manifest_list_read(struct fiber *fiber, struct slice file, size_t me
     }
 }
 
-static void write_manifest(struct writer *record, const struct manifest *manifest)
+static void write_manifest(struct writer *record, const struct listed_manifest *manifest)
 {
     write_avro_bytes(record, manifest->uri);
     write_zigzag(record, manifest->size);

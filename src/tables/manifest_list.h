@@ -23,7 +23,7 @@ enum entry_status {
     ENTRY_STATUS_COUNT,
 };
 
-struct manifest {
+struct listed_manifest {
     struct slice uri; /* followed by a zero byte */
     int64_t size;
     int64_t spec_id;
@@ -37,7 +37,7 @@ struct manifest {
     struct slice key_metadata;
 };
 
-static inline int64_t manifest_live_count(const struct manifest *manifest)
+static inline int64_t manifest_live_count(const struct listed_manifest *manifest)
 {
     return manifest->file_counts[ENTRY_EXISTING] + manifest->file_counts[ENTRY_ADDED];
 }
@@ -49,7 +49,7 @@ void manifest_write_range(struct writer *ranges, bool has_null, int has_nan, str
 /* Zeroed memory is an empty one. The arena holds what its manifests point to. */
 struct manifest_list {
     struct arena arena;
-    VECTOR(struct manifest) manifests;
+    VECTOR(struct listed_manifest) manifests;
 };
 
 void manifest_list_free(struct manifest_list *list);

@@ -97,12 +97,13 @@ static enum status rewrite(struct slice file, size_t limit, struct writer *resul
 {
     struct partition_field field = {1000, 1, SLICE_LITERAL("1.a"), .result = {COLUMN_LONG}};
     const struct layout layout = {.root.type = {COLUMN_STRUCT}, .spec.fields = {&field, 1}};
-    const struct manifest source = {.sequence = 4, .snapshot_id = 40, .file_counts = {0, 1, 1}};
+    const struct listed_manifest source = {
+        .sequence = 4, .snapshot_id = 40, .file_counts = {0, 1, 1}};
     AUTO(arena_free) struct arena arena = {0};
     AUTO(manifest_writer_free) struct manifest_writer writer = {0};
     TRY(manifest_begin(&writer, &layout, (struct snapshot_head){90, 80, 9}, NULL));
     TRY(manifest_add_existing(&writer, &source, file, limit, NULL));
-    const struct manifest merged = manifest_finish(&writer, &arena);
+    const struct listed_manifest merged = manifest_finish(&writer, &arena);
     assert_int_equal(merged.least_sequence, 4);
     assert_int_equal(merged.row_counts[ENTRY_EXISTING], 5);
     assert_non_null(memmem(merged.ranges.data, merged.ranges.size, &(int64_t){-3}, 8));
@@ -172,7 +173,7 @@ TEST(a_list_carries_delete_manifests_on_unchanged)
     AUTO(container_writer_free) struct container_writer writer = {0};
     json_prepare();
     manifest_write_range(&ranges, true, -1, SLICE_LITERAL(""), SLICE_NULL);
-    const struct manifest given = {
+    const struct listed_manifest given = {
         SLICE_LITERAL("s3://b/m"), 1, 2, 1, 4, 3, 5, {6, 7, 8}, {9, 10, 11}, writer_slice(&ranges),
         SLICE_LITERAL("key")};
     VECTOR_PUSH(&list.manifests, given);
@@ -180,9 +181,10 @@ TEST(a_list_carries_delete_manifests_on_unchanged)
     assert_int_equal(manifest_list_read(NULL, chain_flatten(&writer.file), MIB, &list, NULL),
                      STATUS_OK);
     assert_int_equal(list.manifests.count, 2);
-    const struct manifest *read = &list.manifests.items[1];
+    const struct listed_manifest *read = &list.manifests.items[1];
     assert_memory_equal(&read->size, &given.size,
-                        offsetof(struct manifest, ranges) - offsetof(struct manifest, size));
+                        offsetof(struct listed_manifest, ranges) -
+                            offsetof(struct listed_manifest, size));
     expect_bytes(read->uri, given.uri);
     expect_bytes(read->ranges, given.ranges);
     expect_bytes(read->key_metadata, given.key_metadata);

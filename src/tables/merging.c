@@ -70,7 +70,7 @@ static struct selection select_manifests(const struct snapshot_draft *draft, int
     VECTOR(struct candidate) candidates = {0};
     VECTOR_RESERVE(&candidates, 1);
     for (size_t place = 0; place < list->manifests.count; place++) {
-        const struct manifest *manifest = &list->manifests.items[place];
+        const struct listed_manifest *manifest = &list->manifests.items[place];
         if (manifest->content != 0 || manifest->size >= full_size ||
             !slice_is_null(manifest->key_metadata))
             continue;
@@ -94,7 +94,7 @@ static struct selection select_manifests(const struct snapshot_draft *draft, int
 }
 
 static enum status add_source(struct table_call *call, struct manifest_writer *writer,
-                              const struct manifest *source)
+                              const struct listed_manifest *source)
 {
     AUTO(writer_free) struct writer file = {0};
     TRY(file_load_avro(call, source->uri, call->size_limit, &file));
@@ -108,7 +108,7 @@ static enum status add_source(struct table_call *call, struct manifest_writer *w
 static enum status merge(struct snapshot_draft *draft, const struct selection *selection)
 {
     struct table_call *call = draft->call;
-    struct manifest *manifests = draft->list.manifests.items;
+    struct listed_manifest *manifests = draft->list.manifests.items;
     AUTO(arena_free) struct arena arena = {0};
     struct layout layout;
     TRY(table_layout_of_spec(draft->base, manifests[selection->places[0]].spec_id, &arena, &layout,
@@ -118,7 +118,7 @@ static enum status merge(struct snapshot_draft *draft, const struct selection *s
     TRY(manifest_begin(&writer, &layout, draft->head, &call->error));
     for (size_t number = 0; number < selection->count; number++)
         TRY(add_source(call, &writer, &manifests[selection->places[number]]));
-    struct manifest merged = manifest_finish(&writer, &draft->list.arena);
+    struct listed_manifest merged = manifest_finish(&writer, &draft->list.arena);
     TRY(file_store(draft, false, &writer.container, &merged.uri));
     PROBE(call->tables->shard, true, "table's manifests are merged");
     manifests[selection->places[0]] = merged;
