@@ -12,7 +12,8 @@ info:
     `user` needs a login, by Basic or Bearer as `http_authentication` allows. `caller` does too, and
     also without that property. `observer` needs a user whom an ACL lets describe the cluster, or a
     superuser: these routes only read, but name topics, groups or clients. `superuser` needs one of
-    `superusers`. A missing or wrong login gets 401, and a missing right 403. Until a request has
+    `superusers`. `deployer` needs one of those, or [an ACL on the transform](transforms.md#rights).
+    A missing or wrong login gets 401, and a missing right 403. Until a request has
     passed that check, it gets 10 seconds and little more than 4 KiB of its body is kept.
 
 
@@ -737,6 +738,59 @@ paths:
         writes again. With `validateOnly` 2 it only lists them.
       responses: {"200": {description: "`topicNames` 1."}}
 
+  /v1/transform/deploy:
+    post:
+      x-permission: deployer
+      summary: >-
+        Deploys a [transform](transforms.md), or replaces the one of that name. The body is the object
+        and then, at once, the bytes of the module. The caller must also be allowed to read the input
+        and to write the outputs.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, input_topic, output_topics]
+              properties:
+                name: {type: string}
+                input_topic: {type: string}
+                output_topics: {type: array, items: {type: string}, minItems: 1, maxItems: 8}
+                environment: {$ref: "#/components/schemas/Variables"}
+                compression: {type: string, enum: [none, gzip, snappy, lz4, zstd]}
+                exactly_once: {type: boolean, description: weir's own.}
+                offset:
+                  type: object
+                  description: Counts only for the first deploy, which otherwise starts at the end.
+                  properties:
+                    format: {type: string, enum: [from_start, from_end, timestamp]}
+                    value: {type: integer, minimum: 0}
+      responses: {"200": {description: It is stored, and is starting.}}
+  /v1/transform/:
+    get:
+      x-permission: user
+      summary: The transforms that the caller may describe.
+      responses:
+        "200":
+          description: >-
+            For each, `name`, `input_topic`, `output_topics`, `environment`, `compression`, and a
+            `status` for each partition with `node_id`, `partition`, `lag` and `status`: running,
+            inactive, errored or unknown. weir adds `exactly_once`, `is_paused`, `group`, and the
+            `reason` of an error.
+  /v1/transform/{name}:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    delete:
+      x-permission: deployer
+      summary: Deletes a transform and its progress.
+      responses: {"200": {description: It is gone.}}
+  /v1/transform/{name}/meta:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    put:
+      x-permission: deployer
+      summary: >-
+        Sets those that are given of `is_paused`, `compression` and `env`, which replaces all its
+        variables and needs the rights of a deploy.
+      responses: {"200": {description: It restarts with them.}}
+
 components:
   securitySchemes:
     basic: {type: http, scheme: basic}
@@ -749,6 +803,9 @@ components:
     Role: {name: role, in: path, required: true, schema: {type: string}}
     Partition: {name: partition, in: path, required: true, schema: {type: integer}}
   schemas:
+    Variables:
+      type: array
+      items: {type: object, properties: {key: {type: string}, value: {type: string}}}
     Replica:
       type: object
       required: [node_id]

@@ -1,6 +1,7 @@
 /* The server, and the way from a route to its handler. */
 #include "src/admin/guard.h"
 #include "src/admin/keys.h"
+#include "src/admin/transforms.h"
 
 struct admin {
     struct http_server *server;
@@ -65,7 +66,7 @@ static void serve(struct fiber *fiber, void *context, const struct http_request 
 static void add_route(struct admin *admin, const struct admin_route *route)
 {
     CHECK(route->right != RIGHT_UNDECLARED && route->audit != AUDIT_UNDECLARED);
-    CHECK(route->right == RIGHT_SUPERUSER || route->audit == AUDIT_READ ||
+    CHECK(route->right >= RIGHT_DEPLOYER || route->audit == AUDIT_READ ||
           route->audit == AUDIT_REFUSALS);
     VECTOR_PUSH(&admin->routes, (struct http_route){route->method, route->path, serve, route});
 }
@@ -78,7 +79,8 @@ static void gather_routes(struct admin *admin)
         health_routes,     broker_routes,   config_routes,      feature_routes,
         move_routes,       recovery_routes, partition_routes,   metric_routes,
         connection_routes, bucket_routes,   identity_routes,    user_routes,
-        role_routes,       report_routes,   shadow_link_routes, shadow_switch_routes, iceberg_routes};
+        role_routes,       report_routes,   shadow_link_routes, shadow_switch_routes,
+        iceberg_routes,    transform_routes};
     add_route(admin, &readiness);
     for (size_t number = 0; number < ARRAY_COUNT(families); number++)
         VECTOR_FOR_EACH (route, &families[number])
@@ -112,6 +114,9 @@ enum status admin_create(struct fiber *fiber, struct endpoints listeners,
         .connections_max = 64,
         .header_bytes_max = 16 * KIB,
         .body_bytes_max = MIB,
+        .roomy_path = DEPLOY_PATH,
+        .roomy_body_bytes_max = MIB + WASM_MODULE_SIZE_MAX,
+        .all_bodies_bytes_max = MIB + WASM_MODULE_SIZE_MAX,
         .idle_timeout = 60 * SECOND,
         .tls = tls,
         .stranger_body_bytes_max = 4 * KIB,

@@ -52,7 +52,11 @@ static bool refuse_as_malformed(struct call *call, const char *cause)
 
 bool call_read_body(struct call *call, json_type type)
 {
-    const struct slice text = call->request->body;
+    return call_read_json(call, call->request->body, type);
+}
+
+bool call_read_json(struct call *call, struct slice text, json_type type)
+{
     struct error error;
     call->body = json_parse(text, JSON_REJECT_DUPLICATES, &error);
     if (call->body == NULL)

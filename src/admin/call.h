@@ -18,6 +18,7 @@ struct call {
     struct identity identity;        /* nobody, unless the route needed a login */
     struct writer detail;            /* for the audit log: what is to change, and no secret */
     json_t *body;                    /* NULL until call_read_body */
+    bool is_denied;                  /* by its handler, for lack of a right */
     size_t item_count;
     struct arena arena;
 };
@@ -31,6 +32,8 @@ void call_end_items(struct call *call);
 PRINTF_LIKE(3) bool call_refuse(struct call *call, int status, const char *format, ...);
 
 MUST_USE bool call_read_body(struct call *call, json_type type);
+/* The same for a part of it. */
+MUST_USE bool call_read_json(struct call *call, struct slice text, json_type type);
 /* The same for one that holds no secret, which the audit log then shows. */
 MUST_USE bool call_read_open_body(struct call *call, json_type type);
 /* That it is an object with no other members than `known`, which ends with NULL. */

@@ -59,15 +59,27 @@ static bool may_describe_cluster(const struct call *call)
         .is_allowed;
 }
 
+static bool may_change_some_transform(const struct call *call)
+{
+    AUTO(grants_free) struct grants grants = {0};
+    grants_resolve(&grants, call->image->access, call->image->config, &call->identity,
+                   call->request->peer);
+    return grants_allow_some(&grants, ACL_WRITE, RESOURCE_TRANSFORM) ||
+           grants_allow_some(&grants, ACL_DELETE, RESOURCE_TRANSFORM);
+}
+
 static bool has_right(const struct visit *visit)
 {
     struct call *call = visit->call;
     const enum right right = call->route->right;
     if (!visit->is_enforced || visit->caller.is_superuser || right == RIGHT_CALLER ||
-        right == RIGHT_USER || (right == RIGHT_OBSERVER && may_describe_cluster(call)))
+        right == RIGHT_USER || (right == RIGHT_OBSERVER && may_describe_cluster(call)) ||
+        (right == RIGHT_DEPLOYER && may_change_some_transform(call)))
         return true;
     return call_refuse(call, 403, "This needs a superuser%s, and '%s' is none.",
-                       right == RIGHT_OBSERVER ? " or a user who may describe the cluster" : "",
+                       right == RIGHT_OBSERVER   ? " or a user who may describe the cluster"
+                       : right == RIGHT_DEPLOYER ? " or a user with a right to transforms"
+                                                 : "",
                        text_excerpt(call->identity.name).text);
 }
 
@@ -134,7 +146,7 @@ static void act(const struct visit *visit)
     else if (call->route->request == NULL || connect_read_request(call))
         call->route->serve(call);
     if (ticket == TICKET_ADMITTED)
-        note_call(visit, true);
+        note_call(visit, !call->is_denied);
 }
 
 void guard_serve(struct guard *guard, struct call *call)

@@ -1,9 +1,10 @@
 /* GET /public_metrics, with Redpanda's names. */
 #include <stdio.h>
 
-#include "src/admin/readings.h"
 #include "src/admin/iceberg_tables.h"
+#include "src/admin/readings.h"
 #include "src/admin/shadow_metrics.h"
+#include "src/admin/transforms.h"
 #include "src/base/version.h"
 #include "src/cluster/storage_mode.h"
 #include "src/metrics/exposition.h"
@@ -475,6 +476,7 @@ static void get_metrics(struct call *call)
     describe_groups(&page);
     describe_shadowing(call, &page.exposition);
     describe_tables(call, &page.exposition);
+    describe_transforms(call, &page.exposition);
     readings_free(&page.readings);
 }
 

@@ -16,6 +16,8 @@ enum right {
     /* An ACL to describe the cluster. These routes read, and may name topics, groups and clients.
      */
     RIGHT_OBSERVER,
+    /* An ACL to write or to delete some transform. Its handler checks which. */
+    RIGHT_DEPLOYER,
     RIGHT_SUPERUSER,
 };
 
@@ -64,4 +66,5 @@ extern const struct admin_routes role_routes;
 extern const struct admin_routes shadow_link_routes;
 extern const struct admin_routes shadow_switch_routes;
 extern const struct admin_routes iceberg_routes;
+extern const struct admin_routes transform_routes;
 extern const struct admin_routes user_routes;

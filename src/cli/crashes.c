@@ -96,6 +96,8 @@ static void on_crash(int number)
     const int handle = open(recording.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     if (handle >= 0)
         write_report(handle, number);
+    /* It may have come through the Wasm runtime's handler, which stays in place. */
+    (void)signal(number, SIG_DFL);
     (void)raise(number);
 }
 

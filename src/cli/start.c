@@ -15,6 +15,7 @@
 #include "src/net/boringssl/engine.h"
 #include "src/node/node.h"
 #include "src/security/mit_kerberos.h"
+#include "src/wasm/wasmtime/engine.h"
 
 /* Some supervisors send one signal twice, to the process and to its group. */
 #define REPEATED_SIGNAL_GRACE SECOND
@@ -252,6 +253,7 @@ static enum exit_status run_daemon(const struct config *config, uint32_t feature
     for (uint32_t index = 0; index < daemon.plan.shard_count; index++) {
         uring_backend_ios(backend)[index]->tls = &boringssl_engine;
         uring_backend_ios(backend)[index]->kerberos = &mit_kerberos;
+        uring_backend_ios(backend)[index]->wasm = &wasmtime_engine;
     }
     daemon.reactor = reactor_create(uring_backend_ios(backend), daemon.plan.shard_count);
     log_start(&daemon, writer_slice(warnings));

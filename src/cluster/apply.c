@@ -1,8 +1,8 @@
 /* What each committed command does to the image. */
-#include "src/cluster/table_mode.h"
 #include "src/cluster/audit_topic.h"
 #include "src/cluster/draft.h"
 #include "src/cluster/plan.h"
+#include "src/cluster/table_mode.h"
 #include "src/config/guarded.h"
 
 static enum status configure(struct config *config, enum property_scope scope,
@@ -268,6 +268,10 @@ static enum status apply_kind(const struct command *command, struct image *image
         return configure_group(command, image, error);
     case COMMAND_CHANGE_ACCESS:
         return change_access(command, image, error);
+    case COMMAND_DEPLOY_TRANSFORM:
+    case COMMAND_ALTER_TRANSFORM:
+    case COMMAND_DELETE_TRANSFORM:
+        return apply_transform_command(command, image, error);
     case COMMAND_SET_QUOTA:
         return set_quota(command, image, error);
     case COMMAND_RESERVE_PRODUCER_IDS:

@@ -29,6 +29,10 @@ enum leader_service_kind {
     /* src/iceberg offers these. */
     SERVICE_TABLE_DELIVERY = 22,
     SERVICE_TABLE_STATUS = 23,
+    /* src/transform offers these. */
+    SERVICE_TRANSFORM_APPEND = 24,
+    SERVICE_TRANSFORM_BARRIER = 25,
+    SERVICE_TRANSFORM_STATUS = 26,
     SERVICE_END,
 };
 

@@ -44,8 +44,13 @@ enum command_kind {
     /* changes. A refusal is KAFKA_DUPLICATE_RESOURCE, KAFKA_RESOURCE_NOT_FOUND,
      * KAFKA_POLICY_VIOLATION or KAFKA_INVALID_REQUEST, by the status of access_apply. */
     COMMAND_CHANGE_ACCESS = 28,
-    COMMAND_CHANGE_SHADOWING = 29, /* shadow_changes */
+    COMMAND_CHANGE_SHADOWING = 29,  /* shadow_changes */
     COMMAND_FINISH_TABLE_DROP = 30, /* id: the deleted topic's */
+    /* changes, as transform_encode writes them. After KAFKA_OFFSET_OUT_OF_RANGE, a deploy that
+     * starts over may succeed. */
+    COMMAND_DEPLOY_TRANSFORM = 31,
+    COMMAND_ALTER_TRANSFORM = 32,  /* name; changes, as transform_change_encode writes them */
+    COMMAND_DELETE_TRANSFORM = 33, /* name */
 };
 
 struct setting {

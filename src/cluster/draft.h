@@ -61,6 +61,13 @@ void draft_remove_link(struct image *image, struct slice name);
 void shadowing_encode(const struct image *image, struct writer *writer);
 void shadowing_decode(struct reader *reader, struct image *image);
 
+/* transforms.c. It borrows from the reader and the arena. */
+void transform_decode(struct reader *reader, struct arena *arena, struct transform *transform);
+struct transform_change transform_change_decode(struct reader *reader);
+/* Their part of a snapshot. */
+void transforms_encode(const struct image *image, struct writer *writer);
+void transforms_decode(struct reader *reader, struct image *image);
+
 /* snapshot.c */
 /* What a node says of itself, without what the controller keeps. */
 void broker_encode(const struct broker *broker, struct writer *writer);

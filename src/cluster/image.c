@@ -59,6 +59,9 @@ void image_release(const struct image *published)
     VECTOR_FOR_EACH (link, &image->links)
         shadow_link_release(*link);
     VECTOR_FREE(&image->links);
+    VECTOR_FOR_EACH (transform, &image->transforms)
+        transform_release(*transform);
+    VECTOR_FREE(&image->transforms);
     VECTOR_FREE(&image->assignments);
     VECTOR_FREE(&image->topics);
     VECTOR_FREE(&image->topics_by_id);
@@ -245,6 +248,9 @@ struct image *image_draft(const struct image *image)
         VECTOR_PUSH(&draft->table_drops, *drop);
     VECTOR_FOR_EACH (link, &image->links)
         VECTOR_PUSH(&draft->links, shadow_link_retain(*link));
+    VECTOR_FOR_EACH (transform, &image->transforms)
+        VECTOR_PUSH(&draft->transforms, transform_retain(*transform));
+    draft->module_fence = image->module_fence;
     for (size_t place = 0; place < image->topics.count; place++) {
         atomic_fetch_add(&image->topics.items[place]->references, 1);
         VECTOR_PUSH(&draft->topics, image->topics.items[place]);

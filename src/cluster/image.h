@@ -11,6 +11,7 @@
 #include "src/cluster/assignment.h"
 #include "src/cluster/quota.h"
 #include "src/cluster/shadowing.h"
+#include "src/cluster/transforms.h"
 #include "src/config/config.h"
 #include "src/security/access.h"
 
@@ -118,8 +119,10 @@ struct image {
     VECTOR(struct quota) quotas;                 /* by key */
     VECTOR(struct configured_group) configured_groups; /* by id */
     struct purges purges;
-    struct purges table_drops; /* the same for Iceberg tables */
-    VECTOR(struct shadow_link *) links; /* by name */
+    struct purges table_drops;                   /* the same for Iceberg tables */
+    VECTOR(struct shadow_link *) links;          /* by name */
+    VECTOR(const struct transform *) transforms; /* by name */
+    int64_t module_fence;                        /* no deploy names a module below this offset */
     const struct access *access;
     bool has_reached_bucket; /* kept for a directory, which a node would otherwise make anew */
     int64_t bundle_fence;    /* no new bundle has a lower stamp; 0 until a topic writes bundles */
@@ -183,12 +186,19 @@ static inline bool topic_has_partition(const struct topic *topic, int32_t index)
     return topic != NULL && index >= 0 && index < topic->partition_count;
 }
 
+/* An internal topic whose records expire. The others hold state, and are compacted. */
+static inline bool topic_name_is_of_log(struct slice name)
+{
+    return slice_equal(name, SLICE_LITERAL(AUDIT_TOPIC)) ||
+           slice_equal(name, SLICE_LITERAL(TRANSFORM_LOGS_TOPIC));
+}
+
 /* Clients may read an internal topic, but neither write, trim nor delete it. */
 static inline bool topic_name_is_internal(struct slice name)
 {
     return slice_equal(name, SLICE_LITERAL(OFFSETS_TOPIC)) ||
            slice_equal(name, SLICE_LITERAL(TRANSACTIONS_TOPIC)) ||
-           slice_equal(name, SLICE_LITERAL(AUDIT_TOPIC));
+           slice_equal(name, SLICE_LITERAL(MODULES_TOPIC)) || topic_name_is_of_log(name);
 }
 
 /* The cluster gives it its shape, and keeps it on as many brokers as it should be. */

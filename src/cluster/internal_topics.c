@@ -59,6 +59,21 @@ struct command schemas_command(const struct cluster *cluster)
                             .settings = {settings, ARRAY_COUNT(settings)}};
 }
 
+static struct command transforms_command(struct slice name)
+{
+    static const struct setting of_modules[] = {SETTING("cleanup.policy", "compact")};
+    static const struct setting of_logs[] = {
+        SETTING("cleanup.policy", "delete"),     SETTING("retention.ms", "604800000"),
+        SETTING("retention.bytes", "268435456"), SETTING("segment.bytes", "16777216"),
+        SETTING("segment.ms", "86400000"),
+    };
+    const bool is_log = topic_name_is_of_log(name);
+    return (struct command){COMMAND_CREATE_TOPIC, .name = name, .partition_count = 1,
+                            .replication_factor = -1,
+                            .settings = {is_log ? of_logs : of_modules,
+                                         is_log ? ARRAY_COUNT(of_logs) : ARRAY_COUNT(of_modules)}};
+}
+
 enum kafka_error internal_topic_create(struct fiber *fiber, struct cluster *cluster,
                                        struct slice name, struct error *error)
 {
@@ -80,6 +95,9 @@ enum kafka_error internal_topic_create(struct fiber *fiber, struct cluster *clus
                                    .replication_factor = -1};
     if (slice_equal(name, SLICE_LITERAL(SCHEMAS_TOPIC)))
         command = schemas_command(cluster);
+    if (slice_equal(name, SLICE_LITERAL(MODULES_TOPIC)) ||
+        slice_equal(name, SLICE_LITERAL(TRANSFORM_LOGS_TOPIC)))
+        command = transforms_command(name);
     const enum kafka_error outcome = cluster_submit(fiber, cluster, &command, &arena, error);
     return outcome == KAFKA_TOPIC_ALREADY_EXISTS ? KAFKA_NONE : outcome;
 }

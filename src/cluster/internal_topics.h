@@ -1,4 +1,4 @@
-/* The topics in which coordinators keep their state, and the audit log. */
+/* The topics in which coordinators keep their state, and the cluster's other own ones. */
 #pragma once
 
 #include "src/cluster/cluster.h"

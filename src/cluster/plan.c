@@ -176,7 +176,7 @@ static enum kafka_error check_deletion(const struct image *image, const struct t
         return FAIL(error, KAFKA_POLICY_VIOLATION,
                     "Topic '%.*s' is being shadowed. Fail it over first.",
                     SLICE_PRINT(topic->name));
-    return KAFKA_NONE;
+    return transforms_check_deletion(image, topic, error);
 }
 
 static enum kafka_error plan_for_topic(struct plan *plan, struct command *command,
@@ -285,6 +285,10 @@ enum kafka_error command_plan(struct plan *plan, struct command *command, struct
     case COMMAND_SET_REBALANCING:
         plan->changes_nothing = plan->image->is_rebalancing == command->turns_on;
         return KAFKA_NONE;
+    case COMMAND_DEPLOY_TRANSFORM:
+    case COMMAND_ALTER_TRANSFORM:
+    case COMMAND_DELETE_TRANSFORM:
+        return plan_transform_command(plan, command, error);
     case COMMAND_SET_QUOTA:
         return plan->image->quotas.count < QUOTAS_MAX ||
                        image_find_quota(plan->image, command->name) != NULL

@@ -58,6 +58,15 @@ MUST_USE enum status apply_setting_aside(const struct command *command, struct i
                                          struct error *error);
 bool command_replaces_topic(const struct command *command);
 
+/* transforms.c */
+MUST_USE enum status apply_transform_command(const struct command *command, struct image *image,
+                                             struct error *error);
+/* plan_transforms.c */
+MUST_USE enum kafka_error
+plan_transform_command(const struct plan *plan, const struct command *command, struct error *error);
+MUST_USE enum kafka_error transforms_check_deletion(const struct image *image,
+                                                    const struct topic *topic, struct error *error);
+
 /* plan_brokers.c */
 void plan_founding(struct plan *plan, struct command *command);
 MUST_USE enum kafka_error plan_registration(struct plan *plan, struct broker *broker,

@@ -1,8 +1,8 @@
 /* Opens, configures, tidies and deletes a shard's replicas, as the image says. */
-#include "src/cluster/table_mode.h"
 #include "src/cluster/audit_topic.h"
 #include "src/cluster/internal.h"
 #include "src/cluster/storage_mode.h"
+#include "src/cluster/table_mode.h"
 #include "src/reactor/probe.h"
 
 #define INTERNAL_SEGMENT_MAX_SIZE (16 * (int64_t)MIB)
@@ -35,7 +35,8 @@ static struct partition_settings settings_of(const struct cluster *cluster,
                                              const struct topic *topic)
 {
     const struct image *image = cluster->image;
-    const bool holds_state = topic_name_is_internal(topic->name) && !is_audit_topic(topic->name);
+    const bool holds_state =
+        topic_name_is_internal(topic->name) && !topic_name_is_of_log(topic->name);
     const int64_t policy =
         topic_origin(topic) == NULL ? topic_integer(image, topic, TOPIC_CLEANUP_POLICY) : 0;
     /* A shadow's start is its source's. */

@@ -305,6 +305,7 @@ void image_encode(const struct image *image, struct writer *writer)
     write_varint(writer, image->feature_version);
     write_varint(writer, image->next_group);
     write_zigzag(writer, image->next_producer_id);
+    transforms_encode(image, writer);
     shadowing_encode(image, writer);
 }
 
@@ -341,6 +342,7 @@ enum status image_decode(struct reader *reader, struct image *image, struct erro
     image->feature_version = (uint32_t)read_varint(reader);
     image->next_group = read_varint(reader);
     image->next_producer_id = read_zigzag(reader);
+    transforms_decode(reader, image);
     shadowing_decode(reader, image);
     const uint64_t last_group =
         image->assignments.count > 0 ? VECTOR_LAST(&image->assignments).group : CONTROLLER_GROUP;

@@ -45,5 +45,6 @@ extern const struct property node_properties[PROPERTY_COUNT];
 extern const struct property cluster_properties[PROPERTY_COUNT];
 extern const struct property security_properties[PROPERTY_COUNT];
 extern const struct property bucket_properties[PROPERTY_COUNT];
+extern const struct property transform_properties[PROPERTY_COUNT];
 extern const struct property topic_properties[PROPERTY_COUNT];
 extern const struct property iceberg_properties[PROPERTY_COUNT];

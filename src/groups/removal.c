@@ -140,6 +140,8 @@ static bool has_expired(const struct burial *burial, struct slice topic,
     const struct hosted_group *hosted = burial->hosted;
     if (!offset_entry_is_at_rest(entry) || is_in_use(burial->in_use, topic))
         return false;
+    if (id_is_of_transform(hosted->id))
+        return image_has_deleted_transform(hosted_image(hosted), hosted->id);
     if (entry->value.expiry_time_ms != -1)
         return burial->now_ms >= entry->value.expiry_time_ms;
     const bool was_left = hosted->group.state == GROUP_EMPTY && hosted->state_time_ms != -1 &&

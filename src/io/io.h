@@ -175,6 +175,7 @@ struct io {
     /* Libraries that keep memory and draw entropy of their own. The simulator has neither. */
     const struct tls_engine *tls;
     const struct kerberos *kerberos;
+    const struct wasm_engine *wasm; /* the simulator's runs scripts */
 };
 
 static inline bool io_is_cancellable(enum io_kind kind)

@@ -186,12 +186,24 @@ struct slice authorization_message(enum kafka_error code)
                : SLICE_LITERAL("Authorization failed.");
 }
 
+/* Whatever the ACLs say, only its transform moves such a group or transaction. */
+static bool meddles_with_transform(const struct request *request, enum acl_operation operation,
+                                   enum resource_type type, struct slice name)
+{
+    return (type == RESOURCE_GROUP || type == RESOURCE_TRANSACTIONAL_ID) &&
+           operation != ACL_DESCRIBE && operation != ACL_DESCRIBE_CONFIGS &&
+           id_is_of_transform(name) && relayed_trust(request->connection) != RELAY_OF_BROKER;
+}
+
 enum kafka_error request_authorize_change(struct request *request, enum acl_operation operation,
                                           enum resource_type type, struct slice name,
                                           struct slice detail, struct error *error)
 {
     const struct login *login = &request->connection->login;
     check_is_declared(request, operation, type);
+    if (meddles_with_transform(request, operation, type, name))
+        return FAIL(error, denial_of(type), "Ids that begin with %s are for transforms.",
+                    TRANSFORM_ID_PREFIX);
     if (!login->is_enforced && !login->is_audited)
         return KAFKA_NONE;
     struct audit_decision event = {.operation = operation,

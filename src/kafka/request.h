@@ -28,6 +28,7 @@ struct services {
     struct registry *registry;
     struct shadow *shadow;
     struct iceberg *iceberg;
+    struct transforms *transforms;
     struct txn *const *txns; /* of every shard */
 };
 

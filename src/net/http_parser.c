@@ -54,6 +54,14 @@ static int on_header_value_complete(llhttp_t *state)
     return HPE_OK;
 }
 
+static size_t body_limit(const struct http_parser *parser)
+{
+    return parser->roomy_target != NULL &&
+                   slice_equal_string(writer_slice(&parser->target), parser->roomy_target)
+               ? parser->roomy_bytes_max
+               : parser->body_bytes_max;
+}
+
 static int on_headers_complete(llhttp_t *state)
 {
     struct http_parser *parser = owner(state);
@@ -61,7 +69,7 @@ static int on_headers_complete(llhttp_t *state)
     parser->method = llhttp_method_name(state->method);
     if (state->http_major != 1)
         return refuse(parser, 505, "Only HTTP/1 is spoken here");
-    if (state->content_length > parser->body_bytes_max)
+    if (state->content_length > body_limit(parser))
         return refuse(parser, 413, "The request's body is too large");
     /* Ignoring an offer such as h2c is allowed, and the request is then an ordinary one. */
     state->flags &= (uint16_t)~F_UPGRADE;
@@ -74,7 +82,7 @@ static int on_headers_complete(llhttp_t *state)
 static int on_body(llhttp_t *state, const char *bytes, size_t size)
 {
     struct http_parser *parser = owner(state);
-    if (size > parser->body_bytes_max - parser->body.size)
+    if (size > body_limit(parser) - parser->body.size)
         return refuse(parser, 413, "The request's body is too large");
     write_bytes(&parser->body, slice_make(bytes, size));
     return HPE_OK;
@@ -123,14 +131,14 @@ void http_parser_free(struct http_parser *parser)
 size_t http_parser_body_bound(const struct http_parser *parser)
 {
     return parser->state.flags & F_CHUNKED
-               ? parser->body_bytes_max
+               ? body_limit(parser)
                : parser->body.size + (size_t)parser->state.content_length;
 }
 
 /* Bounds the bytes on the wire, which covers what no callback sees, such as chunk extensions. */
 static size_t allowance(const struct http_parser *parser)
 {
-    const size_t body = parser->has_headers ? 2 * parser->body_bytes_max : 0;
+    const size_t body = parser->has_headers ? 2 * body_limit(parser) : 0;
     return parser->header_bytes_max + body - parser->consumed;
 }
 
@@ -156,8 +164,12 @@ static void execute(struct http_parser *parser, struct slice *input)
 enum http_progress http_parser_feed(struct http_parser *parser, struct slice *input)
 {
     if (parser->progress == HTTP_COMPLETE) {
+        const char *roomy_target = parser->roomy_target;
+        const size_t roomy_bytes_max = parser->roomy_bytes_max;
         http_parser_free(parser);
         http_parser_init(parser, parser->header_bytes_max, parser->body_bytes_max);
+        parser->roomy_target = roomy_target;
+        parser->roomy_bytes_max = roomy_bytes_max;
     } else if (parser->progress == HTTP_NEEDS_CONTINUE) {
         parser->progress = HTTP_NEEDS_MORE;
     }

@@ -31,6 +31,9 @@ struct http_parser {
 
     size_t header_bytes_max;
     size_t body_bytes_max;
+    /* May be set after the init: a request for that target may have a body of that size. */
+    const char *roomy_target;
+    size_t roomy_bytes_max;
     size_t consumed; /* of this request */
     struct writer field;
     struct writer value;

@@ -434,6 +434,8 @@ static void accept_connection(struct fiber *fiber, void *context, int handle,
     connection->release.run = release_connection;
     http_parser_init(&connection->parser, server->options.header_bytes_max,
                      server->options.body_bytes_max);
+    connection->parser.roomy_target = server->options.roomy_path;
+    connection->parser.roomy_bytes_max = server->options.roomy_body_bytes_max;
     list_push(&server->connections, &connection->member);
     fiber_spawn(&connection->scope, serve_connection, connection);
 }

@@ -65,6 +65,9 @@ struct http_options {
     size_t connections_max;
     size_t header_bytes_max;
     size_t body_bytes_max;
+    /* One path may have a bound of its own. NULL for none. */
+    const char *roomy_path;
+    size_t roomy_body_bytes_max;
     /* Bounds the wait for a whole request, a handshake included, and for a whole response to be
      * taken. */
     int64_t idle_timeout;

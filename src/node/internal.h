@@ -71,6 +71,7 @@ struct node {
     struct throttle **throttles;
     struct logins **logins;
     struct registry **registries;
+    struct transforms **transforms;
     struct services **services;
     struct server **servers;
 };

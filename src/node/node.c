@@ -259,6 +259,7 @@ struct node *node_create(struct reactor *reactor, const struct config *config,
     node->throttles = NEW_ARRAY(struct throttle *, count);
     node->logins = NEW_ARRAY(struct logins *, count);
     node->registries = NEW_ARRAY(struct registry *, count);
+    node->transforms = NEW_ARRAY(struct transforms *, count);
     node->txns = NEW_ARRAY(struct txn *, count);
     node->topics = NEW_ARRAY(struct topics *, count);
     node->services = NEW_ARRAY(struct services *, count);
@@ -280,6 +281,7 @@ void node_destroy(struct node *node)
     memory_free((void *)node->throttles);
     memory_free((void *)node->logins);
     memory_free((void *)node->registries);
+    memory_free((void *)node->transforms);
     memory_free((void *)node->txns);
     memory_free((void *)node->topics);
     memory_free((void *)node->services);

@@ -11,6 +11,7 @@
 #include "src/shadow/shadow.h"
 #include "src/tiered/tiered.h"
 #include "src/topics/topics.h"
+#include "src/transform/transform.h"
 
 void services_create(struct fiber *fiber, void *argument)
 {
@@ -35,6 +36,8 @@ void services_create(struct fiber *fiber, void *argument)
         registry_create(services->cluster, node->registries);
     services->shadow = shadow_create(services->cluster, services->cloud, services->registry);
     services->iceberg = iceberg_create(services->cluster, services->registry);
+    services->transforms = node->transforms[shard->index] =
+        transforms_create(services->cluster, node->registries, node->transforms);
     services->txns = node->txns;
     node->txns[shard->index] = txn_create(services->cluster);
     node->clusters[shard->index] = services->cluster;
@@ -45,6 +48,7 @@ void services_create(struct fiber *fiber, void *argument)
 void services_stop_serving(struct fiber *fiber, void *argument)
 {
     const struct node *node = argument;
+    transforms_finish(fiber, node->transforms[fiber_shard(fiber)->index]);
     server_stop(node->servers[fiber_shard(fiber)->index]);
     audit_flush(fiber, node->services[fiber_shard(fiber)->index]->audit);
 }
@@ -63,6 +67,7 @@ void services_stop(struct fiber *fiber, void *argument)
     cluster_drain(fiber, services->cluster);
     iceberg_stop(fiber, services->iceberg);
     shadow_stop(fiber, services->shadow);
+    transforms_stop(fiber, services->transforms);
     catalog_stop(fiber, services->catalog);
     registry_stop(fiber, services->registry);
     audit_stop(fiber, services->audit);
@@ -89,6 +94,7 @@ void services_destroy(struct fiber *fiber, void *argument)
     struct services *services = node->services[fiber_shard(fiber)->index];
     iceberg_destroy(services->iceberg);
     shadow_destroy(services->shadow);
+    transforms_destroy(services->transforms);
     registry_destroy(services->registry);
     audit_destroy(services->audit);
     logins_destroy(services->logins);

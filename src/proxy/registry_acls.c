@@ -79,7 +79,8 @@ static bool matches(struct acl filter, const struct acl *acl)
 {
     if ((unsigned)filter.type == ACL_ANY)
         filter.type = acl->type;
-    return acl->type >= RESOURCE_SUBJECT && acl_matches(&filter, acl);
+    return (acl->type == RESOURCE_SUBJECT || acl->type == RESOURCE_REGISTRY) &&
+           acl_matches(&filter, acl);
 }
 
 static json_t *describe_acl(const struct acl *acl)

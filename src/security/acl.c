@@ -22,6 +22,8 @@ const char *resource_type_name(enum resource_type type)
         return "subject";
     case RESOURCE_REGISTRY:
         return "registry";
+    case RESOURCE_TRANSFORM:
+        return "transform";
     }
     return NULL;
 }

@@ -23,9 +23,10 @@ enum resource_type {
     RESOURCE_TRANSACTIONAL_ID = 5,
     RESOURCE_DELEGATION_TOKEN = 6,
     RESOURCE_USER = 7,
-    /* Kafka's clients cannot decode these two, so a filter for any type passes them over. */
+    /* Kafka's clients cannot decode the rest, so a filter for any type passes them over. */
     RESOURCE_SUBJECT = 100,
     RESOURCE_REGISTRY = 101,
+    RESOURCE_TRANSFORM = 102,
 };
 
 enum pattern_type {

@@ -141,6 +141,7 @@ static enum status copy_from(struct transfer *transfer, int32_t broker)
     size_t count = 0;
     VECTOR_FOR_EACH (group, &response.groups)
         if (filters_admit(outing->settings->groups, group->group_id) &&
+            !id_is_of_transform(group->group_id) &&
             (group->protocol_type.size == 0 ||
              slice_equal_string(group->protocol_type, "consumer")))
             groups[count++] = group->group_id;

@@ -153,7 +153,7 @@ def check_simulation(context: Context) -> None:
 def check_clients(context: Context) -> None:
     """real clients against the optimised broker"""
     setup("python", "kafka", "streams", "iceberg", "go", "promtool", "s3", "azure", "kerberos")
-    setup("protoc")
+    setup("protoc", "wasm", "guests")
     subprocess.run([ROOT / "tools/build", "weir", "weir-next", "weir-bench"], check=True)
     environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir")}
     if context.long:

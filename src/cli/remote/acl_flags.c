@@ -108,6 +108,7 @@ static struct acl_vector read_resources(struct invocation *invocation, bool are_
         {"transactional-id", RESOURCE_TRANSACTIONAL_ID},
         {"registry-subject", RESOURCE_SUBJECT},
         {"registry-global", RESOURCE_REGISTRY, "registry"},
+        {"transform", RESOURCE_TRANSFORM},
     };
     struct acl_vector resources = {0};
     for (size_t kind = 0; kind < ARRAY_COUNT(kinds); kind++) {

@@ -80,7 +80,7 @@ static struct acl_vector find_matches(struct kafka *kafka, struct acl_vector fil
         if (filter->type != (enum resource_type)ACL_ANY)
             continue;
         /* A filter for any type passes these over. */
-        for (filter->type = RESOURCE_SUBJECT; filter->type <= RESOURCE_REGISTRY; filter->type++)
+        for (filter->type = RESOURCE_SUBJECT; filter->type <= RESOURCE_TRANSFORM; filter->type++)
             add_matches(kafka, filter, &found);
     }
     VECTOR_FREE(&filters);
@@ -199,7 +199,8 @@ static void delete(struct invocation *invocation)
     {"cluster", 0, NULL, "the cluster"},                                                           \
     {"transactional-id", 0, "NAME,...", "transactional ids, or *"},                                \
     {"registry-subject", 0, "NAME,...", "subjects of the schema registry, or *"},                  \
-    {"registry-global", 0, NULL, "the schema registry itself"},                                    \
+    {"registry-global", 0, NULL, "the schema registry itself"}, \
+    {"transform", 0, "NAME,...", "data transforms, or *"},                                    \
     {"resource-pattern-type", 0, "TYPE", pattern_help}
 // clang-format on
 #define FILTER_FLAGS ACL_FLAGS("any (the default), literal, prefixed, or match for all that apply")

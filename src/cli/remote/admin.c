@@ -2,14 +2,8 @@
 
 #include <stdio.h>
 
-json_t *admin_call(struct invocation *invocation, const char *method, json_t *body,
-                   const char *path_format, ...)
+static json_t *take_reply(struct http_reply reply)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    const struct start_line line = http_start_line(method, path_format, arguments);
-    va_end(arguments);
-    struct http_reply reply = http_call(invocation, SERVICE_ADMIN, line.text, body);
     json_t *value = json_loadb((const char *)reply.body.data, reply.body.size, 0, NULL);
     const char *message = json_string_value(json_object_get(value, "message"));
     if (reply.status != HTTP_OK && message != NULL)
@@ -18,6 +12,22 @@ json_t *admin_call(struct invocation *invocation, const char *method, json_t *bo
         give_up("the admin API answered with the status %d, and not with JSON", reply.status);
     writer_free(&reply.body);
     return value;
+}
+
+json_t *admin_call(struct invocation *invocation, const char *method, json_t *body,
+                   const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    const struct start_line line = http_start_line(method, path_format, arguments);
+    va_end(arguments);
+    return take_reply(http_call(invocation, SERVICE_ADMIN, line.text, body));
+}
+
+void admin_post_bytes(struct invocation *invocation, const char *path, struct slice body)
+{
+    const struct slice line = arena_format(&invocation->arena, "POST %s", path);
+    json_decref(take_reply(http_send(invocation, SERVICE_ADMIN, (const char *)line.data, body)));
 }
 
 enum status admin_fetch(struct invocation *invocation, const struct endpoint *host,

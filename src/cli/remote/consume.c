@@ -1,4 +1,6 @@
 /* weir topic consume: reads outside any group. */
+#include "src/cli/remote/consume.h"
+
 #include <stdio.h>
 
 #include "src/cli/remote/decoding.h"
@@ -22,6 +24,8 @@ struct position {
 struct consumer {
     struct kafka *kafka;
     struct record_decoder decoder;
+    record_taker *take; /* NULL to print them */
+    void *context;
     struct position *positions;
     size_t partition_count;
     int64_t records_left;
@@ -59,10 +63,10 @@ static int64_t *resolve(struct consumer *consumer, struct slice text)
     return offsets;
 }
 
-static void choose_positions(struct consumer *consumer)
+/* `end` is as --offset has it. */
+static void choose_positions(struct consumer *consumer, struct slice end)
 {
     struct kafka *kafka = consumer->kafka;
-    struct slice end = flag_text(kafka->invocation, "offset");
     const struct slice start = slice_is_null(end) ? end : text_split(&end, ':');
     const struct int32_array chosen = kafka_chosen_partitions(kafka, kafka->only_topic);
     const int64_t *starts = resolve(consumer, start);
@@ -83,6 +87,10 @@ static void show_batch(struct consumer *consumer, int32_t partition, struct slic
     while (consumer->records_left > 0 && record_iterator_next(&iterator, &shown.record)) {
         if (shown.record.offset < position->next || shown.record.offset >= position->end)
             continue;
+        if (consumer->take != NULL) {
+            consumer->records_left = consumer->take(consumer->context, &shown.record);
+            continue;
+        }
         text.size = 0;
         record_decode(&consumer->decoder, &shown);
         render_record(consumer->kafka->invocation, shown, &text);
@@ -193,6 +201,40 @@ static bool has_finished(const struct consumer *consumer)
     return true;
 }
 
+static void read_topic(struct invocation *invocation, struct consumer *consumer, struct slice topic,
+                       struct slice range)
+{
+    struct kafka *kafka = consumer->kafka = kafka_open(invocation, topic);
+    consumer->partition_count = kafka_topic(kafka, kafka->only_topic)->partitions.count;
+    consumer->positions =
+        ARENA_ARRAY(&invocation->arena, struct position, consumer->partition_count);
+    choose_positions(consumer, range);
+    while (!has_finished(consumer) && fflush(stdout) == 0) {
+        const bool waits = consumer->is_idle;
+        consumer->is_idle = true;
+        int outcome = KAFKA_NONE;
+        VECTOR_FOR_EACH (broker, &kafka->metadata.brokers) {
+            const int own = fetch_from(consumer, broker->node_id, waits);
+            outcome = outcome != KAFKA_NONE ? outcome : own;
+        }
+        /* The partitions without a leader come last, since only the last trouble is told. */
+        const int leaderless = fetch_from(consumer, -1, waits);
+        outcome = leaderless != KAFKA_NONE ? leaderless : outcome;
+        for (size_t index = 0; index < consumer->partition_count; index++)
+            consumer->positions[index].is_referred &= outcome == KAFKA_NONE;
+        if (!has_finished(consumer) && !kafka_retries(kafka, outcome))
+            kafka_expect(kafka, outcome, SLICE_NULL);
+        arena_reset(&kafka->arena);
+    }
+}
+
+void consume_all(struct invocation *invocation, struct slice topic, bool follows,
+                 record_taker *take, void *context)
+{
+    struct consumer consumer = {.take = take, .context = context, .records_left = 1};
+    read_topic(invocation, &consumer, topic, follows ? SLICE_NULL : SLICE_LITERAL("start:end"));
+}
+
 static void consume(struct invocation *invocation)
 {
     struct consumer consumer = {
@@ -200,27 +242,8 @@ static void consume(struct invocation *invocation)
         .records_left = flag_number(invocation, "num", INT64_MAX, 1, INT64_MAX),
         .reads_committed = flag_is_given(invocation, "read-committed"),
     };
-    struct kafka *kafka = consumer.kafka = kafka_open(invocation, invocation->operands.items[0]);
-    consumer.partition_count = kafka_topic(kafka, kafka->only_topic)->partitions.count;
-    consumer.positions = ARENA_ARRAY(&invocation->arena, struct position, consumer.partition_count);
-    choose_positions(&consumer);
-    while (!has_finished(&consumer) && fflush(stdout) == 0) {
-        const bool waits = consumer.is_idle;
-        consumer.is_idle = true;
-        int outcome = KAFKA_NONE;
-        VECTOR_FOR_EACH (broker, &kafka->metadata.brokers) {
-            const int own = fetch_from(&consumer, broker->node_id, waits);
-            outcome = outcome != KAFKA_NONE ? outcome : own;
-        }
-        /* The partitions without a leader come last, since only the last trouble is told. */
-        const int leaderless = fetch_from(&consumer, -1, waits);
-        outcome = leaderless != KAFKA_NONE ? leaderless : outcome;
-        for (size_t index = 0; index < consumer.partition_count; index++)
-            consumer.positions[index].is_referred &= outcome == KAFKA_NONE;
-        if (!has_finished(&consumer) && !kafka_retries(kafka, outcome))
-            kafka_expect(kafka, outcome, SLICE_NULL);
-        arena_reset(&kafka->arena);
-    }
+    read_topic(invocation, &consumer, invocation->operands.items[0],
+               flag_text(invocation, "offset"));
     record_decoder_free(&consumer.decoder);
 }
 

@@ -163,9 +163,14 @@ struct http_reply http_call(struct invocation *invocation, enum service service,
     AUTO(writer_free) struct writer text = {0};
     if (body != NULL)
         json_write(&text, body, JSON_COMPACT);
+    return http_send(invocation, service, start_line, writer_slice(&text));
+}
+
+struct http_reply http_send(struct invocation *invocation, enum service service,
+                            const char *start_line, struct slice body)
+{
     struct endpoint_vector hosts = find_hosts(invocation, service);
-    const struct call call = {service, start_line, writer_slice(&text),
-                              monotonic_now() + invocation->timeout};
+    const struct call call = {service, start_line, body, monotonic_now() + invocation->timeout};
     const struct http_reply reply = try_hosts(invocation, &call, &hosts);
     VECTOR_FREE(&hosts);
     if (reply.status == HTTP_UNAUTHORIZED)

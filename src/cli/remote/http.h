@@ -28,6 +28,9 @@ http_start_line(const char *method, const char *path_format, va_list arguments);
  * gives up if none answers, or if the login is refused. */
 struct http_reply http_call(struct invocation *invocation, enum service service,
                             const char *start_line, json_t *body);
+/* The same with any bytes as the body. */
+struct http_reply http_send(struct invocation *invocation, enum service service,
+                            const char *start_line, struct slice body);
 /* Asks one host, once. False if it gave no reply. */
 MUST_USE bool http_try_host(struct invocation *invocation, enum service service,
                             const struct endpoint *host, const char *start_line,

@@ -4,24 +4,29 @@
 #include <stdio.h>
 #include <unistd.h>
 
-json_t *input_file(const struct invocation *invocation, const char *path, size_t most,
-                   const char *what)
+void input_append_file(const char *path, size_t most, const char *what, struct writer *bytes)
 {
     const bool is_input = strcmp(path, "-") == 0;
     FILE *file = is_input ? stdin : fopen(path, "re");
     if (file == NULL)
         give_up("cannot read %s: %s", path, errno_text(errno));
-    AUTO(writer_free) struct writer text = {0};
-    while (!feof(file)) {
+    for (const size_t start = bytes->size; !feof(file);) {
         char piece[4096];
-        write_bytes(&text, slice_make(piece, fread(piece, 1, sizeof piece, file)));
+        write_bytes(bytes, slice_make(piece, fread(piece, 1, sizeof piece, file)));
         if (ferror(file))
             give_up("cannot read %s: %s", path, errno_text(errno));
-        if (text.size > most)
+        if (bytes->size - start > most)
             give_up("%s is too large for %s", path, what);
     }
     if (!is_input)
         (void)fclose(file);
+}
+
+json_t *input_file(const struct invocation *invocation, const char *path, size_t most,
+                   const char *what)
+{
+    AUTO(writer_free) struct writer text = {0};
+    input_append_file(path, most, what, &text);
     return exact_text(invocation, writer_slice(&text), path);
 }
 

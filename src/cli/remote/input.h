@@ -3,7 +3,9 @@
 
 #include "src/cli/remote/invocation.h"
 
-/* A JSON string of the whole file, or of the input for "-". `what` names it in a refusal. */
+/* The whole file, or the input for "-". `what` names it in a refusal. */
+void input_append_file(const char *path, size_t most, const char *what, struct writer *bytes);
+/* The same as a JSON string. */
 json_t *input_file(const struct invocation *invocation, const char *path, size_t most,
                    const char *what);
 /* Whether --NAME or --NAME-stdin is given. */

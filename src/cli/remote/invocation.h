@@ -34,7 +34,7 @@ extern const struct verb topic_verbs[], produce_verbs[], consume_verbs[], group_
     profile_verbs[], recovery_verbs[], iotune_verbs[], debug_verbs[], bundle_verbs[],
     storage_verbs[], bucket_verbs[], user_verbs[], acl_verbs[], role_verbs[], schema_verbs[],
     subject_verbs[], registry_setting_verbs[], shadow_link_verbs[], shadow_switch_verbs[],
-    shadow_tail_verbs[];
+    shadow_tail_verbs[], transform_verbs[];
 
 /* Those that speak HTTP. */
 enum service {

@@ -1,0 +1,479 @@
+"""Data transforms, with a guest in C on the real runtime."""
+
+import json
+import signal
+import threading
+import time
+import uuid
+
+import pytest
+from confluent_kafka import Producer as KafkaProducer
+from support import LONG, MIB, assert_stays, now_ms, wait_until
+from support.broker import Broker, settings
+from support.client import Error, settled
+from support.guarded import add_user, admin_of, start
+from support.records import Record
+from support.registry import Registry
+from support.rights import password_of
+from support.transactions import Producer, committed_values
+from support.transforms import (
+    DEPLOY,
+    ENABLED,
+    await_idle,
+    await_status,
+    compile_c,
+    deploy,
+    deployment,
+    find,
+    guest,
+    reason_of,
+)
+
+LOGS = "_redpanda.transform_logs"
+MODULES = "_weir.transform_modules"
+LIMITS = settings(
+    data_transforms_runtime_limit_ms=200,
+    data_transforms_per_function_memory_limit="16M",
+    data_transforms_commit_interval_ms=50,
+)
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with Broker(tmp_path_factory.mktemp("transforms") / "node", *ENABLED, *LIMITS) as broker:
+        yield broker.start()
+
+
+class Bench:
+    """Topics and a transform of one test's own, on the shared broker."""
+
+    def __init__(self, broker):
+        self.admin, self.client = broker.admin, broker.connect()
+        self.name = f"t{uuid.uuid4().hex[:8]}"
+        self.source, self.sink = self.topic("in"), self.topic("out")
+
+    def topic(self, suffix, partitions=1, configs=None):
+        self.client.create_topic(f"{self.name}-{suffix}", partitions, configs)
+        return f"{self.name}-{suffix}"
+
+    def deploy(self, *more_outputs, **options):
+        deploy(self.admin, self.name, self.source, self.sink, *more_outputs, **options)
+
+    def feed(self, *records, **options):
+        return self.client.produce(self.source, *records, **options)
+
+    def outcome(self):
+        await_idle(self.admin, self.name)
+        return committed_values(self.client, self.sink)
+
+    def change(self, **members):
+        self.admin.call("PUT", f"/v1/transform/{self.name}/meta", members)
+
+    def lines(self):
+        records = self.client.records(LOGS)
+        return [json.loads(each.value) for each in records if each.key == self.name.encode()]
+
+
+@pytest.fixture
+def bench(shared):
+    bench = Bench(shared)
+    yield bench
+    for each in shared.admin.get("/v1/transform/"):
+        shared.admin.call("DELETE", f"/v1/transform/{each['name']}")
+
+
+def test_records_keep_their_keys_and_headers_and_go_to_the_matching_partition(bench):
+    bench.source, bench.sink = bench.topic("wide", 3), bench.topic("narrow", 2)
+    bench.feed(b"before the deploy")
+    bench.deploy()
+    sent = [Record(b"", None, headers=((b"a", None), (b"b", b"c"))), Record(None, b"key")]
+    bench.feed(*sent, partition=2, codec="lz4")
+    bench.feed(b"odd", partition=1, codec="gzip")
+    await_idle(bench.admin, bench.name)
+    copied = [
+        each._replace(timestamp=None, offset=None) for each in bench.client.records(bench.sink)
+    ]
+    assert (copied, bench.client.values(bench.sink, 1)) == (sent, [b"odd"])
+
+    metrics = bench.admin.metrics()
+    assert metrics.value("transform_state", function_name=bench.name, state="running") == 3
+    for name in ("transform_read_bytes", "transform_write_bytes", "wasm_engine_memory_usage"):
+        assert metrics.value(name, function_name=bench.name) > 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "expected"),
+    [
+        ("from_start", 1, b"bcd"),
+        ("from_end", 1, b"cd"),
+        ("from_end", 9, b"abcd"),
+        ("timestamp", 2000, b"bcd"),
+        ("timestamp", 9000, b"d"),
+    ],
+)
+def test_the_first_deploy_says_where_it_starts(bench, kind, value, expected):
+    bench.feed(*(Record(bytes([v]), timestamp=1000 * n) for n, v in enumerate(b"abc", 1)))
+    bench.deploy(offset={"format": kind, "value": value})
+    bench.feed(b"d")
+    assert b"".join(bench.outcome()) == expected
+
+
+@pytest.mark.parametrize("exactly_once", [False, True])
+def test_only_committed_records_are_transformed(bench, exactly_once):
+    bench.deploy(exactly_once=exactly_once)
+    producer = Producer(bench.client, bench.name, raises_epoch=True)
+    producer.produce(bench.source, b"aborted")
+    producer.end(False)
+    producer.produce(bench.source, b"committed")
+    bench.feed(b"plain")
+    assert bench.outcome() == []
+    producer.end(True)
+    wait_until(lambda: bench.outcome() == [b"committed", b"plain"], "both are copied")
+
+
+def test_a_guest_has_its_variables_a_clock_and_a_log_but_no_files(bench):
+    bench.deploy(mode="describe", variables={"WORD": "größe=1"})
+    bench.feed(Record(b"", timestamp=77_000))
+    expected = f"offset 0, time 77, größe=1 from {bench.source}, file -1, random 1"
+    assert bench.outcome() == [expected.encode()]
+    info, warning = wait_until(lambda: len(bench.lines()) == 2 and bench.lines(), "it has logged")
+    assert abs(info.pop("timeUnixNano") / 1e6 - now_ms()) < 60_000
+    assert info == {
+        "body": {"stringValue": "saw offset 0"},
+        "severityNumber": 9,
+        "attributes": [
+            {"key": "transform_name", "value": {"stringValue": bench.name}},
+            {"key": "node", "value": {"intValue": 0}},
+        ],
+    }
+    assert (warning["severityNumber"], warning["body"]["stringValue"]) == (13, " " * 1024)
+
+
+def test_a_guest_reads_and_registers_schemas(shared, bench):
+    registry = Registry(shared)
+    known = registry.register("known", '"int"')
+    bench.deploy(mode="schemas")
+    bench.feed(Record(b"", b"known"), Record(b"nonsense", b"bad"), Record(b'"long"', b"new"))
+    by_subject, by_id, missing, *created = bench.outcome()
+    assert (by_id, missing) == (b'\0\x0a"int"\0', b"none")
+    assert by_subject == bytes([2 * known, 2]) + by_id
+    assert created[1] == b'\0\x0c"long"\0'
+    assert registry.get("/subjects/new/versions/1")["id"] == created[0][0] // 2
+
+
+POISONS = {
+    "loop": "data_transforms_runtime_limit_ms",
+    "fill": "data_transforms_runtime_limit_ms",
+    "print": "data_transforms_runtime_limit_ms",
+    "memory": "data_transforms_per_function_memory_limit",
+    "trap": "unreachable",
+    "wild": "out of bounds memory access",
+    "pointer": "gave write_record_with_options a pointer outside its memory",
+    "stack": "call stack exhausted",
+    "exit": "exited with status 3",
+    "astray": "unreachable",
+    "harmless": None,
+}
+
+
+def test_a_bad_guest_stops_only_where_it_fails_and_loses_nothing(bench):
+    bench.source, bench.sink, other = (bench.topic(name, len(POISONS)) for name in "abc")
+    deploy(bench.admin, "bystander", bench.source, other)
+    bench.deploy(mode="misbehave")
+    bench.change(is_paused=True)
+    sent = [[b"first", poison.encode(), b"last"] for poison in POISONS]
+    for partition, values in enumerate(sent):
+        for value in values:
+            bench.feed(value, partition=partition)
+    bench.change(is_paused=False)
+
+    def held_by(topic):
+        return [bench.client.values(topic, partition) for partition in range(len(POISONS))]
+
+    def settled_statuses():
+        found = find(bench.admin, bench.name)["status"]
+        return all(each["status"] == "errored" or each["lag"] == 0 for each in found) and found
+
+    statuses = wait_until(settled_statuses, "each partition has failed or finished")
+    for status, reason in zip(statuses[:-1], POISONS.values(), strict=False):
+        assert reason in status["reason"] and "offset 1" in status["reason"]
+    assert held_by(bench.sink) == [[b"first"]] * (len(POISONS) - 1) + sent[-1:]
+    wait_until(lambda: held_by(other) == sent, "the other transform has all")
+    assert bench.admin.metrics().value("transform_execution_errors", function_name=bench.name) >= 10
+
+    bench.deploy(mode="copy")
+    await_idle(bench.admin, bench.name)
+    assert held_by(bench.sink) == sent
+
+
+def test_an_endless_loop_leaves_its_shard_to_the_clients(new_broker):
+    broker = new_broker("--smp", "1", *ENABLED, *settings(data_transforms_runtime_limit_ms=60_000))
+    bench = Bench(broker.start())
+    bench.deploy(mode="misbehave")
+    bench.feed(b"loop")
+    await_status(bench.admin, bench.name, "running", lag=1)
+    began = time.monotonic()
+    for _ in range(100):
+        bench.client.produce(bench.sink, b"served")
+    assert time.monotonic() - began < 20
+    assert find(bench.admin, bench.name)["status"][0]["status"] == "running"
+
+    # The runtime's signal handlers pass on what is not their guests'.
+    broker.process.send_signal(signal.SIGSEGV)
+    assert broker.process.wait(10) == -signal.SIGSEGV
+    assert broker.log().count("crashed at") == 1
+    broker.process = None
+
+
+def test_an_error_is_tried_again_ever_more_slowly(bench):
+    bench.deploy(mode="return")
+    assert "cannot start: it returned from _start" in reason_of(bench.admin, bench.name)
+
+    def failures():
+        return bench.admin.metrics().value("transform_failures", function_name=bench.name)
+
+    began = time.monotonic()
+    wait_until(lambda: failures() >= 4, "it has restarted")
+    assert time.monotonic() - began > 0.3
+    (line,) = wait_until(bench.lines, "its error is in its log")
+    assert "returned from _start" in line["body"]["stringValue"]
+    bench.change(env=[])
+    bench.feed(b"cured")
+    assert bench.outcome() == [b"cured"]
+
+
+@pytest.mark.parametrize("exactly_once", [False, True])
+def test_one_record_may_become_more_than_a_round_holds(bench, exactly_once):
+    bench.deploy(mode="multiply", exactly_once=exactly_once)
+    bench.feed(b"seed")
+    assert [int(value) for value in bench.outcome()] == list(range(3000))
+
+
+def test_a_record_that_its_output_refuses_holds_the_transform_until_that_changes(bench):
+    bench.sink = bench.topic("small", configs={"max.message.bytes": "1000"})
+    bench.deploy(exactly_once=True)
+    bench.change(is_paused=True)
+    values = [b"fits", b"x" * 2000]
+    for value in values:
+        bench.feed(value)
+    bench.change(is_paused=False)
+    assert "MESSAGE_TOO_LARGE" in reason_of(bench.admin, bench.name)
+    wait_until(lambda: committed_values(bench.client, bench.sink) == values[:1], "one is through")
+    bench.change(compression="zstd")
+    await_idle(bench.admin, bench.name)
+    assert [b.codec for b in bench.client.batches(bench.sink)].count("zstd") == 1
+
+
+def test_clients_see_its_progress_but_cannot_change_it_or_its_topics(bench):
+    bench.deploy()
+    bench.feed(b"a", b"b")
+    client, group = bench.client, find(bench.admin, bench.name)["group"]
+    client.await_coordinator(group)
+    wait_until(lambda: client.committed(group, bench.source) == [2], "its progress is saved")
+    assert client.try_commit(group, bench.source, 0).error_code == Error.GROUP_AUTHORIZATION_FAILED
+    (deletion,) = client.call("DeleteGroups", 2, groups_names=[group]).results
+    assert deletion.error_code == Error.GROUP_AUTHORIZATION_FAILED
+    taken = client.call("InitProducerId", 4, transactional_id=f"{group}.0")
+    assert taken.error_code == Error.TRANSACTIONAL_ID_AUTHORIZATION_FAILED
+    for topic in (bench.source, bench.sink):
+        (answer,) = client.call("DeleteTopics", 5, topic_names=[topic], timeout_ms=9000).responses
+        assert f"Transform '{bench.name}' uses" in answer.error_message
+
+
+def test_progress_outlasts_retention_and_a_restart_and_goes_with_its_transform(new_broker):
+    brief = settings(group_offset_retention_sec=1, group_offset_retention_check_ms=100)
+    broker = new_broker(*ENABLED, *brief, *settings(weir_controller_snapshot_entries=1)).start()
+    bench = Bench(broker)
+    bench.deploy()
+    bench.feed(b"once")
+    bench.deploy()
+    await_idle(bench.admin, bench.name)
+    bench.change(is_paused=True)
+    bench.feed(b"later")
+    broker.restart()
+    client = bench.client = broker.connect()
+    group = find(bench.admin, bench.name)["group"]
+    await_status(bench.admin, bench.name, "inactive", lag=1)
+    assert_stays(lambda: client.committed(group, bench.source) == [1], "it is saved", 1.5)
+    bench.change(is_paused=False)
+    assert bench.outcome() == [b"once", b"later"]
+
+    def stored_chunks():
+        return sum(map(bool, {each.key: each.value for each in client.records(MODULES)}.values()))
+
+    wait_until(lambda: stored_chunks() == -(-len(guest()) // (MIB // 8)), "one module is left")
+    bench.admin.call("DELETE", f"/v1/transform/{bench.name}")
+    wait_until(lambda: stored_chunks() == 0, "its module is removed")
+    wait_until(lambda: client.committed(group, bench.source) == [-1], "its progress is removed")
+
+
+def test_a_bad_deploy_is_told_why(bench):
+    name, source, sink = bench.name, bench.source, bench.sink
+    third = bench.topic("third")
+    bench.deploy()
+    deploy(bench.admin, "second", sink, third)
+    imports = '__attribute__((import_module("{}"), import_name("{}"))) void f({});'
+    marked = '#include "src/cli/templates/c/transform.h"\nint main() { host_check_version(); %s }'
+
+    def importing(module, function, parameters="void"):
+        declared = imports.format(module, function, parameters)
+        return compile_c(f"{declared}\n{marked % 'f();'}")
+
+    large = compile_c("volatile char large[20 << 20];\n" + marked % "large[0] = 1;")
+    for body, cause in [
+        (b"nonsense", "JSON"),
+        (deployment("new", source, sink, module=b""), "has 0 bytes"),
+        (deployment("new", source, sink, module=b"nonsense"), "no Wasm module"),
+        (deployment("new", source, sink, module=guest()[:999]), "cut short"),
+        (deployment("new", source, sink, module=compile_c("int main() {}")), "check_abi_version"),
+        (deployment("new", source, sink, module=importing("env", "x")), "imports env.x"),
+        (
+            deployment("new", source, sink, module=importing("redpanda_transform", "write_record")),
+            "types incompatible",
+        ),
+        (deployment("new", source, sink, module=large), "per_function_memory_limit"),
+        (deployment("new", source, sink, module=bytes(33 * MIB)), "binary_max_size"),
+        (deployment("", source, sink), "name has 1 to 128"),
+        (deployment("new", source), "from 1 to 8"),
+        (deployment("new", source, sink, sink), "twice"),
+        (deployment("new", "none", sink), "'none' does not exist"),
+        (deployment("new", LOGS, sink), "cluster's own"),
+        (deployment("new", source, source), "cycle"),
+        (deployment("new", third, source), "cycle"),
+        (deployment("new", source, sink, variables={"REDPANDA_X": ""}), "broker's to set"),
+        (deployment("new", source, sink, variables={"A": "\n"}), "control characters"),
+        (deployment("new", source, sink, compression="zip"), "zstd"),
+        (deployment("new", source, sink, offset={"format": "from_end", "value": -1}), "from 0 on"),
+        (deployment("new", source, sink, extra=1), '"extra" is unknown'),
+        (deployment(name, source, sink, exactly_once=True), "Delete it to change"),
+    ]:
+        assert cause in bench.admin.refusal("POST", DEPLOY, body)
+    assert [each["name"] for each in bench.admin.get("/v1/transform/")] == ["second", name]
+    assert "no transform 'new'" in bench.admin.refusal("DELETE", "/v1/transform/new", status=404)
+    bench.admin.refusal("PUT", "/v1/transform/new/meta", {"is_paused": True}, status=404)
+
+
+def test_the_commands(shared, bench, shell, tmp_path, monkeypatch):
+    shell.aim_at(shared)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tell.wasm").write_bytes(guest())
+    project = f"name: tell\ninput-topic: {bench.source}\nenv: {{MODE: describe, WORD: <required>}}"
+    (tmp_path / "transform.yaml").write_text(project)
+    bench.feed(b"a", b"b", b"c")
+    assert "--var WORD=" in shell.failure("transform deploy -o", bench.sink, status=2)
+    shell("transform deploy --var WORD=hello --from-offset +1 -o", bench.sink)
+    await_idle(bench.admin, "tell")
+    assert [b"hello" in value for value in bench.client.values(bench.sink)] == [True, True]
+    assert shell.json("transform list")[0]["running"] == "1 / 1"
+    wait_until(lambda: len(shell("transform logs tell").splitlines()) == 4, "it has logged")
+    assert shell("transform logs tell --head 1").endswith("Z INFO saw offset 1\n")
+    assert shell.json("transform logs tell --tail 1")["severityNumber"] == 13
+    shell("transform pause tell")
+    bench.feed(b"d")
+    await_status(bench.admin, "tell", "inactive", lag=1)
+    assert "inactive" in shell("transform list --detailed")
+    shell("transform resume tell")
+    await_idle(bench.admin, "tell")
+    shell("transform delete tell --no-confirm")
+    assert shell.json("transform list") == []
+    assert "no transform 'tell'" in shell.failure("transform pause tell")
+
+
+def test_deploying_needs_a_right_of_its_own_and_those_to_the_topics(new_broker, shell):
+    broker = start(new_broker, *ENABLED)
+    root, user = admin_of(broker), admin_of(broker, "ada")
+    add_user(root, "ada")
+    shell.aim_at(broker).environment |= {"WEIR_USER": "admin", "WEIR_PASS": password_of("admin")}
+    shell("topic create in out")
+    body = deployment("ada-copy", "in", "out")
+    for grant, missing in [
+        ("--operation write --transform ada- --resource-pattern-type prefixed", "superuser"),
+        ("--operation read --topic in", "may not read the topic 'in'"),
+        ("--operation write --topic out", "may not write the topic 'out'"),
+    ]:
+        assert missing in user.refusal("POST", DEPLOY, body, 403)
+        shell(f"security acl create --allow-principal ada {grant}")
+    user.call("POST", DEPLOY, body)
+    deploy(root, "other", "in", "out")
+    user.refusal("POST", DEPLOY, deployment("other", "in", "out"), 403)
+    user.refusal("PUT", "/v1/transform/other/meta", {"is_paused": True}, 403)
+    user.refusal("DELETE", "/v1/transform/ada-copy", status=403)
+    assert [each["name"] for each in user.get("/v1/transform/")] == ["ada-copy"]
+
+
+def test_a_broker_without_the_runtime_starts_and_says_what_to_install(new_broker, tmp_path):
+    broker = new_broker(*settings(weir_wasm_library=tmp_path / "missing.so")).start()
+    bench = Bench(broker)
+    body = deployment("new", bench.source, bench.sink)
+    assert "data_transforms_enabled" in broker.admin.refusal("POST", DEPLOY, body)
+    assert "wasmtime" not in broker.log()
+    broker.admin.configure(data_transforms_enabled=True)
+    wait_until(lambda: "tools/setup wasm" in broker.log(), "it has warned")
+    assert "tools/setup wasm" in broker.admin.refusal("POST", DEPLOY, body)
+
+
+def first_of_each(values):
+    return list(dict.fromkeys(values))
+
+
+def test_masking_misses_nothing_through_kills_and_exactly_once_doubles_nothing(new_cluster):
+    cluster = new_cluster(*ENABLED).start()
+    for topic in ("cards", "masked", "dead", "masked-once", "dead-once"):
+        cluster.create_topic(topic, 3)
+
+    def deploy_both(admin):
+        deploy(admin, "mask", "cards", "masked", "dead", mode="mask")
+        deploy(admin, "once", "cards", "masked-once", "dead-once", mode="mask", exactly_once=True)
+
+    deploy_both(cluster[0].admin)
+    producer = KafkaProducer({"bootstrap.servers": cluster.address, "enable.idempotence": True})
+    is_done = threading.Event()
+    count = 0
+
+    def feed():
+        nonlocal count
+        while not is_done.wait(0.002):
+            for number in range(count, count + 10):
+                value = f"{number}:4111-1111" if number % 7 else f"{number} is no card"
+                producer.produce("cards", value, partition=number % 3)
+            count += 10
+
+    def await_output():
+        def stable_end(partition):
+            leader = cluster.client(cluster.leader("masked-once", partition))
+            return settled(lambda: leader.fetch("masked-once", 0, partition)).last_stable_offset
+
+        before = [stable_end(each) for each in range(3)]
+        wait_until(lambda: all(stable_end(n) > before[n] + 9 for n in range(3)), "it goes on")
+
+    feeder = threading.Thread(target=feed)
+    feeder.start()
+    try:
+        for turn in range(15 if LONG else 3):
+            await_output()
+            cluster[turn % 3].kill()
+            await_output()
+            cluster.start()
+            if turn == 1:
+                deploy_both(cluster[turn % 3].admin)
+    finally:
+        is_done.set()
+        feeder.join()
+    assert producer.flush(60) == 0
+    for name in ("mask", "once"):
+        await_idle(cluster[0].admin, name)
+
+    for partition in range(3):
+        numbers = range(partition, count, 3)
+        masked = [f"{n}:****-****".encode() for n in numbers if n % 7]
+        dead = [f"{n} is no card".encode() for n in numbers if n % 7 == 0]
+        for topic, expected in (("masked", masked), ("dead", dead)):
+            assert first_of_each(cluster.values(topic, partition)) == expected
+            once = f"{topic}-once"
+
+            def committed(once=once, partition=partition):
+                leader = cluster.client(cluster.leader(once, partition))
+                return committed_values(leader, once, partition)
+
+            wait_until(lambda e=expected, c=committed: len(c()) >= len(e), "the markers are in")
+            assert committed() == expected
