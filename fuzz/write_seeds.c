@@ -12,6 +12,7 @@
 #include "fuzz/script/stories.h"
 #include "fuzz/tables_input.h"
 #include "fuzz/text_input.h"
+#include "fuzz/wasm_input.h"
 #include "src/archive/segment.h"
 #include "src/base/base64.h"
 #include "src/base/check.h"
@@ -167,6 +168,13 @@ static void write_metadata_seeds(const char *directory)
     struct endpoint address = {"name", "host", 9092};
     const struct slice name = SLICE_LITERAL("topic");
     const struct uuid id = {{9}};
+    AUTO(writer_free) struct writer deploy = {0};
+    AUTO(writer_free) struct writer pause = {0};
+    transform_encode(
+        &(struct transform){
+            name, name, {name}, 1, SLICE_LITERAL("A=1\0"), .start_offsets = {&(int64_t){5}, 1}},
+        &deploy);
+    transform_change_encode(&(struct transform_change){true, true}, &pause);
     const struct command commands[] = {
         {COMMAND_FOUND_CLUSTER, .id = id, .settings = {&cluster, 1}},
         {COMMAND_REGISTER_BROKER,
@@ -188,6 +196,9 @@ static void write_metadata_seeds(const char *directory)
         {COMMAND_REGISTER_BROKER, .broker = {1, {{3}}, 1, 100, "", "1", 1, false, false, address}},
         {COMMAND_CONFIGURE_CLUSTER, .settings = {&cluster, 1}, .replaces_settings = true},
         {COMMAND_CONFIGURE_GROUP, false, name, .settings = {&group, 1}},
+        {COMMAND_DEPLOY_TRANSFORM, .changes = writer_slice(&deploy)},
+        {COMMAND_ALTER_TRANSFORM, false, name, .changes = writer_slice(&pause)},
+        {COMMAND_DELETE_TRANSFORM, false, name},
         {COMMAND_DELETE_TOPIC, false, name, id},
         {COMMAND_SET_MAINTENANCE, .node = 1, .turns_on = true},
         {COMMAND_SET_LEAVING, .node = 1, .turns_on = true},
@@ -612,11 +623,41 @@ static void write_admin_seeds(const char *directory)
         "dead_nodes=0,1\nPOST /v1/partitions/force_recover_from_nodes {\"dead_nodes\": [], "
         "\"partitions_to_force_recover\": [{\"ntp\": {\"ns\": \"kafka\", \"topic\": \"t\", "
         "\"partition\": 0}}]}",
+        "PUT /v1/cluster_config {\"upsert\": {\"data_transforms_enabled\": true}}\n"
+        "POST /v1/transform/deploy {\"name\": \"n\", \"input_topic\": \"t\", \"output_topics\": "
+        "[\"t\"], \"environment\": [{\"key\": \"k\", \"value\": \"}\"}], \"offset\": {\"format\": "
+        "\"from_end\", \"value\": 1}, \"compression\": \"lz4\"}module\nGET /v1/transform/\n"
+        "PUT /v1/transform/n/meta {\"is_paused\": true, \"env\": []}\nDELETE /v1/transform/n",
         "GET /v1/features\nPOST /v1/features/finalize\nGET /v1/features/enterprise\n"
         "GET /v1/connections?limit=1&order_by=requests\nGET /v1/partitions/redpanda/controller/0",
     };
     for (size_t number = 0; number < ARRAY_COUNT(seeds); number++)
         save(directory, slice_from_string(seeds[number]));
+}
+
+static void write_wasm_seeds(const char *directory)
+{
+    static const struct {
+        enum wasm_input kind;
+        struct slice rest;
+    } seeds[] = {
+        /* A header, a record, two writes, a line, and a schema's size and bytes. */
+        {WASM_CALLS, SLICE_LITERAL("\x13\x08\0\0\0\4\0\0\0ab\nc\1\2b\1\2v\0"
+                                   "\0\2\x40\x40\x40\x40\x40\x40\x40\x40\x40\x40"
+                                   "\0\3\x40\x40\x40\x50\x20\0\4\x50\x08\0\5\x0f\4\x0c\3"
+                                   "\2\x1a\1\0\1\x40\1\1\3\x40\1\2\3\x40\7")},
+        {WASM_MODULE, SLICE_LITERAL("\0asm\1\0\0\0\1\x08\2\x60\1\x7f\0\x60\0\0"
+                                    "\2\x2a\1\x12redpanda_transform\x13"
+                                    "check_abi_version_2\0\1\3\2\1\1\5\3\1\0\2"
+                                    "\7\x13\2\6memory\2\0\6_start\0\1")},
+        {WASM_DEFINITION, SLICE_LITERAL("\0\x0a\"int\"\2\2n\2s\2")},
+    };
+    for (size_t number = 0; number < ARRAY_COUNT(seeds); number++) {
+        AUTO(writer_free) struct writer seed = {0};
+        write_u8(&seed, (uint8_t)seeds[number].kind);
+        write_bytes(&seed, seeds[number].rest);
+        save(directory, writer_slice(&seed));
+    }
 }
 
 int main(int count, char **arguments)
@@ -635,6 +676,7 @@ int main(int count, char **arguments)
         {"avro", NULL, avro_seeds},         {"jsonschema", NULL, jsonschema_seeds},
         {"gateway", NULL, gateway_seeds},   {"protobuf", write_protobuf_seeds},
         {"rows", NULL, rows_seeds},         {"tables", write_tables_seeds},
+        {"wasm", write_wasm_seeds},
     };
     for (size_t number = 0; number < ARRAY_COUNT(targets) && count == 3; number++) {
         if (strcmp(arguments[1], targets[number].name) == 0) {

@@ -49,7 +49,7 @@ static enum status check_members(const struct nodes *nodes, const struct group_s
                             error);
     UNLESS(voter_count == count, "%s has %zu voters among %zu members", group->name, voter_count,
            count);
-    UNLESS(group->partition != NULL || nodes->count < 3 || count >= 3,
+    UNLESS(!group->is_internal || nodes->count < 3 || count >= 3,
            "%s has not grown to three replicas", group->name);
     return STATUS_OK;
 }

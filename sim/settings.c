@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "sim/machine/disk.h"
+#include "sim/script.h"
 
 PRINTF_LIKE(3) static void set(struct config *config, enum property_id id, const char *format, ...)
 {
@@ -162,6 +163,15 @@ static void draw_security_settings(struct config *config, struct random *random)
     set_number(config, PROPERTY_AUDIT_QUEUE_DRAIN_INTERVAL_MS, PICK(random, 50, 500, 3000));
 }
 
+static void draw_transform_settings(struct config *config, struct random *random)
+{
+    set(config, PROPERTY_DATA_TRANSFORMS_ENABLED, "true");
+    set_number(config, PROPERTY_DATA_TRANSFORMS_RUNTIME_LIMIT_MS, PICK(random, 5, 30));
+    set_number(config, PROPERTY_DATA_TRANSFORMS_COMMIT_INTERVAL_MS, PICK(random, 1, 200, 3000));
+    /* Their progress must outlast it. */
+    set_number(config, PROPERTY_GROUP_OFFSET_RETENTION_SEC, PICK(random, 1, 604800));
+}
+
 static void name_hosts(struct model *model, const struct shape *shape)
 {
     AUTO(writer_free) struct writer seeds = {0};
@@ -243,6 +253,8 @@ struct shape draw_shape(struct workload *workload)
         draw_security_settings(shape.config, random);
     if (workload->kind->has_lake)
         draw_lake_settings(shape.config, workload);
+    if (workload->kind->has_transforms)
+        draw_transform_settings(shape.config, random);
     if (workload->kind->has_schemas || workload->lake_has_schemas)
         set(shape.config, PROPERTY_SCHEMA_REGISTRY_API, "0.0.0.0:%d", REGISTRY_PORT);
     workload->model->may_finalize = !random_one_in(random, 4);
@@ -283,6 +295,7 @@ void draw_restart_settings(struct sim_machine *machine, struct config *config)
 {
     struct random *random = sim_random(sim_machine_world(machine));
     struct sim_process_settings *process = sim_process_settings(machine);
+    process->wasm = &scripted_engine;
     process->shard_count = (uint32_t)PICK(random, 1, 1, 2, 2, 3, 4);
     process->shard_budget = PICK(random, 8, 16, 64) * MIB;
     sim_disk_settings(machine)->refuses_direct = random_one_in(random, 5);

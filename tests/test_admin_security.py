@@ -65,7 +65,7 @@ def test_every_route_asks_for_its_permission_and_no_more(broker, admin):
     broker.connect().create_topic("topic")
     grant(broker.connect(), acl("User:observer", Operation.DESCRIBE, CLUSTER))
     callers = [broker.admin, *(admin_of(broker, user) for user in ("user", "observer", "admin"))]
-    ranks = {"public": 0, "caller": 1, "user": 1, "observer": 2, "superuser": 3}
+    ranks = {"public": 0, "caller": 1, "user": 1, "observer": 2, "deployer": 3, "superuser": 3}
     values = {"namespace": "kafka", "topic": "topic", "partition": 0, "id": 0}
     values |= {"name": "raft", "user": "none", "role": "none"}
     routes = list(documented_routes())

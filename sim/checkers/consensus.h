@@ -56,6 +56,7 @@ struct group_state {
     uint64_t number;
     char name[32];
     struct model_partition *partition;     /* NULL for the controller and the offsets topic */
+    bool is_internal;                      /* of one of the cluster's own topics */
     VECTOR(struct member_state *) members; /* all that there ever were */
     VECTOR(struct term_leader) leaders;
     struct term_leader server; /* the newest leader that has served */

@@ -51,6 +51,8 @@ static uint32_t checksum_of(const struct image *image)
         write_bytes(&print, (*link)->settings);
         write_u8(&print, (*link)->is_promoting | (*link)->is_closed << 1);
     }
+    VECTOR_FOR_EACH (transform, &image->transforms)
+        transform_encode(*transform, &print);
     access_encode(image->access, &print);
     return crc32c(writer_slice(&print));
 }
@@ -78,6 +80,7 @@ static void learn_assignment(struct consensus *consensus, const struct topic *to
         sim_trace(model->world, "%s (group %" PRIu64 ") %s the nodes %#x", group->name,
                   group->number, assignment->is_moving ? "moves to" : "has reached", target);
     group->exists = true;
+    group->is_internal = known == NULL && topic->name.data[0] == '_';
     group->is_moving = assignment->is_moving;
     group->target_count = assignment->target_count;
     if (known != NULL) {

@@ -56,6 +56,8 @@ const struct workload_kind workload_kinds[] = {
      .has_retention = true, .has_moves = true, .modes = LOCAL | TIERED | CLOUD, .has_lake = true},
     {"iceberg-transactions", "transactions and compaction, on such topics",
      .has_transactions = true, .modes = LOCAL | TIERED | CLOUD, .has_lake = true},
+    {"transforms", "scripted transforms, at least and exactly once, while they are redeployed",
+     .has_transforms = true},
     {0},
 };
 
@@ -227,6 +229,17 @@ static void add_table_clients(struct workload *workload, struct random *random)
     add_client(workload, "table-reader", run_table_reader, 0);
 }
 
+static void add_transform_clients(struct workload *workload, struct random *random)
+{
+    workload->steps_per_producer /= 4;
+    for (size_t variant = 0; variant < 2; variant++) {
+        if (variant == 0 || random_one_in(random, 2))
+            add_client(workload, "deployer", run_deployer, variant);
+        if (variant == 0 || !random_one_in(random, 4))
+            add_client(workload, "feeder", run_feeder, variant);
+    }
+}
+
 void workload_start(struct workload *workload)
 {
     struct random *random = sim_random(workload->model->world);
@@ -259,6 +272,8 @@ void workload_start(struct workload *workload)
         add_client(workload, "lake-tender", run_lake_tender, 0);
     if (workload->kind->has_records)
         add_record_clients(workload, random);
+    if (workload->kind->has_transforms)
+        add_transform_clients(workload, random);
     if (workload->kind->has_groups)
         add_group_clients(workload, random);
     if (workload_has_table(workload))
@@ -320,6 +335,8 @@ void workload_read_back(struct workload *workload)
     add_client(workload, "record-reader", run_consumer, CONSUMER_READ_BACK);
     for (size_t group = 0; workload->kind->has_groups && group < GROUPS_MAX; group++)
         add_client(workload, "offset-reader", run_offset_read_back, group);
+    if (workload->kind->has_transforms)
+        add_client(workload, "transform-reader", run_transform_reader, 0);
     if (workload_has_table(workload))
         add_client(workload, "table-reader", run_table_reader, 0);
 }
@@ -339,6 +356,8 @@ void workload_survey(struct workload *workload)
     }
     if (workload->kind->has_schemas)
         add_client(workload, "schema-reader", run_schema_read_back, 0);
+    if (workload->kind->has_transforms)
+        add_client(workload, "transform-reader", run_transform_reader, 0);
     if (workload->bucket != NULL)
         add_client(workload, "record-reader", run_consumer, CONSUMER_READ_BACK);
     if (workload_has_table(workload))

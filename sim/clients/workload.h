@@ -43,7 +43,8 @@ struct workload_kind {
     bool has_heirs; /* topics that are restored, and read replicas */
     bool has_security;
     bool has_schemas;
-    bool has_lake;                       /* topics are Iceberg tables too */
+    bool has_lake; /* topics are Iceberg tables too */
+    bool has_transforms;
     const struct workload_kind *standby; /* of a second cluster, or NULL */
 };
 
@@ -145,6 +146,7 @@ struct workload {
     bool has_topics;
     bool lake_has_schemas;
     struct sim_catalog *catalog; /* NULL without tables */
+    bool has_deployed;           /* both transforms that are checked */
     bool uses_zstd;
     bool uses_write_caching;
     int64_t steps_per_producer;
@@ -159,7 +161,8 @@ static inline bool workload_has_table(const struct workload *workload)
 
 static inline bool workload_has_coordinators(const struct workload *workload)
 {
-    return workload->kind->has_groups || workload->kind->has_transactions;
+    return workload->kind->has_groups || workload->kind->has_transactions ||
+           workload->kind->has_transforms;
 }
 
 static inline bool workload_bucket_has_failed(const struct workload *workload)

@@ -29,6 +29,7 @@ struct sim_process_settings {
     /* Told after each turn of a shard, outside the process. It must not end the process. */
     void (*watch_turn)(void *watcher, uint32_t shard);
     void *watcher;
+    const struct wasm_engine *wasm; /* none */
 };
 
 /* `name` is its host name. Its disk is empty, and its wall clock is off by up to a second. */

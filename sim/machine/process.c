@@ -151,6 +151,7 @@ struct reactor *sim_process_start(struct sim_machine *machine)
         struct sim_shard *shard = &process->shards[index];
         shard->io = (struct io){&simulated_methods, &shard->heap.allocator,
                                 machine->settings.log_level, machine->settings.handle_limit};
+        shard->io.wasm = machine->settings.wasm;
         shard->machine = machine;
         shard->index = index;
         shard->turn.fire = run_turn;

@@ -49,7 +49,7 @@ static enum kafka_error compile(struct deploy *deploy)
     if (status == STATUS_INVALID)
         error_prefix(deploy->error, "The module is refused");
     if (status != STATUS_OK)
-        return KAFKA_INVALID_REQUEST;
+        return deploy->transforms->is_finishing ? KAFKA_NOT_CONTROLLER : KAFKA_INVALID_REQUEST;
     const int64_t limit = config_integer(deploy->cluster->image->config,
                                          PROPERTY_DATA_TRANSFORMS_PER_FUNCTION_MEMORY_LIMIT);
     if (deploy->compiled->module->initial_memory > (uint64_t)limit)
