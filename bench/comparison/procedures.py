@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from comparison import acls, iceberg, registry, shadowing, tiers
+from comparison import acls, iceberg, registry, shadowing, tiers, transforms
 from comparison.brokers import KAFKA_JARS, Broker
 from comparison.client import Client
 from comparison.host import Failure, output_of, resident_bytes
@@ -121,6 +121,7 @@ PROCEDURES: dict[str, Callable[[Plan, Workload, Sequence[Broker]], Sample]] = {
     "many": many,
     "authorized-load": acls.authorized_load,
     "registry": registry.measure_registry,
+    "transform": transforms.measure_transform,
     "stored-load": tiers.stored_load,
     "cold-read": tiers.cold_read,
     "shadow-lag": shadowing.measure_lag,

@@ -169,6 +169,8 @@ TARGETS = [
     ),
     Target("registry", "look-ups each second", own("registry", "lookups_per_second"), 100_000),
     Target("registry", "ms until all are served", own("registry", "ready_ms"), at_most=2000),
+    Target("transform", "records each second", own("transform", "records_per_second"), 500_000),
+    Target("transform", "p99 ms that it adds", own("transform", "lag_p99_ms"), at_most=5),
     Target("shadow-lag", "p99 ms", own("shadow-lag", "lag_p99_ms"), at_most=200),
     Target("catch-up", "rate over MirrorMaker's", over("catch-up", MEGABYTES, "kafka-flush"), 2),
     Target("iceberg", "key_value MB/s per core", own("iceberg", "bytes_megabytes_per_core"), 100),

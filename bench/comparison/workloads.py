@@ -331,6 +331,17 @@ WORKLOADS = [
         procedure="registry",
     ),
     Workload(
+        "transform",
+        "one shard copies 1/8 of --max-gib in records of 100 bytes, and then single records",
+        partitions=4,
+        flags="--batch-size 16K --records 150 --producers 4",
+        headline="records_per_second",
+        setup=Setup("transform", weir_flags="--smp 1 --set data_transforms_enabled=true"),
+        systems=("weir",),
+        procedure="transform",
+        data_share=1 / 8,
+    ),
+    Workload(
         "cold-read",
         "one consumer reads 1/8 of --max-gib of one partition from S3 on tmpfs, 8 MiB at a time",
         partitions=1,
