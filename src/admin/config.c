@@ -256,11 +256,11 @@ static void get_schema(struct call *call)
     call_reply(call, json_pack("{so}", "properties", properties));
 }
 
-static const char *const loggers[] = {"admin",      "audit",    "catalog",  "cloudtopics", "config",
-                                      "controller", "groups",   "iceberg",  "kafka",       "main",
-                                      "net",        "node",     "objstore", "partition",   "proxy",
-                                      "raft",       "registry", "rpc",      "security",    "shadow",
-                                      "storage",    "tiered",   "tls",      "txn",         NULL};
+static const char *const loggers[] = {
+    "admin",   "audit", "catalog",   "cloudtopics", "config",   "controller", "groups",
+    "iceberg", "kafka", "main",      "net",         "node",     "objstore",   "partition",
+    "proxy",   "raft",  "registry",  "rpc",         "security", "shadow",     "storage",
+    "tiered",  "tls",   "transform", "txn",         NULL};
 
 static const char *level_name(enum log_level level)
 {

@@ -30,6 +30,11 @@ def is_test(path: Path) -> bool:
     return path.parts[0] == "tests" and path.parts[1] != "seam"
 
 
+def is_guest(path: Path) -> bool:
+    """It is built for Wasm."""
+    return path.is_relative_to("tests/guests") or path.is_relative_to("src/cli/templates")
+
+
 def check_types(context: Context) -> None:
     files = [path for path in context.files(".py") if not is_test(path)]
     # One run for each top directory, since two of them may hold a module of the same name.
@@ -52,7 +57,7 @@ def check_lint(context: Context) -> None:
         setup("go")
         directory = module.parent
         context.check(f"go vet {directory}", GO / "go", "vet", "./...", directory=ROOT / directory)
-    if files := context.files(".c"):
+    if files := [path for path in context.files(".c") if not is_guest(path)]:
         context.record("clang-tidy", tidy(files, context.long or bool(context.paths)))
 
 
