@@ -222,5 +222,5 @@ MUST_USE enum status schemas_answer(struct fiber *fiber, const struct transforms
                                     struct schema_query *query, struct error *error);
 
 /* status.c */
-void status_serve(struct leader_service *service, struct partition *partition,
-                  struct leader_request *request);
+void processors_serve_status(struct leader_service *service, struct partition *partition,
+                             struct leader_request *request);

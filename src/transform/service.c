@@ -160,7 +160,7 @@ struct transforms *transforms_create(struct cluster *cluster, struct registry *c
         .observer = {on_leadership_changed, on_image_changed},
         .appends = {appending_serve},
         .barriers = {progress_serve_barrier},
-        .statuses = {status_serve},
+        .statuses = {processors_serve_status},
         .scope = fiber_scope_make(cluster->shard, PRIORITY_BACKGROUND),
         .lines = batch_builder_make(COMPRESSION_NONE),
         .compiling = {1},

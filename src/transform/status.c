@@ -39,8 +39,8 @@ static struct processor_status status_of(const struct processor *processor)
                                      .reason = processor->failure};
 }
 
-void status_serve(struct leader_service *service, struct partition *partition,
-                  struct leader_request *request)
+void processors_serve_status(struct leader_service *service, struct partition *partition,
+                             struct leader_request *request)
 {
     const struct transforms *transforms = CONTAINER_OF(service, struct transforms, statuses);
     const struct runner *runner = find_runner(transforms, request->body);

@@ -54,8 +54,11 @@ def check_lint(context: Context) -> None:
     if files := context.files(".sh"):
         context.check("shellcheck", "shellcheck", "--external-sources", *files)
     for module in context.files(".mod"):
-        setup("go")
         directory = module.parent
+        # Benthos takes minutes to compile, and only a long run uses it.
+        if directory.name == "benthos" and not context.long:
+            continue
+        setup("go")
         context.check(f"go vet {directory}", GO / "go", "vet", "./...", directory=ROOT / directory)
     if files := [path for path in context.files(".c") if not is_guest(path)]:
         context.record("clang-tidy", tidy(files, context.long or bool(context.paths)))
@@ -162,6 +165,7 @@ def check_clients(context: Context) -> None:
     subprocess.run([ROOT / "tools/build", "weir", "weir-next", "weir-bench"], check=True)
     environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir")}
     if context.long:
+        setup("rust")
         environment["WEIR_LONG"] = "1"
     run_pytest(context, context.paths or [Path("tests")], environment)
     if context.long:

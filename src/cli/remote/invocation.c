@@ -111,6 +111,7 @@ void invocation_parse(struct invocation *invocation, int count, char **arguments
             at += parse_flag(invocation, count - at, arguments + at);
         } else {
             VECTOR_PUSH(&invocation->operands, slice_from_string(arguments[at++]));
+            takes_flags &= !invocation->verb->passes_flags_on;
         }
     }
     if (!flag_is_given(invocation, "help"))

@@ -26,6 +26,7 @@ struct verb {
     const char *example; /* what follows the words */
     void (*run)(struct invocation *invocation);
     const struct flag *flags; /* may be NULL */
+    bool passes_flags_on;     /* all that follows its first operand is an operand */
 };
 
 /* Each ends with one that has no words. */
@@ -34,7 +35,7 @@ extern const struct verb topic_verbs[], produce_verbs[], consume_verbs[], group_
     profile_verbs[], recovery_verbs[], iotune_verbs[], debug_verbs[], bundle_verbs[],
     storage_verbs[], bucket_verbs[], user_verbs[], acl_verbs[], role_verbs[], schema_verbs[],
     subject_verbs[], registry_setting_verbs[], shadow_link_verbs[], shadow_switch_verbs[],
-    shadow_tail_verbs[], transform_verbs[];
+    shadow_tail_verbs[], project_verbs[], transform_verbs[], connect_verbs[];
 
 /* Those that speak HTTP. */
 enum service {

@@ -23,7 +23,8 @@ static const struct verb *const tables[] = {topic_verbs,       produce_verbs,
                                             role_verbs,        schema_verbs,
                                             subject_verbs,     registry_setting_verbs,
                                             shadow_link_verbs, shadow_switch_verbs,
-                                            shadow_tail_verbs, transform_verbs,
+                                            shadow_tail_verbs, project_verbs,
+                                            transform_verbs,   connect_verbs,
                                             own_verbs};
 
 #define FOR_EACH_VERB(verb)                                                                        \
@@ -40,6 +41,7 @@ void remote_list_families(struct writer *text)
         "  weir txn ...       list and abort transactions\n"
         "  weir registry ...  schemas, subjects, compatibility levels and modes\n"
         "  weir transform ... Wasm programs that filter, change and route records\n"
+        "  weir connect ...   pipelines, on Bento or Redpanda Connect\n"
         "  weir security ...  users, ACLs and roles\n"
         "  weir shadow ...    copy another cluster; fail over, promote and fail back\n"
         "  weir profile ...   where the clusters are, and who logs in\n"

@@ -1,0 +1,5 @@
+name: @NAME@
+description: ""
+language: @LANGUAGE@
+input-topic: ""
+output-topics: []
