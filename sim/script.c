@@ -145,8 +145,10 @@ static bool write_part(struct wasm_instance *instance)
     memset(writer_extend(&bytes, padding), 0, padding);
     write_zigzag(&bytes, 0);
     const uint32_t size = place(instance, AT_OUTPUT, &bytes);
-    const struct slice topic =
-        instance->call.guest->settings.outputs[script_output_of(input.serial, instance->part)];
+    /* A name ends with its number, whichever order the deploy has them in. */
+    const struct slice *outputs = instance->call.guest->settings.outputs;
+    const size_t first = outputs->data[outputs->size - 1] - '0';
+    const struct slice topic = outputs[script_output_of(input.serial, instance->part) != first];
     write_u8(&bytes, 1);
     write_zigzag(&bytes, (int64_t)topic.size);
     write_bytes(&bytes, topic);

@@ -131,6 +131,20 @@ def test_only_committed_records_are_transformed(bench, exactly_once):
     wait_until(lambda: bench.outcome() == [b"committed", b"plain"], "both are copied")
 
 
+def test_outputs_that_change_places_or_grow_lose_nothing(bench):
+    bench.source, other = bench.topic("wide", 2), bench.topic("other")
+    for outputs in ((bench.sink, other), (other, bench.sink), (bench.sink, other)):
+        deploy(bench.admin, bench.name, bench.source, *outputs)
+        bench.feed(b"same", partition=1)
+        await_idle(bench.admin, bench.name)
+    assert (bench.outcome(), bench.client.values(other)) == ([b"same"] * 2, [b"same"])
+    growth = {"name": bench.sink, "count": 2, "assignments": None}
+    bench.client.call("CreatePartitions", 3, topics=[growth], timeout_ms=9000)
+    bench.feed(b"moved", partition=1)
+    await_idle(bench.admin, bench.name)
+    assert bench.client.values(bench.sink, 1) == [b"moved"]
+
+
 def test_a_guest_has_its_variables_a_clock_and_a_log_but_no_files(bench):
     bench.deploy(mode="describe", variables={"WORD": "größe=1"})
     bench.feed(Record(b"", timestamp=77_000))

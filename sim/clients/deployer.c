@@ -83,12 +83,14 @@ static bool ask(struct client *client, size_t transform, const char *method, str
 static bool deploy(struct client *client, size_t transform)
 {
     const char *name = transform_names[transform];
+    const int first = random_one_in(&client->random, 3);
     AUTO(writer_free) struct writer body = {0};
-    write_format(&body,
-                 "{\"name\":\"%s\",\"input_topic\":\"" SCRIPT_INPUT "\",\"output_topics\":[\"%s0\","
-                 "\"%s1\"],\"compression\":\"%s\",\"exactly_once\":%s}",
-                 name, name, name, random_one_in(&client->random, 3) ? "lz4" : "none",
-                 transform == AT_LEAST_ONCE ? "false" : "true");
+    write_format(
+        &body,
+        "{\"name\":\"%s\",\"input_topic\":\"" SCRIPT_INPUT "\",\"output_topics\":[\"%s%d\","
+        "\"%s%d\"],\"compression\":\"%s\",\"exactly_once\":%s}",
+        name, name, first, name, 1 - first, random_one_in(&client->random, 3) ? "lz4" : "none",
+        transform == AT_LEAST_ONCE ? "false" : "true");
     const size_t size = (size_t)PICK(&client->random, 10, 10, 10, 5000, 140000);
     memset(writer_extend(&body, size), (int)random_between(&client->random, 'a', 'z'), size);
     return ask(client, transform, "POST", SLICE_LITERAL("/v1/transform/deploy"),

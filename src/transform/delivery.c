@@ -30,7 +30,7 @@ static enum kafka_error produce(struct fiber *fiber, struct shipment *shipment, 
 {
     const struct round *round = shipment->round;
     const struct topic *topic = image_find_topic_by_id(round->cluster->image, shipment->topic);
-    if (topic == NULL)
+    if (!topic_has_partition(topic, shipment->index))
         return KAFKA_UNKNOWN_TOPIC_ID;
     AUTO(arena_free) struct arena arena = {0};
     struct produce_request request = produce_request_defaults;
@@ -115,21 +115,38 @@ static struct shipment address(struct round *round, size_t number)
     const struct topic *topic = image_find_topic(image, round->transform->outputs[number]);
     if (topic == NULL)
         return (struct shipment){round, number, .outcome = KAFKA_UNKNOWN_TOPIC_OR_PARTITION};
-    const int32_t index = round->processor->index % topic->partition_count;
     struct lane *lane = &round->processor->producer.lanes[number];
-    if (lane->group != topic->assignments[index]->group)
-        *lane = (struct lane){topic->assignments[index]->group};
+    if (!lane->is_chosen)
+        *lane = (struct lane){true, round->processor->index % topic->partition_count};
     /* A codec may add a little. */
     const size_t allowed = (size_t)topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES) / 8 * 7;
     const size_t limit = MIN(MIN(allowed - MIN(allowed, BATCH_HEADER_SIZE),
                                  shard_memory_budget(round->cluster->shard) / 32),
                              batch_limits[round->transform->compression]);
-    return (struct shipment){round, number, topic->id, index, limit};
+    return (struct shipment){round, number, topic->id, lane->index, limit};
+}
+
+/* Then a new producer is needed: a sequence that began again would be taken for a retry. */
+static bool has_stale_lanes(const struct round *round)
+{
+    const struct processor *processor = round->processor;
+    for (size_t number = 0; number < round->transform->output_count; number++) {
+        const struct lane *lane = &processor->producer.lanes[number];
+        const struct topic *topic =
+            image_find_topic(round->cluster->image, round->transform->outputs[number]);
+        if (lane->is_chosen && topic != NULL &&
+            lane->index != processor->index % topic->partition_count)
+            return true;
+    }
+    return processor->producer.revision != round->transform->revision;
 }
 
 static enum status get_producer_id(struct round *round)
 {
     struct transform_producer *producer = &round->processor->producer;
+    /* Each transaction has an epoch, and so lanes, of its own. */
+    if (!round->transform->is_exactly_once && has_stale_lanes(round))
+        *producer = (struct transform_producer){-1, .revision = round->transform->revision};
     if (producer->id >= 0 ||
         !config_boolean(round->cluster->image->config, PROPERTY_ENABLE_IDEMPOTENCE))
         return STATUS_OK;
@@ -138,7 +155,7 @@ static enum status get_producer_id(struct round *round)
     while (cluster_new_producer_id(round->fiber, round->cluster, &id) != KAFKA_NONE)
         if (!round_retries(round, round->fiber, &retry, KAFKA_NOT_CONTROLLER))
             return FAIL(&round->error, STATUS_IO, "the controller gives out no producer id");
-    *producer = (struct transform_producer){id};
+    *producer = (struct transform_producer){id, .revision = round->transform->revision};
     return STATUS_OK;
 }
 
@@ -159,7 +176,8 @@ enum status delivery_flush(struct round *round)
     for (size_t number = 0; number < round->transform->output_count; number++) {
         if (round->output.payloads[number].size == 0)
             continue;
-        TRY(get_producer_id(round));
+        if (count == 0)
+            TRY(get_producer_id(round));
         shipments[count++] = address(round, number);
         round->processor->producer.has_transaction = round->transform->is_exactly_once;
     }

@@ -79,9 +79,10 @@ struct runner {
     struct link link;
 };
 
-/* Where one of a processor's outputs goes. */
+/* Where one of a processor's outputs goes, for as long as its producer's id and epoch last. */
 struct lane {
-    uint64_t group;
+    bool is_chosen;
+    int32_t index;
     int32_t sequence;
 };
 
@@ -89,6 +90,7 @@ struct transform_producer {
     int64_t id; /* -1 for none */
     int16_t epoch;
     bool has_transaction;
+    uint64_t revision; /* of the transform whose outputs the lanes are */
     struct lane lanes[TRANSFORM_OUTPUTS_MAX];
 };
 
