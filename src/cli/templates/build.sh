@@ -29,10 +29,11 @@ build_go() {
 
 build_rust() {
     need cargo "Rust, and its target for WASI: rustup target add wasm32-wasip1"
-    target=wasm32-wasi
-    ! rustc --print target-list | grep -qx wasm32-wasip1 || target=wasm32-wasip1
+    target=wasm32-wasip1 leniency=
+    # Debian 12's is older than the SDK asks for, and builds it all the same.
+    rustc --print target-list | grep -qx "$target" || target=wasm32-wasi leniency=--ignore-rust-version
     RUSTFLAGS="-Ctarget-feature=+simd128 ${RUSTFLAGS:-}" \
-        cargo build --release --target "$target" --target-dir target --bin transform
+        cargo build --release --target "$target" --target-dir target --bin transform $leniency
     cp "target/$target/release/transform.wasm" "$module"
 }
 
