@@ -30,6 +30,11 @@ def is_test(path: Path) -> bool:
     return path.parts[0] == "tests" and path.parts[1] != "seam"
 
 
+def is_guest(path: Path) -> bool:
+    """It is built for Wasm."""
+    return path.is_relative_to("tests/guests") or path.is_relative_to("src/cli/templates")
+
+
 def check_types(context: Context) -> None:
     files = [path for path in context.files(".py") if not is_test(path)]
     # One run for each top directory, since two of them may hold a module of the same name.
@@ -49,10 +54,13 @@ def check_lint(context: Context) -> None:
     if files := context.files(".sh"):
         context.check("shellcheck", "shellcheck", "--external-sources", *files)
     for module in context.files(".mod"):
-        setup("go")
         directory = module.parent
+        # Benthos takes minutes to compile, and only a long run uses it.
+        if directory.name == "benthos" and not context.long:
+            continue
+        setup("go")
         context.check(f"go vet {directory}", GO / "go", "vet", "./...", directory=ROOT / directory)
-    if files := context.files(".c"):
+    if files := [path for path in context.files(".c") if not is_guest(path)]:
         context.record("clang-tidy", tidy(files, context.long or bool(context.paths)))
 
 
@@ -153,10 +161,11 @@ def check_simulation(context: Context) -> None:
 def check_clients(context: Context) -> None:
     """real clients against the optimised broker"""
     setup("python", "kafka", "streams", "iceberg", "go", "promtool", "s3", "azure", "kerberos")
-    setup("protoc")
+    setup("protoc", "wasm", "guests")
     subprocess.run([ROOT / "tools/build", "weir", "weir-next", "weir-bench"], check=True)
     environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir")}
     if context.long:
+        setup("rust")
         environment["WEIR_LONG"] = "1"
     run_pytest(context, context.paths or [Path("tests")], environment)
     if context.long:
