@@ -11,6 +11,7 @@ from support.backups import PROMPT, RECOVERY, TIERED, await_published, await_sto
 from support.broker import settings
 from support.client import TOPIC_RESOURCE, Error, succeeded
 from support.iceberg import BucketTables
+from support.records import Record
 from support.registry import Registry, avro
 
 MODE = "redpanda.iceberg.mode"
@@ -102,6 +103,14 @@ def test_retention_waits_for_a_paused_table_and_health_says_why(broker, client, 
     assert broker.admin.get("/v1/cluster/health_overview")["is_healthy"]
     assert broker.admin.metrics().value("iceberg_translation_parquet_rows_added") == 2
     assert tables.load("topic~dlq") is None
+
+
+def test_a_record_that_no_table_can_hold_waits_for_leave_to_drop_it(broker, client, tables):
+    client.create_topic("topic", 1, KEY_VALUE)
+    client.produce("topic", Record(b"", headers=((b"", None),) * 1_500_000), b"next", codec="zstd")
+    wait_until(lambda: "offset 0 is too large" in str(status_of(broker, "topic")), "it has paused")
+    configure(client, "topic", {"redpanda.iceberg.invalid.record.action": "drop"})
+    assert values_of(tables, "topic", 1) == [b"next"]
 
 
 def test_deleting_records_hurries_the_table(broker, client, tables):

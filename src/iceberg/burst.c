@@ -60,7 +60,11 @@ static enum status reject(struct burst *burst, const struct record *record, bool
     bool is_row = true;
     if (!drops)
         TRY(lane_add(&burst->dead_letters, &dead_letter_source, record, has_append_time, &is_row));
-    return is_row ? STATUS_OK : STATUS_UNSUPPORTED;
+    return is_row ? STATUS_OK
+                  : FAIL(&chore->error, STATUS_UNSUPPORTED,
+                         "the record at offset %lld is too large even for a dead letter; to pass "
+                         "it, set redpanda.iceberg.invalid.record.action=drop",
+                         (long long)record->offset);
 }
 
 static enum status take_record(struct burst *burst, const struct record *record,

@@ -143,6 +143,22 @@ static enum status check_paths(const struct column *column, struct error *error)
     return STATUS_OK;
 }
 
+static size_t count_below(const struct column *column)
+{
+    size_t count = column->children.count;
+    VECTOR_FOR_EACH (child, &column->children)
+        count += count_below(child);
+    return count;
+}
+
+static enum status check_growth(const struct column *root, struct error *error)
+{
+    if (count_below(root) > TABLE_COLUMNS_MAX)
+        return FAIL(error, STATUS_UNSUPPORTED, "the table would have more than %d columns",
+                    TABLE_COLUMNS_MAX);
+    return check_paths(root, error);
+}
+
 enum status columns_evolve(const struct column *current, const struct column *wanted,
                            int32_t *last_id, struct arena *arena, struct column *evolved,
                            bool *has_changed, struct error *error)
@@ -152,7 +168,7 @@ enum status columns_evolve(const struct column *current, const struct column *wa
     TRY(current != NULL ? merge(&evolution, current, wanted, &root)
                         : begin_table(&evolution, wanted, &root));
     if (evolution.last_id != *last_id)
-        TRY(check_paths(&root, error));
+        TRY(check_growth(&root, error));
     *evolved = root;
     *last_id = evolution.last_id;
     *has_changed = evolution.has_changed;

@@ -10,7 +10,9 @@
 
 enum {
     /* So that Parquet's levels fit a byte. */
-    COLUMN_DEPTH_MAX = 100
+    COLUMN_DEPTH_MAX = 100,
+    /* No column is ever dropped, so without it schemas could widen a table for ever. */
+    TABLE_COLUMNS_MAX = 12000,
 };
 
 enum column_kind {

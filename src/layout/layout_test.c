@@ -167,6 +167,27 @@ TEST(refuses_what_iceberg_does_not_allow)
     }
 }
 
+TEST(stops_growing_at_the_most_columns)
+{
+    struct column wide = {.type = {COLUMN_STRUCT}};
+    wide.children.items = ARENA_ARRAY(&arena, struct column, TABLE_COLUMNS_MAX);
+    for (int32_t id = 1; id <= TABLE_COLUMNS_MAX; id++)
+        wide.children.items[wide.children.count++] =
+            (struct column){id, arena_format(&arena, "c%d", id), {COLUMN_INT}};
+    const struct layout known = layout_of(SCHEMA(FIELD(1, "c7", "'long'")));
+    const struct layout added = layout_of(SCHEMA(FIELD(1, "new", "'int'")));
+    struct column evolved;
+    int32_t last_id = TABLE_COLUMNS_MAX;
+    bool has_changed = false;
+    assert_int_equal(
+        columns_evolve(&wide, &known.root, &last_id, &arena, &evolved, &has_changed, &error),
+        STATUS_OK);
+    assert_int_equal(
+        columns_evolve(&wide, &added.root, &last_id, &arena, &evolved, &has_changed, &error),
+        STATUS_UNSUPPORTED);
+    assert_non_null(strstr(error.message, "more than 12000 columns"));
+}
+
 static enum status bind(const char *text, struct layout *layout, bool *is_partial)
 {
     struct spec_terms terms;
