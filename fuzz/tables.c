@@ -86,7 +86,7 @@ static bool rewrite_list(struct slice file, struct container_writer *writer, siz
 static bool rewrite_manifest(struct slice file, struct manifest_writer *writer,
                              const struct layout *layout, int64_t count)
 {
-    const struct manifest source = {.sequence = 2, .file_counts = {count}};
+    const struct listed_manifest source = {.sequence = 2, .file_counts = {count}};
     CHECK(manifest_begin(writer, layout, (struct snapshot_head){0}, NULL) == STATUS_OK);
     if (manifest_add_existing(writer, &source, file, 2 * MEMORY_MAX, NULL) != STATUS_OK)
         return false;

@@ -48,12 +48,11 @@ static void read_shard(struct fiber *fiber, void *argument)
         if (partition == NULL)
             continue;
         const struct feed_status status = iceberg_status(services->iceberg, partition);
-        *feed = (struct feed_reading){feed->place,
-                                      status.is_known,
-                                      {(double)feed_translation_lag(&status),
-                                       (double)feed_commit_lag(&status),
-                                       (double)status.lag_ms / 1000,
-                                       status.trouble.message[0] != '\0'}};
+        *feed = (struct feed_reading){
+            feed->place,
+            status.is_known,
+            {(double)feed_translation_lag(&status), (double)feed_commit_lag(&status),
+             (double)status.lag_ms / 1000, status.trouble.message[0] != '\0'}};
     }
 }
 

@@ -37,7 +37,8 @@ static bool ask_next(struct inquiry *inquiry)
     for (inquiry->count = 0; inquiry->count < ASKED_AT_ONCE && !inquiry->has_ended;) {
         inquiry->has_ended = !call_next_place(call, &inquiry->place);
         const struct topic *topic = inquiry->place.topic;
-        if (inquiry->has_ended || (inquiry->only != NULL ? topic != inquiry->only : !topic_has_table(topic)))
+        if (inquiry->has_ended ||
+            (inquiry->only != NULL ? topic != inquiry->only : !topic_has_table(topic)))
             continue;
         inquiry->places[inquiry->count] = inquiry->place;
         inquiry->assignments[inquiry->count++] = inquiry->place.assignment;
@@ -96,11 +97,11 @@ static json_t *describe_partition(int32_t index, const struct feed_status *statu
         return json_pack("{si sn sn sn sn ss}", "partition", index, "committed_offset",
                          "translation_lag", "commit_lag", "lag_ms", "error",
                          "it has no leader that answers");
-    return json_pack(
-        "{si sI sI sI sI so}", "partition", index, "committed_offset",
-        (json_int_t)status->committed_offset, "translation_lag",
-        (json_int_t)feed_translation_lag(status), "commit_lag", (json_int_t)feed_commit_lag(status),
-        "lag_ms", (json_int_t)status->lag_ms, "error", text_or_null(&status->trouble));
+    return json_pack("{si sI sI sI sI so}", "partition", index, "committed_offset",
+                     (json_int_t)status->committed_offset, "translation_lag",
+                     (json_int_t)feed_translation_lag(status), "commit_lag",
+                     (json_int_t)feed_commit_lag(status), "lag_ms", (json_int_t)status->lag_ms,
+                     "error", text_or_null(&status->trouble));
 }
 
 static json_t *describe_table(struct call *call, const struct topic *topic)

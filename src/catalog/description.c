@@ -31,8 +31,10 @@ static bool may_leave_cluster(enum property_id id)
 {
     const bool reaches_bucket =
         id >= PROPERTY_CLOUD_STORAGE_ENABLED && id <= PROPERTY_CLOUD_STORAGE_AZURE_ADLS_PORT;
-    const bool reaches_catalog = id == PROPERTY_ICEBERG_ENABLED || id == PROPERTY_ICEBERG_CATALOG_TYPE ||
-        (id >= PROPERTY_ICEBERG_REST_CATALOG_ENDPOINT && id <= PROPERTY_ICEBERG_REST_CATALOG_AWS_SERVICE_NAME);
+    const bool reaches_catalog = id == PROPERTY_ICEBERG_ENABLED ||
+                                 id == PROPERTY_ICEBERG_CATALOG_TYPE ||
+                                 (id >= PROPERTY_ICEBERG_REST_CATALOG_ENDPOINT &&
+                                  id <= PROPERTY_ICEBERG_REST_CATALOG_AWS_SERVICE_NAME);
     return !reaches_bucket && !reaches_catalog && !property_get(id)->is_secret &&
            id != PROPERTY_CLOUD_STORAGE_ATTEMPT_CLUSTER_RESTORE_ON_BOOTSTRAP;
 }

@@ -78,7 +78,8 @@ static enum status check_topic(const struct image *image, const struct topic *ol
     return is_restored || tables_are_enabled(image)
                ? STATUS_OK
                : FAIL(error, STATUS_INVALID,
-                      "redpanda.iceberg.mode needs the cluster properties iceberg_enabled and cloud_storage_enabled.");
+                      "redpanda.iceberg.mode needs the cluster properties iceberg_enabled and "
+                      "cloud_storage_enabled.");
 }
 
 enum status table_check_cluster(const struct config *config, struct error *error)

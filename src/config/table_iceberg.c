@@ -108,7 +108,8 @@ const struct property iceberg_properties[PROPERTY_COUNT] = {
             CLUSTER("iceberg_latest_schema_cache_ttl_ms", TYPE_INTEGER),
             DEFAULT(5 * MINUTE_MS),
             RANGE(0, DECADE_MS),
-            .help = "While the registry cannot be read, `value_schema_latest` goes on for so long with the last schema that it saw.",
+            .help = "While the registry cannot be read, `value_schema_latest` goes on for so long "
+                    "with the last schema that it saw.",
         },
     [PROPERTY_ICEBERG_TARGET_LAG_MS] =
         {

@@ -64,4 +64,6 @@ TEST(a_report_that_is_cut_within_a_delivery_is_refused)
         assert_false(report_read(slice_make(bytes.data, bytes.size - cut), &report, &stamp));
 }
 
-RUN_TESTS(cmocka_unit_test(marks_read_back), cmocka_unit_test(damaged_marks_are_refused), cmocka_unit_test(files_keep_null_apart_from_empty), cmocka_unit_test(a_report_that_is_cut_within_a_delivery_is_refused))
+RUN_TESTS(cmocka_unit_test(marks_read_back), cmocka_unit_test(damaged_marks_are_refused),
+          cmocka_unit_test(files_keep_null_apart_from_empty),
+          cmocka_unit_test(a_report_that_is_cut_within_a_delivery_is_refused))

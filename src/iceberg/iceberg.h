@@ -1,6 +1,6 @@
-/* Writes topics as Iceberg tables. Each partition's leader feeds files to the leader of partition 0,
- * which commits them together with how far each partition has come. So the table alone says what it
- * lacks. Every shard has a `struct iceberg`, used on that shard alone. */
+/* Writes topics as Iceberg tables. Each partition's leader feeds files to the leader of partition
+ * 0, which commits them together with how far each partition has come. So the table alone says what
+ * it lacks. Every shard has a `struct iceberg`, used on that shard alone. */
 #pragma once
 
 #include "src/cluster/cluster.h"
@@ -41,7 +41,8 @@ struct feed_status {
 /* Unknown unless this shard leads the partition, and its topic has a table. */
 struct feed_status iceberg_status(const struct iceberg *iceberg, const struct partition *partition);
 /* The same from the leaders of those partitions, wherever they are. */
-void iceberg_ask_status(struct fiber *fiber, struct cluster *cluster, const struct assignment *const *assignments, size_t count,
+void iceberg_ask_status(struct fiber *fiber, struct cluster *cluster,
+                        const struct assignment *const *assignments, size_t count,
                         struct feed_status *statuses);
 
 /* In offsets, which markers and aborted records have too. */

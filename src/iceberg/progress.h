@@ -1,7 +1,7 @@
 /* How far each partition of one topic is in a table, as the table's properties have it.
  *
- *     weir.progress.TOPIC_ID = VERSION then, for each partition with a mark, ,INDEX:OFFSET:EPOCH:STAMP
- *     weir.lineage.ARCHIVE_ID = the id of the restored topic that wrote last
+ *     weir.progress.TOPIC_ID = VERSION then, for each partition with a mark,
+ * ,INDEX:OFFSET:EPOCH:STAMP weir.lineage.ARCHIVE_ID = the id of the restored topic that wrote last
  *     weir.topic = the id of the topic that wrote last */
 #pragma once
 

@@ -15,8 +15,9 @@ static void explain(const struct feed *feed, struct error *trouble)
              feed->iceberg->shard->now - feed->unanswered_since > UNANSWERED_PATIENCE)
         error_set(trouble, "partition 0, whose leader commits, does not answer");
     else
-        error_set(trouble, "%.*s",
-                  SLICE_PRINT(feed->own_trouble.size > 0 ? feed->own_trouble : feed->keeper_trouble));
+        error_set(
+            trouble, "%.*s",
+            SLICE_PRINT(feed->own_trouble.size > 0 ? feed->own_trouble : feed->keeper_trouble));
 }
 
 struct feed_status iceberg_status(const struct iceberg *iceberg, const struct partition *partition)

@@ -59,9 +59,10 @@ static enum status copy_table(struct target *target, const struct table *table, 
     const struct table_place place = table_place(table);
     struct arena *arena = &target->arena;
     target->table = table_id(table);
-    target->place = (struct table_place){{place.bucket.store, copy_text(arena, place.bucket.location)},
-                                         copy_text(arena, place.key),
-                                         copy_text(arena, place.uri)};
+    target->place =
+        (struct table_place){{place.bucket.store, copy_text(arena, place.bucket.location)},
+                             copy_text(arena, place.key),
+                             copy_text(arena, place.uri)};
     AUTO(json_drop) json_t *schema = layout_schema_json(table_layout(table));
     AUTO(json_drop) json_t *spec = layout_spec_json(table_layout(table));
     return layout_parse(schema, spec, arena, &target->layout, error);

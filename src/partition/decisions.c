@@ -31,7 +31,8 @@ void decisions_note(struct partition *partition, uint8_t kind, uint64_t index, s
     } else if (kind == ENTRY_TABLE) {
         read_u8(&fields);
         const int64_t offset = read_zigzag(&fields);
-        VECTOR_PUSH(&partition->decisions, (struct decision){index, kind, offset, read_zigzag(&fields)});
+        VECTOR_PUSH(&partition->decisions,
+                    (struct decision){index, kind, offset, read_zigzag(&fields)});
     } else if (kind == ENTRY_LOG_START || kind == ENTRY_COMPACTED || kind == ENTRY_FENCE ||
                kind == ENTRY_LEAP || kind == ENTRY_PHASE) {
         read_u8(&fields);
@@ -49,7 +50,8 @@ void decisions_roll_back(struct partition *partition, uint64_t last_index)
         manifest_release(partition->decisions.items[--partition->decisions.count].manifest);
 }
 
-uint64_t decisions_append_payload(struct partition *partition, enum entry_kind kind, struct slice payload)
+uint64_t decisions_append_payload(struct partition *partition, enum entry_kind kind,
+                                  struct slice payload)
 {
     const uint64_t index = replica_append_internal(&partition->replica, kind, payload);
     decisions_note(partition, kind, index, payload);

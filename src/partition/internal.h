@@ -48,7 +48,8 @@ enum {
 void decisions_note(struct partition *partition, uint8_t kind, uint64_t index, struct slice front);
 /* For a leader. Gives the index. */
 uint64_t decisions_append(struct partition *partition, enum entry_kind kind, int64_t offset);
-uint64_t decisions_append_payload(struct partition *partition, enum entry_kind kind, struct slice payload);
+uint64_t decisions_append_payload(struct partition *partition, enum entry_kind kind,
+                                  struct slice payload);
 void decisions_roll_back(struct partition *partition, uint64_t last_index);
 /* More is committed. */
 void decisions_commit(struct partition *partition);

@@ -101,8 +101,8 @@ struct partition_archive {
 
 /* What a partition has in its Iceberg table. */
 struct partition_table {
-    int64_t offset;      /* the table needs nothing below it; -1 until it has begun */
-    int64_t image_index; /* the newest of an image in which the log knows the topic had a table */
+    int64_t offset;        /* the table needs nothing below it; -1 until it has begun */
+    int64_t image_index;   /* the newest of an image in which the log knows the topic had a table */
     int64_t wanted_offset; /* for a leader: a client waits for the table to reach it */
 };
 
@@ -429,8 +429,8 @@ int64_t partition_kept_offset(const struct partition *partition);
 
 /* retention.c */
 
-/* Moves the log start up to `offset`, or with -1 to the high watermark, and waits for that. It first
- * waits, within bounds, for the table to have those records. */
+/* Moves the log start up to `offset`, or with -1 to the high watermark, and waits for that. It
+ * first waits, within bounds, for the table to have those records. */
 MUST_USE enum kafka_error partition_delete_records(struct fiber *fiber, struct partition *partition,
                                                    int64_t offset);
 /* Call now and then: rolls an old segment, applies retention, and frees what lies before the

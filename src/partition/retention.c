@@ -162,9 +162,9 @@ static bool is_history_spent(const struct partition *partition, int64_t now_ms)
 
 static void apply_retention(struct partition *partition, int64_t now_ms)
 {
-    const struct retention retention = {partition->settings.retention_ms,
-                                        partition->settings.retention_size,
-                                        MIN(partition_high_watermark(partition), partition_kept_offset(partition))};
+    const struct retention retention = {
+        partition->settings.retention_ms, partition->settings.retention_size,
+        MIN(partition_high_watermark(partition), partition_kept_offset(partition))};
     const int64_t start = retained_start(partition, partition->start_offset, retention, now_ms);
     PROBE(partition->shard, start > partition->start_offset, "retention moved the start");
     if (start > partition->start_offset)

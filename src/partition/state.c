@@ -1,7 +1,7 @@
 /* What a partition derives from its log, as checkpoints hold it: a version (1 byte), the start
- * offset, the pending decisions, how far the table is and all replicas are compacted, the archive, the producers,
- * the transactions and, where there is any, what it knows of copying. Entries after the checkpoint
- * are read again. */
+ * offset, the pending decisions, how far the table is and all replicas are compacted, the archive,
+ * the producers, the transactions and, where there is any, what it knows of copying. Entries after
+ * the checkpoint are read again. */
 #include "src/partition/internal.h"
 
 enum {

@@ -242,7 +242,8 @@ bool intake_tidy(struct pull *pull)
     if (pull->wanted_start > partition_start_offset(partition) &&
         (pull->wanted_start <= partition_end_offset(partition) ||
          pull->wanted_start >= pull->source_high_watermark) &&
-        MIN(pull->wanted_start, partition_end_offset(partition)) <= partition_kept_offset(partition) &&
+        MIN(pull->wanted_start, partition_end_offset(partition)) <=
+            partition_kept_offset(partition) &&
         !partition_is_moving_start(partition))
         partition_follow_start(partition, pull->wanted_start);
     if (!is_hanging(pull))

@@ -208,8 +208,9 @@ static enum status read_filtered_chore(struct reading reading, enum chore_kind k
 bool property_is_never_copied(enum property_id id)
 {
     static const char *const prefixes[] = {
-        "redpanda.remote.", "redpanda.storage.", "redpanda.leaders.", "retention.local.",
-        "weir.remote.",     "weir.protected",    "remote.",           "local.retention.", "redpanda.iceberg.", "weir.iceberg."};
+        "redpanda.remote.",  "redpanda.storage.", "redpanda.leaders.", "retention.local.",
+        "weir.remote.",      "weir.protected",    "remote.",           "local.retention.",
+        "redpanda.iceberg.", "weir.iceberg."};
     struct slice name = slice_from_string(property_get(id)->name);
     for (size_t number = 0; number < ARRAY_COUNT(prefixes); number++)
         if (text_remove_prefix(&name, prefixes[number]))

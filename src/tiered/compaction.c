@@ -197,8 +197,9 @@ static enum status plan(const struct partition *partition, const struct archive_
     for (*end_offset = manifest->clean_offset; *end_offset < manifest->end_offset;
          *end_offset = segment.end_offset) {
         TRY(archive_find_part(view, *end_offset, 0, &segment));
-        if (segment.end_offset > partition_kept_offset(partition) || (settings->min_compaction_lag_ms > 0 &&
-            segment.max_timestamp > now_ms - settings->min_compaction_lag_ms))
+        if (segment.end_offset > partition_kept_offset(partition) ||
+            (settings->min_compaction_lag_ms > 0 &&
+             segment.max_timestamp > now_ms - settings->min_compaction_lag_ms))
             break;
         dirty_size += segment.size;
         is_due |= segment.created_ms <= now_ms - settings->max_compaction_lag_ms ||

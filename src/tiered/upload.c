@@ -103,7 +103,8 @@ int64_t upload_goal(struct steward *steward)
     const bool is_due = now - steward->unarchived_since >= interval_ms * MILLISECOND ||
                         (has_placeholders &&
                          partition_unarchived_size(partition) >= partition->settings.segment_size);
-    const int64_t goal = is_due ? partition_settled_offset(partition) : end_of_closed_segments(partition);
+    const int64_t goal =
+        is_due ? partition_settled_offset(partition) : end_of_closed_segments(partition);
     const int64_t cached_end = has_placeholders ? end_of_cached_share(steward) : INT64_MAX;
     return MIN(goal, cached_end);
 }

@@ -67,5 +67,7 @@ def tidy(paths: list[Path], analyses_all: bool) -> bool:
     settings = (ROOT / ".clang-tidy").read_bytes() + f"{version}{ANALYSER_FLAGS}".encode()
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda path: tidy_one(path, flags, settings, path in analysed), paths))
+        results = list(
+            pool.map(lambda path: tidy_one(path, flags, settings, path in analysed), paths)
+        )
     return all(results)

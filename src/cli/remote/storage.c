@@ -163,7 +163,8 @@ static void mount(struct invocation *invocation)
 const struct verb storage_verbs[] = {
     {"topic describe-storage", "TOPIC", "Shows what is on disk and in the bucket, and upload lag.",
      "orders", describe_storage},
-    {"topic describe-table", "TOPIC", "Shows where its Iceberg table is, and how far behind.", "orders", describe_table},
+    {"topic describe-table", "TOPIC", "Shows where its Iceberg table is, and how far behind.",
+     "orders", describe_table},
     {"cluster storage restore start", "", "Restores a lost cluster from the bucket into this one.",
      "--wait", start_restore,
      FLAGS(WAIT_FLAG, {"cluster-uuid-override", 0, "UUID", "which, where the bucket has several"})},
