@@ -56,7 +56,8 @@ static void add_source(struct table *table, struct slice text, const char *mode)
     if (status == STATUS_OK)
         status = columns_evolve(table->source_count > 0 ? root : NULL, &wanted, &table->last_id,
                                 &table->arena, root, &(bool){0}, &error);
-    CHECK(status == STATUS_OK || (status == STATUS_UNSUPPORTED && error.message[0] != '\0'));
+    CHECK(status == STATUS_OK ||
+          ((status == STATUS_UNSUPPORTED || status == STATUS_INVALID) && error.message[0] != '\0'));
     if (status == STATUS_OK)
         table->sources[table->source_count++] = source;
 }

@@ -6,13 +6,13 @@ import subprocess
 import sys
 
 import pytest
-from support import PATIENCE_SECONDS, ROOT, assert_stays, wait_until
+from support import MIB, PATIENCE_SECONDS, ROOT, assert_stays, wait_until
 from support.backups import PROMPT, RECOVERY, TIERED, await_published, await_stored, numbered
 from support.broker import settings
-from support.client import TOPIC_RESOURCE, Error, succeeded
+from support.client import TOPIC_RESOURCE, Error, settled, succeeded
 from support.iceberg import BucketTables
-from support.records import Record
-from support.registry import Registry, avro
+from support.records import Record, batch
+from support.registry import Registry, avro, framed
 
 MODE = "redpanda.iceberg.mode"
 BACKFILL = "weir.iceberg.backfill"
@@ -80,6 +80,7 @@ def test_a_table_begins_with_its_mode_or_backfills_and_goes_on_after_a_break(cli
     configure(client, "late", {MODE: "disabled"})
     client.produce("late", b"between")
     assert_stays(lambda: values_of(tables, "late", 1) == [b"after"], "the table rests", 0.5)
+    assert client.try_configure(TOPIC_RESOURCE, "late", KEY_VALUE | {BACKFILL: "true"}).error_code
     configure(client, "late", KEY_VALUE)
     assert values_of(tables, "late", 2) == [b"after", b"between"]
 
@@ -105,10 +106,50 @@ def test_retention_waits_for_a_paused_table_and_health_says_why(broker, client, 
     assert tables.load("topic~dlq") is None
 
 
+def await_pause(broker, topic, cause):
+    wait_until(lambda: cause in str(status_of(broker, topic)), "the table has paused")
+
+
+def test_the_cluster_turns_tables_off_and_on(broker, client, tables):
+    client.create_topic("topic", 1, KEY_VALUE)
+    client.produce("topic", b"on")
+    await_committed(broker, "topic", 1)
+    broker.admin.configure(iceberg_enabled=False)
+    client.produce("topic", b"off")
+    assert_stays(lambda: values_of(tables, "topic", 1) == [b"on"], "the table rests", 0.5)
+    broker.admin.configure(iceberg_enabled=True)
+    assert values_of(tables, "topic", 2) == [b"on", b"off"]
+
+
+def test_misconfiguration_pauses_where_bad_records_are_dropped(broker, client, tables):
+    framing = {MODE: "value_schema_id_prefix", "redpanda.schema.registry.context": ".own"}
+    client.create_topic("topic", 1, framing | {"redpanda.iceberg.invalid.record.action": "drop"})
+    Registry(broker).register("other", avro("other"))
+    client.produce("topic", framed(1, b"\x02"))
+    await_pause(broker, "topic", "none at all in context '.own'")
+    assert Registry(broker).register(":.own:topic-value", avro("value")) == 1
+    assert values_of(tables, "topic", 1) == [1]
+
+    configure(client, "topic", {MODE: "key:mode=schema_id_prefix;value:mode=schema_id_prefix"})
+    client.produce("topic", Record(framed(1, b"\x04"), framed(1)))
+    await_pause(broker, "topic", "go back to the mode that made the table")
+    configure(client, "topic", framing)
+    assert values_of(tables, "topic", 2) == [1, 2]
+
+
+def test_a_record_too_large_for_the_memory_is_refused_or_pauses(client, broker):
+    client.create_topic("topic")
+    huge = batch(b"\0" * 40 * MIB, codec="zstd")
+    succeeded(settled(lambda: client.try_produce("topic", huge)))
+    configure(client, "topic", KEY_VALUE | {BACKFILL: "true"})
+    assert "decompresses to more" in client.try_produce("topic", huge).error_message
+    await_pause(broker, "topic", "--memory")
+
+
 def test_a_record_that_no_table_can_hold_waits_for_leave_to_drop_it(broker, client, tables):
     client.create_topic("topic", 1, KEY_VALUE)
     client.produce("topic", Record(b"", headers=((b"", None),) * 1_500_000), b"next", codec="zstd")
-    wait_until(lambda: "offset 0 is too large" in str(status_of(broker, "topic")), "it has paused")
+    await_pause(broker, "topic", "offset 0 is too large")
     configure(client, "topic", {"redpanda.iceberg.invalid.record.action": "drop"})
     assert values_of(tables, "topic", 1) == [b"next"]
 
@@ -155,6 +196,7 @@ def test_dots_in_a_name_can_be_replaced(broker, client, tables):
     client.produce("a.b", b"unframed")
     assert values_of(tables, "a_b-bad", 1) == [b"unframed"]
     assert "offset 0 is a dead letter: its value does not begin" in broker.log()
+    assert "already that of topic" in client.try_create_topic("a.b-bad", 1, KEY_VALUE).error_message
 
 
 def test_what_cannot_work_is_refused_with_its_cause(new_broker):

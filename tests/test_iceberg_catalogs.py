@@ -216,6 +216,35 @@ def test_deleting_a_topic_drops_its_table_unless_told_not_to(lakes, kind):
     check_deletion(*lakes(kind))
 
 
+def test_a_drop_spares_a_renamed_table_in_the_same_folder(lakes):
+    client, tables = lakes("rest")
+    feed = Feed(client, tables)
+    feed.commit(2)
+    tables.catalog.rename_table(("redpanda", feed.name), ("redpanda", "renamed"))
+    before = set(feed.files())
+    feed.commit()
+    delete_topic(client, feed.name)
+    wait_until(lambda: tables.load(feed.name) is None, "the new table is dropped")
+    assert [row["value"] for row in rows_of(tables.load("renamed"))] == [b"0", b"1"]
+    assert not [key for key in set(feed.files()) - before if key.endswith(".avro")]
+
+
+def test_a_table_with_rows_of_others_is_never_dropped(lakes):
+    client, tables = lakes("rest")
+    first = Feed(client, tables, properties={"redpanda.iceberg.delete": "false"})
+    first.commit()
+    delete_topic(client, first.name)
+    rows = pyarrow.table({"own": [7]})
+    tables.catalog.create_table(("redpanda", "sales"), rows.schema).append(rows)
+    feeds = [Feed(client, tables, name) for name in (first.name, "sales", None)]
+    for feed in feeds:
+        feed.commit()
+    for feed in feeds:
+        delete_topic(client, feed.name)
+    wait_until(lambda: tables.load(feeds[-1].name) is None, "the last, which is its own, is gone")
+    assert [record_count(tables.load(feed.name)) for feed in feeds[:2]] == [2, 2]
+
+
 def test_the_longest_topic_name_fits(lakes):
     feed = Feed(*lakes("bucket"), name="n" * 249)
     feed.commit(2)

@@ -1,5 +1,6 @@
-"""Records as the rows of tables, judged by PyIceberg and DuckDB."""
+"""Records as the rows of tables, judged by PyIceberg, DuckDB and Iceberg's Java library."""
 
+import contextlib
 import datetime as dt
 import json
 import math
@@ -16,6 +17,8 @@ from pyiceberg.types import ListType, MapType, StructType
 from support import LONG, typed_records
 from support.broker import Broker, settings
 from support.bucket import DirectoryBucket
+from support.catalogs import JavaPeer
+from support.client import TOPIC_RESOURCE, succeeded
 from support.iceberg import BucketTables
 from support.records import Record
 from support.registry import Registry, avro, framed
@@ -32,7 +35,12 @@ class Lake:
     """One broker for all these tests."""
 
     def __init__(self, broker, tables):
-        self.client, self.registry, self.tables = broker.connect(), Registry(broker), tables
+        self.broker, self.tables = broker, tables
+        self.client, self.registry = broker.connect(), Registry(broker)
+
+    def crash(self):
+        self.broker.kill()
+        self.client = self.broker.start().connect()
 
     def create(self, topic, mode="value_schema_id_prefix", more=None, **properties):
         named = {f"redpanda.iceberg.{key.replace('_', '.')}": properties[key] for key in properties}
@@ -42,24 +50,41 @@ class Lake:
         self.registry.set_level("NONE", f"{topic}-{side}")
         return self.registry.register(f"{topic}-{side}", schema, kind)
 
-    def write(self, topic, *records):
+    def write(self, topic, *records, crashes=False):
         """Gives the table once it has them, and all before them."""
         for start in range(0, len(records), 25):
             self.client.produce(topic, *records[start : start + 25])
+        if crashes:
+            self.crash()
         return self.tables.await_table(topic, self.client.end_offset(topic))
 
-    def write_version(self, topic, version, kind="AVRO"):
+    def write_version(self, topic, version, kind="AVRO", crashes=False):
         schema_id = self.register(topic, version.schema, kind)
-        return self.write(topic, *(framed(schema_id, payload) for payload in version.payloads))
+        records = (framed(schema_id, payload) for payload in version.payloads)
+        return self.write(topic, *records, crashes=crashes)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def java(tmp_path_factory):
+    with contextlib.closing(JavaPeer(tmp_path_factory.mktemp("java"))) as peer:
+        yield peer
+
+
+def open_lake(tmp_path_factory, open_catalog):
+    directory = tmp_path_factory.mktemp("lake")
+    tables = open_catalog(DirectoryBucket(directory / "bucket"))
+    with Broker(directory / "node", *tables.flags) as broker:
+        yield Lake(broker.start(), tables)
 
 
 @pytest.fixture(scope="module")
 def lake(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("lake")
-    tables = BucketTables(DirectoryBucket(directory / "bucket"))
-    flags = settings(iceberg_latest_schema_cache_ttl_ms=0)
-    with Broker(directory / "node", *tables.flags, *flags) as broker:
-        yield Lake(broker.start(), tables)
+    yield from open_lake(tmp_path_factory, BucketTables)
+
+
+@pytest.fixture(scope="module")
+def rest_lake(tmp_path_factory, java):
+    yield from open_lake(tmp_path_factory, java.catalog)
 
 
 def describe(kind):
@@ -121,7 +146,11 @@ def padded(value, kind):
 
 
 @pytest.mark.parametrize("kind", typed_records.FORMATS)
-def test_every_type_reads_back_across_a_change_of_schema(lake, kind, tmp_path):
+@pytest.mark.parametrize("catalog", ["lake", "rest_lake"])
+def test_every_type_reads_back_across_a_change_of_schema_and_a_kill(
+    request, java, catalog, kind, tmp_path
+):
+    lake = request.getfixturevalue(catalog)
     first, second = typed_records.versions(kind, COUNT, tmp_path)
     lake.create(kind)
     before = lake.write_version(kind, first, kind)
@@ -129,7 +158,7 @@ def test_every_type_reads_back_across_a_change_of_schema(lake, kind, tmp_path):
     assert_rows(by_iceberg(before), as_pyiceberg_reads(first.rows))
     assert_rows(by_duckdb(files_of(before)), first.rows)
 
-    lake.write_version(kind, second, kind)
+    lake.write_version(kind, second, kind, crashes=True)
     after = lake.write_version(kind, first, kind)
     assert columns_of(after) == columns_of(before) | second.columns
     for name in before.schema().column_names:
@@ -137,6 +166,7 @@ def test_every_type_reads_back_across_a_change_of_schema(lake, kind, tmp_path):
     struct = after.schema().as_struct()
     rows = [padded(row, struct) for row in [*first.rows, *second.rows, *first.rows]]
     assert_rows(by_iceberg(after), as_pyiceberg_reads(rows))
+    assert_rows(java.rows(lake.tables, kind), rows)
     old_paths = {path_of(file) for file in files_of(before)}
     new_files = [file for file in files_of(after) if path_of(file) not in old_paths]
     assert_rows(by_duckdb(new_files), rows[COUNT:])
@@ -218,7 +248,10 @@ def source_value(row, name):
 @pytest.mark.parametrize("name", SPECS)
 def test_partition_values_are_those_of_pyiceberg(lake, name):
     lake.create(name, partition_spec=f"({', '.join(SPECS[name])})")
-    version = typed_records.version_of(typed_records.AVRO, typed_records.avro_encoder, 8)
+    # Partition values are bounded.
+    short = typed_records.Field("string", "string", [each[:100] for each in typed_records.STRINGS])
+    fields = typed_records.AVRO | {"string": short}
+    version = typed_records.version_of(fields, typed_records.avro_encoder, 8)
     table = lake.write_version(name, version)
     assert len(table.spec().fields) == len(SPECS[name])
     for file in files_of(table):
@@ -314,3 +347,42 @@ def test_bad_records_become_dead_letters_or_are_dropped(lake, action):
         return
     letters = lake.tables.await_rows(f"{action}~dlq", len(bad))
     assert [(row["redpanda"]["key"], row["value"]) for row in letters] == [(b"k", v) for v in bad]
+
+
+def test_bytes_that_only_look_framed_give_the_table_no_column(lake):
+    lake.create("garbage")
+    foreign = lake.register("another", avro({"name": "id", "type": "string"}))
+    own = lake.register("garbage", avro("id"))
+    lake.client.produce("garbage", framed(foreign, b"\x7f"), framed(own, b"\x02"))
+    assert [row["id"] for row in lake.tables.await_rows("garbage", 1)] == [1]
+
+
+def test_what_would_leave_a_table_unreadable_is_a_dead_letter(lake, java):
+    lake.create("clash", partition_spec="(bucket(4, id), redpanda.key)")
+    first, second = (lake.register("clash", avro("id", *more)) for more in ((), ("id_bucket_4",)))
+    good = framed(first, b"\x02")
+    lake.client.produce("clash", good, framed(second, b"\2\2"), Record(good, b"k" * 2000), good)
+    assert len(lake.tables.await_rows("clash~dlq", 2)) == 2
+    assert [row["redpanda"]["offset"] for row in java.rows(lake.tables, "clash")] == [0, 3]
+
+
+def test_records_from_before_the_latest_schema_go_by_their_own(lake):
+    lake.client.create_topic("older")
+    lake.client.produce("older", b"\x02", b"\x04\x06", b"\xff")
+    for fields in (("id",), ("id", "size")):
+        lake.register("older", avro(*fields))
+    modes = {"redpanda.iceberg.mode": "value_schema_latest", "weir.iceberg.backfill": "true"}
+    succeeded(lake.client.try_configure(TOPIC_RESOURCE, "older", modes))
+    rows = lake.tables.await_rows("older", 2)
+    assert [(row["id"], row["size"]) for row in rows] == [(1, None), (2, 3)]
+    assert [row["value"] for row in lake.tables.await_rows("older~dlq", 1)] == [b"\xff"]
+
+
+def test_thousands_of_dotted_columns_evolve(lake):
+    lake.create("wide", partition_spec="()")
+    for step in (2, 3):
+        names = {f"{'a.' * 20}{number}": {"type": "integer"} for number in range(0, 1200, step)}
+        schema_id = lake.register("wide", json.dumps({"properties": names}), "JSON")
+        table = lake.write("wide", framed(schema_id, json.dumps({"a." * 20 + "6": step}).encode()))
+    assert len(table.schema().fields) == 1 + 800
+    assert [row["a." * 20 + "6"] for row in by_duckdb(files_of(table)[:1])] in ([2], [3])

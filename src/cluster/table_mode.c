@@ -60,14 +60,35 @@ void table_note_deletion(struct image *image, const struct topic *topic)
         purges_add(&image->table_drops, topic);
 }
 
+static enum status check_names(const struct image *image, const struct topic *topic,
+                               struct error *error)
+{
+    if (!config_is_set(image->config, PROPERTY_ICEBERG_TOPIC_NAME_DOT_REPLACEMENT) &&
+        !config_is_set(image->config, PROPERTY_ICEBERG_DLQ_TABLE_SUFFIX))
+        return STATUS_OK;
+    const struct table_name own[] = {table_name_of(image, topic->name, false),
+                                     table_name_of(image, topic->name, true)};
+    VECTOR_FOR_EACH (other, &image->topics) {
+        for (int kind = 0; kind < 2 && *other != topic && topic_has_table(*other); kind++) {
+            const struct table_name name = table_name_of(image, (*other)->name, kind);
+            if (strcmp(name.text, own[0].text) == 0 || strcmp(name.text, own[1].text) == 0)
+                return FAIL(error, STATUS_INVALID, "The table %s is already that of topic '%.*s'.",
+                            name.text, SLICE_PRINT((*other)->name));
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status check_topic(const struct image *image, const struct topic *old,
                                const struct topic *topic, struct error *error)
 {
-    if (has_mode(old) && has_mode(topic) && !config_boolean(old->config, TOPIC_ICEBERG_BACKFILL) &&
+    /* A mode that is disabled may have been enabled before. */
+    if (old != NULL && config_is_set(old->config, TOPIC_ICEBERG_MODE) &&
+        !config_boolean(old->config, TOPIC_ICEBERG_BACKFILL) &&
         config_boolean(topic->config, TOPIC_ICEBERG_BACKFILL))
         return FAIL(error, STATUS_INVALID,
-                    "The table has begun. Set weir.iceberg.backfill with redpanda.iceberg.mode, "
-                    "or before it.");
+                    "The table has begun, if the topic ever had one. Set weir.iceberg.backfill "
+                    "while redpanda.iceberg.mode is unset, or together with the first mode.");
     if (!has_mode(topic) || has_mode(old))
         return STATUS_OK;
     if (topic_origin(topic) != NULL || topic_name_is_internal(topic->name))
@@ -75,8 +96,10 @@ static enum status check_topic(const struct image *image, const struct topic *ol
                     topic_origin(topic) != NULL ? "A read replica" : "An internal topic");
     /* A restore must not wait for a catalog. */
     const bool is_restored = old == NULL && config_is_set(topic->config, TOPIC_REMOTE_ARCHIVE);
-    return is_restored || tables_are_enabled(image)
-               ? STATUS_OK
+    if (is_restored)
+        return STATUS_OK;
+    return tables_are_enabled(image)
+               ? check_names(image, topic, error)
                : FAIL(error, STATUS_INVALID,
                       "redpanda.iceberg.mode needs the cluster properties iceberg_enabled and "
                       "cloud_storage_enabled.");

@@ -92,9 +92,9 @@ bool partition_spec_parse(struct slice text, struct spec_terms *terms)
         return false;
     if (text_trim(text).size == 0)
         return true;
-    while (!slice_is_null(text))
+    for (; !slice_is_null(text); terms->count++)
         if (terms->count == SPEC_TERMS_MAX ||
-            !read_term(split_outside(&text, ','), &terms->items[terms->count++]))
+            !read_term(split_outside(&text, ','), &terms->items[terms->count]))
             return false;
     return true;
 }

@@ -67,18 +67,58 @@ static enum status reject(struct burst *burst, const struct record *record, bool
                          (long long)record->offset);
 }
 
-static enum status take_record(struct burst *burst, const struct record *record,
-                               bool has_append_time)
+/* The chore's error stays that of the latest schema. */
+static enum status try_earlier_schemas(struct burst *burst, const struct row_source *latest,
+                                       const struct record *record, bool has_append_time,
+                                       bool *is_row)
+{
+    const struct error cause = burst->chore->error;
+    for (size_t side = 2; side-- > 0;) {
+        struct row_source source = *latest;
+        enum status status = STATUS_OK;
+        for (size_t age = 1;
+             !*is_row && (status = sources_guess(&burst->sources, side, age, &source)) == STATUS_OK;
+             age++)
+            TRY(lane_add(&burst->rows, &source, record, has_append_time, is_row));
+        if (status != STATUS_NOT_FOUND)
+            TRY(status);
+    }
+    burst->chore->error = cause;
+    return STATUS_OK;
+}
+
+static enum status translate(struct burst *burst, const struct record *record, bool has_append_time)
 {
     struct record bare = *record;
     struct row_source source;
     bool is_row = false;
     const enum status status = sources_resolve(&burst->sources, &bare, &source);
-    if (status == STATUS_OK)
-        TRY(lane_add(&burst->rows, &source, &bare, has_append_time, &is_row));
-    else if (status != STATUS_INVALID)
-        return status;
+    if (status == STATUS_INVALID)
+        return reject(burst, record, has_append_time);
+    TRY(status);
+    TRY(lane_add(&burst->rows, &source, &bare, has_append_time, &is_row));
+    if (!is_row)
+        TRY(try_earlier_schemas(burst, &source, &bare, has_append_time, &is_row));
     return is_row ? STATUS_OK : reject(burst, record, has_append_time);
+}
+
+/* On its way to a page a record takes up to ten times its size, so large ones take turns. */
+static enum status take_record(struct burst *burst, const struct record *record,
+                               bool has_append_time)
+{
+    struct chore *chore = burst->chore;
+    const size_t most = shard_memory_budget(chore->iceberg->shard) / 16;
+    if (record->size <= burst->memory_limit / 16)
+        return translate(burst, record, has_append_time);
+    if (record->size > most)
+        return FAIL(&chore->error, STATUS_TOO_LARGE,
+                    "the record at offset %lld has %zu bytes, and this broker's --memory allows a "
+                    "table %zu",
+                    (long long)record->offset, record->size, most);
+    semaphore_acquire(chore->fiber, &chore->iceberg->large_record);
+    const enum status status = translate(burst, record, has_append_time);
+    semaphore_release(&chore->iceberg->large_record);
+    return status;
 }
 
 static bool is_full(const struct burst *burst)

@@ -131,9 +131,11 @@ static enum status append(struct commit *commit, struct slice debt)
     const struct uuid_text owner = uuid_format(chore->topic->id);
     AUTO(writer_free) struct writer marks = {0};
     marks_format(&commit->marks, &marks);
-    struct table_setting settings[4] = {{progress.text, writer_slice(&marks)},
-                                        {OWNER_PROPERTY, slice_from_string(owner.text)}};
-    size_t count = 2;
+    struct table_setting settings[5] = {
+        {progress.text, writer_slice(&marks)},
+        {OWNER_PROPERTY, slice_from_string(owner.text)},
+        {SOURCE_PROPERTY, source_after_commit(commit->table, chore->topic, &commit->rows.arena)}};
+    size_t count = 3;
     if (!uuid_equal(archive, chore->topic->id))
         settings[count++] = (struct table_setting){lineage.text, slice_from_string(owner.text)};
     if (debt.size > 0)

@@ -1,4 +1,4 @@
-/* A debt is SERIAL-NUMBER, and names the object data/weir-dead-letters-DEBT in the table of
+/* A debt is SERIAL-NUMBER, and names the object data/TABLE_ID/dead-letters-DEBT in the table of
  * rows: a version (1 byte), a shipment, and their CRC-32C (4). The dead-letter table has the last
  * serial that it got from that table in its property weir.paid.TABLE_ID. */
 #include "src/base/crc32c.h"
@@ -16,8 +16,8 @@ static int64_t serial_of(struct slice debt)
 
 static struct object_key key_of(const struct table *table, struct slice debt)
 {
-    return object_key_format("%sdata/weir-dead-letters-%.*s", table_place(table).key,
-                             SLICE_PRINT(debt));
+    return object_key_format("%sdata/%s/dead-letters-%.*s", table_place(table).key,
+                             uuid_format(table_id(table)).text, SLICE_PRINT(debt));
 }
 
 enum status debt_record(struct chore *chore, const struct table *table,
@@ -71,7 +71,8 @@ static enum status commit_debt(struct chore *chore, const struct table *creditor
                                     uuid_format(table_id(creditor)).text)
              .data,
          arena_format(&list.arena, "%lld", (long long)serial)},
-        {OWNER_PROPERTY, slice_from_string(owner.text)}};
+        {OWNER_PROPERTY, slice_from_string(owner.text)},
+        {SOURCE_PROPERTY, source_after_commit(table, chore->topic, &list.arena)}};
     const bool is_paid = serial_of(table_property(table, settings[0].name)) >= serial;
     PROBE(chore->iceberg->shard, is_paid, "dead letters found to have landed");
     if (is_paid)

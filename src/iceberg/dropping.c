@@ -1,30 +1,36 @@
 /* Drops the tables of deleted topics, while this node leads the controller. A new topic of the same
  * name writes nothing until that is done. */
+#include "src/cluster/storage_mode.h"
 #include "src/iceberg/internal.h"
 
 /* Brokers hear of a deletion, and end their work on the table, well within this. */
 #define SETTLING_TIME (2 * SECOND)
 #define LOOK_INTERVAL (250 * MILLISECOND)
 
-/* With a replacement for dots, two topics' names may give one table's. */
-static bool is_shared(const struct image *image, struct slice topic)
+#define SEVERAL_SOURCES "several"
+
+/* A source is an archive's id, which a restored topic shares with the one that it was. A table
+ * without a commit has no rows of anyone's. */
+static bool has_only(const struct table *table, struct uuid archive)
 {
-    if (!config_is_set(image->config, PROPERTY_ICEBERG_TOPIC_NAME_DOT_REPLACEMENT))
-        return false;
-    const struct table_name name = table_name_of(image, topic, false);
-    VECTOR_FOR_EACH (other, &image->topics)
-        if (topic_has_table(*other) && !slice_equal((*other)->name, topic) &&
-            strcmp(table_name_of(image, (*other)->name, false).text, name.text) == 0)
-            return true;
-    return false;
+    const struct slice source = table_property(table, SOURCE_PROPERTY);
+    return slice_is_null(source) ? !table_has_snapshot(table)
+                                 : slice_equal_string(source, uuid_format(archive).text);
 }
 
-/* One that has had no commit is the topic's only if it is empty, and so was just made. */
-static bool is_owned(const struct table *table, struct uuid topic)
+struct slice source_after_commit(const struct table *table, const struct topic *topic,
+                                 struct arena *arena)
 {
-    const struct slice owner = table_property(table, OWNER_PROPERTY);
-    return slice_is_null(owner) ? !table_has_snapshot(table)
-                                : slice_equal_string(owner, uuid_format(topic).text);
+    const struct uuid archive = topic_archive_id(topic);
+    return has_only(table, archive) ? arena_format(arena, "%s", uuid_format(archive).text)
+                                    : SLICE_LITERAL(SEVERAL_SOURCES);
+}
+
+static bool is_owned(const struct table *table, const struct purge *drop)
+{
+    const struct slice writer = table_property(table, OWNER_PROPERTY);
+    return has_only(table, drop->archive) &&
+           (slice_is_null(writer) || slice_equal_string(writer, uuid_format(drop->topic).text));
 }
 
 static enum status drop_table(struct chore *chore, const struct purge *drop, enum table_kind kind)
@@ -34,8 +40,14 @@ static enum status drop_table(struct chore *chore, const struct purge *drop, enu
         table_name_of(chore->image, slice_from_string(drop->name), kind == TABLE_OF_DEAD_LETTERS);
     AUTO(table_drop_reference) struct table *table = NULL;
     const enum status status = table_load(chore->fiber, tables, name.text, &table, &chore->error);
-    if (status != STATUS_OK || !is_owned(table, drop->topic))
+    if (status != STATUS_OK)
         return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+    if (!is_owned(table, drop)) {
+        shard_log(chore->iceberg->shard, LOG_WARN, "iceberg",
+                  "the table %s stays, since it has other rows than the deleted topic's",
+                  name.text);
+        return STATUS_OK;
+    }
     /* Another node may have finished meanwhile, and a new topic have made this table. */
     AUTO(arena_free) struct arena arena = {0};
     struct cluster *cluster = chore->iceberg->cluster;
@@ -50,10 +62,8 @@ static enum status drop_table(struct chore *chore, const struct purge *drop, enu
 
 static enum status drop_tables(struct chore *chore, const struct purge *drop)
 {
-    if (!is_shared(chore->image, slice_from_string(drop->name))) {
-        TRY(drop_table(chore, drop, TABLE_OF_DEAD_LETTERS));
-        TRY(drop_table(chore, drop, TABLE_OF_ROWS));
-    }
+    TRY(drop_table(chore, drop, TABLE_OF_DEAD_LETTERS));
+    TRY(drop_table(chore, drop, TABLE_OF_ROWS));
     AUTO(arena_free) struct arena arena = {0};
     struct command command = {COMMAND_FINISH_TABLE_DROP, .id = drop->topic};
     return cluster_submit(chore->fiber, chore->iceberg->cluster, &command, &arena, &chore->error) ==

@@ -199,6 +199,7 @@ struct iceberg *iceberg_create(struct cluster *cluster, struct registry *registr
         .delivery_service = {keepers_serve},
         .status_service = {status_serve},
         .scope = fiber_scope_make(cluster->shard, PRIORITY_BACKGROUND),
+        .large_record = {1},
         .committing = {COMMITTING_MAX},
     };
     cluster_observe(cluster, &iceberg->observer);

@@ -36,6 +36,7 @@ struct iceberg {
     struct list due_to_translate;
     struct list reporting;
     struct list translating;
+    struct semaphore large_record;
     size_t pending_size; /* of the feeds' deliveries */
     struct map outlets_by_topic;
 
@@ -160,7 +161,8 @@ MUST_USE enum status target_find(struct chore *chore, struct outlet *outlet, enu
 /* Accepts NULL. */
 void target_release(struct target *target);
 /* Where one leader's files go: the end of a key or a URI. */
-struct object_key folder_of_epoch(const struct feed *feed, int32_t epoch);
+struct object_key folder_of_epoch(const struct target *target, const struct feed *feed,
+                                  int32_t epoch);
 
 /* orphans.c: deletes the files that were written for the chain's offsets before it was. */
 void orphans_delete(struct chore *chore, const struct feed *feed);
@@ -172,7 +174,11 @@ void keepers_serve(struct leader_service *service, struct partition *partition,
                    struct leader_request *request);
 void keepers_dismiss(struct iceberg *iceberg, uint64_t group);
 
-/* dropping.c: for shard 0. */
+/* dropping.c */
+/* What the topic's commit leaves as the table's SOURCE_PROPERTY. It lies in `arena`. */
+struct slice source_after_commit(const struct table *table, const struct topic *topic,
+                                 struct arena *arena);
+/* For shard 0. */
 void dropping_keep_watch(struct fiber *fiber, void *argument);
 
 /* status.c */

@@ -5,8 +5,9 @@
 struct planned_source {
     struct field_schema key;
     struct field_schema value;
-    const struct row_plan *plan; /* NULL where the table cannot have its columns */
-    struct slice fault;
+    const struct row_plan *plan;
+    bool is_on_trial;   /* the plan is not for the table, since no record has borne it out yet */
+    struct slice fault; /* null unless the table cannot have its columns */
 };
 
 void lane_free(struct lane *lane)
@@ -40,10 +41,10 @@ static enum status upload_one(struct lane *lane)
     AUTO(chain_free) struct chain contents = {0};
     struct data_file file;
     row_files_take(lane->files, effort_of(lane), &arena, &contents, &file);
-    const struct slice name =
-        arena_format(&arena, "%s%020lld-%llx-%llx.parquet", folder_of_epoch(feed, feed->epoch).text,
-                     (long long)feed->tip.offset, (unsigned long long)feed->chain,
-                     (unsigned long long)feed_new_stamp(feed));
+    const struct slice name = arena_format(
+        &arena, "%s%020lld-%llx-%llx.parquet",
+        folder_of_epoch(lane->target, feed, feed->epoch).text, (long long)feed->tip.offset,
+        (unsigned long long)feed->chain, (unsigned long long)feed_new_stamp(feed));
     const struct slice key = arena_format(&arena, "%s%.*s", place->key, SLICE_PRINT(name));
     if (key.size >= OBJECT_KEY_SIZE)
         return FAIL(&chore->error, STATUS_TOO_LARGE, "the table's location is too long");
@@ -122,38 +123,70 @@ static bool is_same_schema(struct field_schema a, struct field_schema b)
 /* Where no record names its schema, every record would fail alike: the topic is misconfigured. */
 static bool may_be_blamed(const struct row_source *source)
 {
-    return (source->mode.key.coding == CODING_SCHEMA_ID_PREFIX && source->key.model != NULL) ||
+    return source->is_guessed ||
+           (source->mode.key.coding == CODING_SCHEMA_ID_PREFIX && source->key.model != NULL) ||
            (source->mode.value.coding == CODING_SCHEMA_ID_PREFIX && source->value.model != NULL);
 }
 
-static enum status find_plan(struct lane *lane, const struct row_source *source,
-                             const struct planned_source **found)
+static struct planned_source *recall_plan(const struct lane *lane, const struct row_source *source)
 {
-    VECTOR_FOR_EACH (planned, &lane->plans) {
-        *found = planned;
+    VECTOR_FOR_EACH (planned, &lane->plans)
         if (is_same_schema(planned->key, source->key) &&
             is_same_schema(planned->value, source->value))
-            return STATUS_OK;
+            return planned;
+    return NULL;
+}
+
+static struct planned_source *keep_plan(struct lane *lane, const struct row_source *source,
+                                        const struct row_plan *plan)
+{
+    struct planned_source *planned = recall_plan(lane, source);
+    if (planned == NULL) {
+        VECTOR_PUSH(&lane->plans, (struct planned_source){0});
+        planned = &VECTOR_LAST(&lane->plans);
     }
-    struct planned_source planned = {source->key, source->value};
-    const enum status status = fit_table(lane, source, &planned.plan);
-    if (status == STATUS_EXISTS && may_be_blamed(source))
-        planned.fault = arena_copy(&lane->arena, slice_from_string(lane->chore->error.message));
-    else
+    *planned = (struct planned_source){source->key, source->value, plan};
+    if (plan == NULL)
+        planned->fault = arena_copy(&lane->arena, slice_from_string(lane->chore->error.message));
+    return planned;
+}
+
+static enum status plan_for_table(struct lane *lane, const struct row_source *source,
+                                  const struct planned_source **found)
+{
+    const struct row_plan *plan = NULL;
+    const enum status status = fit_table(lane, source, &plan);
+    if (status != STATUS_EXISTS || !may_be_blamed(source))
         TRY(status);
-    VECTOR_PUSH(&lane->plans, planned);
-    *found = &VECTOR_LAST(&lane->plans);
+    *found = keep_plan(lane, source, status == STATUS_OK ? plan : NULL);
     return STATUS_OK;
 }
 
+static const struct planned_source *plan_trial(struct lane *lane, const struct row_source *source)
+{
+    const struct row_plan *plan = NULL;
+    const bool is_made = row_plan_make_alone(source, effort_of(lane), &lane->arena, &plan,
+                                             &lane->chore->error) == STATUS_OK;
+    struct planned_source *planned = keep_plan(lane, source, is_made ? plan : NULL);
+    planned->is_on_trial = is_made;
+    return planned;
+}
+
+/* A table never loses a column, so bytes that only look framed must not give it one. */
 enum status lane_add(struct lane *lane, const struct row_source *source,
                      const struct record *record, bool has_append_time, bool *is_row)
 {
     struct chore *chore = lane->chore;
-    const struct planned_source *planned = NULL;
-    TRY(find_plan(lane, source, &planned));
-    *is_row = slice_is_null(planned->fault);
-    if (!*is_row)
+    const struct planned_source *planned = recall_plan(lane, source);
+    *is_row = false;
+    if (planned == NULL && may_be_blamed(source))
+        planned = plan_trial(lane, source);
+    if (planned != NULL && planned->is_on_trial &&
+        row_check(planned->plan, record, effort_of(lane), &chore->error) != STATUS_OK)
+        return STATUS_OK;
+    if (planned == NULL || planned->is_on_trial)
+        TRY(plan_for_table(lane, source, &planned));
+    if (!slice_is_null(planned->fault))
         return FAIL(&chore->error, STATUS_OK, "%.*s", SLICE_PRINT(planned->fault));
     if (lane->files == NULL)
         lane->files = row_files_create(&lane->target->layout, lane->feed->partition->index,
@@ -177,7 +210,7 @@ enum status lane_ship(struct lane *lane, const struct row_source *source, struct
 {
     const struct planned_source *planned = NULL;
     if (lane->target == NULL && source != NULL)
-        TRY(find_plan(lane, source, &planned));
+        TRY(plan_for_table(lane, source, &planned));
     TRY(upload_all(lane));
     *shipment = (struct shipment){lane->target != NULL ? lane->target->table : (struct uuid){0},
                                   lane->shipped_count, writer_slice(&lane->shipped)};

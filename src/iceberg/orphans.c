@@ -24,12 +24,14 @@ static bool is_orphan(const struct feed *feed, int32_t epoch, struct slice name)
     return epoch > feed->root.epoch || offset >= feed->root.offset;
 }
 
-static enum status sweep(struct chore *chore, const struct feed *feed,
-                         const struct table_place *place, int32_t epoch)
+static enum status sweep(struct chore *chore, const struct feed *feed, const struct target *target,
+                         int32_t epoch)
 {
+    const struct table_place *place = &target->place;
     AUTO(listing_free)
     struct listing listing = {
-        place->bucket, object_key_format("%s%s", place->key, folder_of_epoch(feed, epoch).text)};
+        place->bucket,
+        object_key_format("%s%s", place->key, folder_of_epoch(target, feed, epoch).text)};
     const size_t prefix_size = strlen(listing.prefix.text);
     AUTO(writer_free) struct writer keys = {0};
     struct listed_object object;
@@ -45,12 +47,12 @@ static enum status sweep(struct chore *chore, const struct feed *feed,
 }
 
 static enum status sweep_epochs(struct chore *chore, const struct feed *feed,
-                                const struct table_place *place)
+                                const struct target *target)
 {
     for (int64_t epoch = feed->root.epoch; epoch <= feed->epoch; epoch++) {
         if (epoch - feed->root.epoch == EPOCHS_AT_EACH_END)
             epoch = MAX(epoch, feed->epoch - EPOCHS_AT_EACH_END);
-        TRY(sweep(chore, feed, place, (int32_t)epoch));
+        TRY(sweep(chore, feed, target, (int32_t)epoch));
     }
     return STATUS_OK;
 }
@@ -63,7 +65,7 @@ void orphans_delete(struct chore *chore, const struct feed *feed)
         if (target == NULL || target->config_index != feed->chain_config_index)
             continue;
         target->references++;
-        (void)!sweep_epochs(chore, feed, &target->place);
+        (void)!sweep_epochs(chore, feed, target);
         target_release(target);
     }
 }

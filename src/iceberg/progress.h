@@ -1,8 +1,5 @@
-/* How far each partition of one topic is in a table, as the table's properties have it.
- *
- *     weir.progress.TOPIC_ID = VERSION then, for each partition with a mark,
- * ,INDEX:OFFSET:EPOCH:STAMP weir.lineage.ARCHIVE_ID = the id of the restored topic that wrote last
- *     weir.topic = the id of the topic that wrote last */
+/* How far each partition of one topic is in a table, and whose the table is, as its properties have
+ * it. docs/iceberg.md gives their forms. */
 #pragma once
 
 #include "src/base/error.h"

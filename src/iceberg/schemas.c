@@ -15,23 +15,40 @@ enum {
 struct lookup {
     struct registry *registry;
     struct slice subject; /* null to go by the schema's id */
+    size_t age;
     struct cached_schema *schema;
     enum status status;
     struct error *error;
 };
+
+static const struct shelved_version *find_version(const struct shelved_subject *subject, size_t age)
+{
+    for (size_t place = subject != NULL ? subject->versions.count : 0; place-- > 0;)
+        if (!subject->versions.items[place]->is_deleted && age-- == 0)
+            return subject->versions.items[place];
+    return NULL;
+}
 
 static enum status find(struct lookup *lookup, const struct schema_shelf *shelf,
                         struct arena *arena, const struct shelved_schema **found)
 {
     const struct cached_schema *schema = lookup->schema;
     if (slice_is_null(lookup->subject)) {
-        *found = context_schema(shelf_context(shelf, schema->context), schema->id);
+        const struct shelved_context *context = shelf_context(shelf, schema->context);
+        /* As after a restore that the schemas have yet to follow. No record is at fault. */
+        if (context == NULL || context->max_id == 0)
+            return FAIL(
+                lookup->error, STATUS_IO,
+                "a record names schema %d, and the registry has none at all in context '%s'",
+                schema->id, text_excerpt(schema->context).text);
+        *found = context_schema(context, schema->id);
         return *found != NULL ? STATUS_OK
                               : FAIL(lookup->error, STATUS_NOT_FOUND,
                                      "the registry has no schema %d", schema->id);
     }
     const struct slice subject = subject_name_qualify(lookup->subject, schema->context, arena);
-    const struct shelved_version *version = subject_latest(shelf_subject(shelf, subject), false);
+    const struct shelved_version *version =
+        find_version(shelf_subject(shelf, subject), lookup->age);
     if (version == NULL)
         return FAIL(lookup->error, STATUS_NOT_FOUND, "the registry has no subject '%s'",
                     text_excerpt(subject).text);
@@ -71,13 +88,13 @@ static struct slice context_of(const struct chore *chore, struct arena *arena)
     return arena_copy(arena, context_name_of(slice_from_string(text), arena));
 }
 
-static enum status fetch(struct chore *chore, struct slice subject, int32_t id,
+static enum status fetch(struct chore *chore, struct slice subject, size_t age, int32_t id,
                          struct cached_schema **fetched)
 {
     struct cached_schema *schema = NEW(struct cached_schema);
     *schema = (struct cached_schema){1, .id = id, .fetched_at = chore->iceberg->shard->now};
     schema->context = context_of(chore, &schema->arena);
-    struct lookup lookup = {chore->iceberg->registry, subject, schema, .error = &chore->error};
+    struct lookup lookup = {chore->iceberg->registry, subject, age, schema, .error = &chore->error};
     fiber_call(chore->fiber, 0, look_up, &lookup);
     if (lookup.status == STATUS_OK)
         *fetched = schema;
@@ -130,7 +147,7 @@ enum status schema_by_id(struct chore *chore, int32_t id, struct cached_schema *
     *schema = recall(chore, id);
     if (*schema != NULL)
         return STATUS_OK;
-    TRY(fetch(chore, SLICE_NULL, id, schema));
+    TRY(fetch(chore, SLICE_NULL, 0, id, schema));
     (*schema)->references++;
     list_push(&iceberg->schemas, &(*schema)->link);
     iceberg->schemas_size += (*schema)->arena.used;
@@ -145,7 +162,7 @@ enum status schema_by_subject(struct chore *chore, struct latest_schema *latest,
 {
     const int64_t life =
         config_integer(chore->image->config, PROPERTY_ICEBERG_LATEST_SCHEMA_CACHE_TTL_MS);
-    const enum status status = fetch(chore, subject, 0, schema);
+    const enum status status = fetch(chore, subject, 0, 0, schema);
     if (status == STATUS_OK) {
         schema_release(latest->schema);
         slice_free(&latest->subject);
@@ -158,4 +175,10 @@ enum status schema_by_subject(struct chore *chore, struct latest_schema *latest,
     *schema = latest->schema;
     (*schema)->references++;
     return STATUS_OK;
+}
+
+enum status schema_by_age(struct chore *chore, struct slice subject, size_t age,
+                          struct cached_schema **schema)
+{
+    return fetch(chore, subject, age, 0, schema);
 }

@@ -19,6 +19,9 @@ struct cached_schema {
 MUST_USE enum status schema_by_id(struct chore *chore, int32_t id, struct cached_schema **schema);
 MUST_USE enum status schema_by_subject(struct chore *chore, struct latest_schema *latest,
                                        struct slice subject, struct cached_schema **schema);
+/* So many versions before the latest. */
+MUST_USE enum status schema_by_age(struct chore *chore, struct slice subject, size_t age,
+                                   struct cached_schema **schema);
 /* Accepts NULL. */
 void schema_release(struct cached_schema *schema);
 void schemas_forget(struct iceberg *iceberg);

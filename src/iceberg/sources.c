@@ -65,15 +65,20 @@ static enum status resolve_framed(struct sources *sources, size_t side, struct s
                                                                                    : STATUS_INVALID;
 }
 
+static struct slice subject_of(const struct chore *chore, size_t side,
+                               const struct field_mode *mode, struct writer *usual)
+{
+    write_format(usual, "%.*s-%s", SLICE_PRINT(chore->topic->name), side_names[side]);
+    return slice_is_null(mode->subject) ? writer_slice(usual) : mode->subject;
+}
+
 static enum status find_latest(struct sources *sources, size_t side, const struct field_mode *mode)
 {
     struct chore *chore = sources->chore;
     AUTO(writer_free) struct writer usual = {0};
-    write_format(&usual, "%.*s-%s", SLICE_PRINT(chore->topic->name), side_names[side]);
     struct cached_schema *found = NULL;
     TRY(schema_by_subject(chore, &sources->outlet->latest[side],
-                          slice_is_null(mode->subject) ? writer_slice(&usual) : mode->subject,
-                          &found));
+                          subject_of(chore, side, mode, &usual), &found));
     hold(sources, OF_SUBJECT, found);
     return field_schema_of_name(found->model, mode->protobuf_name, &sources->latest[side],
                                 &chore->error) == STATUS_OK
@@ -100,4 +105,37 @@ enum status sources_resolve(struct sources *sources, struct record *record,
     *source = sources->bare;
     TRY(resolve(sources, 0, &source->mode.key, &record->key, &source->key));
     return resolve(sources, 1, &source->mode.value, &record->value, &source->value);
+}
+
+static enum status find_earlier(struct sources *sources, size_t side, const struct field_mode *mode)
+{
+    const size_t count = sources->earlier_counts[side];
+    AUTO(writer_free) struct writer usual = {0};
+    struct cached_schema *found = NULL;
+    struct field_schema schema = {0};
+    const enum status status = schema_by_age(
+        sources->chore, subject_of(sources->chore, side, mode, &usual), count + 1, &found);
+    if (status != STATUS_NOT_FOUND) {
+        TRY(status);
+        hold(sources, OF_SUBJECT, found);
+        if (field_schema_of_name(found->model, mode->protobuf_name, &schema, NULL) != STATUS_OK)
+            schema.model = NULL;
+    }
+    sources->earlier[side][sources->earlier_counts[side]++] = schema;
+    return STATUS_OK;
+}
+
+enum status sources_guess(struct sources *sources, size_t side, size_t age,
+                          struct row_source *source)
+{
+    const struct field_mode *mode = side == 0 ? &source->mode.key : &source->mode.value;
+    struct field_schema *schema = side == 0 ? &source->key : &source->value;
+    if (mode->coding <= CODING_SCHEMA_ID_PREFIX || schema->model == NULL ||
+        age > EARLIER_VERSIONS_MAX)
+        return STATUS_NOT_FOUND;
+    if (age > sources->earlier_counts[side])
+        TRY(find_earlier(sources, side, mode));
+    *schema = sources->earlier[side][age - 1];
+    source->is_guessed = true;
+    return schema->model != NULL ? STATUS_OK : STATUS_NOT_FOUND;
 }

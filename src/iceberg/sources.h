@@ -3,6 +3,10 @@
 
 #include "src/iceberg/schemas.h"
 
+enum {
+    EARLIER_VERSIONS_MAX = 8
+};
+
 struct sources {
     struct chore *chore;
     struct outlet *outlet;
@@ -10,6 +14,9 @@ struct sources {
     struct row_source bare; /* the mode, with no schema */
     /* For keys and values that go by the latest schema, once one has been met. */
     struct field_schema latest[2];
+    /* Those before them, the newest first, as far as they were asked for. One may have no model. */
+    struct field_schema earlier[2][EARLIER_VERSIONS_MAX];
+    size_t earlier_counts[2];
     VECTOR(struct named_schema) named;
     size_t size; /* of the schemas that it holds */
 };
@@ -20,3 +27,8 @@ void sources_free(struct sources *sources);
  * record's own fault. The burst must have chosen its records before it asks. */
 MUST_USE enum status sources_resolve(struct sources *sources, struct record *record,
                                      struct row_source *source);
+/* For a record that was written before the latest schema was: gives the source another version of
+ * the key's (side 0) or the value's, for each `age` from 1 on. STATUS_NOT_FOUND when there is none.
+ */
+MUST_USE enum status sources_guess(struct sources *sources, size_t side, size_t age,
+                                   struct row_source *source);

@@ -126,8 +126,9 @@ enum status target_find(struct chore *chore, struct outlet *outlet, enum table_k
     return STATUS_OK;
 }
 
-struct object_key folder_of_epoch(const struct feed *feed, int32_t epoch)
+struct object_key folder_of_epoch(const struct target *target, const struct feed *feed,
+                                  int32_t epoch)
 {
-    return object_key_format("data/%s/%d/%d/", uuid_format(feed->outlet->topic).text,
-                             feed->partition->index, epoch);
+    return object_key_format("data/%s/%s/%d/%d/", uuid_format(target->table).text,
+                             uuid_format(feed->outlet->topic).text, feed->partition->index, epoch);
 }

@@ -8,7 +8,7 @@ static const struct column *find_source(const struct column *column, struct slic
 {
     while (column != NULL && !slice_is_null(names)) {
         const struct slice name = spec_next_name(&names);
-        column = column->type.kind == COLUMN_STRUCT ? column_child(column, name, NULL) : NULL;
+        column = column->type.kind == COLUMN_STRUCT ? column_child(column, name) : NULL;
         write_format(path, "%s%.*s", path->size > 0 ? "_" : "", SLICE_PRINT(name));
     }
     return column;
@@ -21,7 +21,7 @@ static bool is_taken(struct slice name, const struct partition_field *field,
     VECTOR_FOR_EACH (other, &spec->fields)
         if (slice_equal(other->name, name))
             return true;
-    const struct column *namesake = column_child(root, name, NULL);
+    const struct column *namesake = column_child(root, name);
     return namesake != NULL &&
            (field->transform != TRANSFORM_IDENTITY || namesake->id != field->source_id);
 }

@@ -1,19 +1,60 @@
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "src/base/vector.h"
 #include "src/layout/decimal.h"
 #include "src/layout/layout.h"
 
-const struct column *column_child(const struct column *parent, struct slice name,
-                                  const struct column *previous)
+enum {
+    FEW_CHILDREN = 16
+};
+
+const struct column *column_child(const struct column *parent, struct slice name)
 {
-    const size_t count = parent->children.count;
-    const size_t first = previous != NULL ? (size_t)(previous - parent->children.items) + 1 : 0;
-    for (size_t index = first; index < first + count; index++) {
-        const struct column *child = &parent->children.items[index < count ? index : index - count];
+    VECTOR_FOR_EACH (child, &parent->children)
         if (slice_equal(child->name, name))
             return child;
-    }
     return NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return slice_compare((*(const struct column *const *)a)->name,
+                         (*(const struct column *const *)b)->name);
+}
+
+static const struct column *find_by_name(struct child_finder *finder, struct slice name)
+{
+    const size_t count = finder->parent->children.count;
+    if (finder->by_name == NULL) {
+        finder->by_name = (const struct column **)memory_allocate(count * sizeof(struct column *));
+        for (size_t place = 0; place < count; place++)
+            finder->by_name[place] = &finder->parent->children.items[place];
+        qsort((void *)finder->by_name, count, sizeof(struct column *), compare_names);
+    }
+    const struct column *wanted = &(struct column){.name = name};
+    const struct column *const *found =
+        (const struct column *const *)bsearch((const void *)&wanted, (const void *)finder->by_name,
+                                              count, sizeof(struct column *), compare_names);
+    return found != NULL ? *found : NULL;
+}
+
+const struct column *child_finder_find(struct child_finder *finder, struct slice name)
+{
+    const struct column *parent = finder->parent;
+    if (parent->children.count <= FEW_CHILDREN)
+        return column_child(parent, name);
+    const struct column *found = &parent->children.items[finder->next_place];
+    if (!slice_equal(found->name, name))
+        found = find_by_name(finder, name);
+    if (found != NULL)
+        finder->next_place = (size_t)(found - parent->children.items + 1) % parent->children.count;
+    return found;
+}
+
+void child_finder_free(struct child_finder *finder)
+{
+    memory_free((void *)finder->by_name);
 }
 
 const struct column *column_with_id(const struct column *root, int32_t id)

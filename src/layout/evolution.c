@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "src/base/vector.h"
 #include "src/config/text.h"
 #include "src/layout/layout.h"
@@ -45,7 +47,7 @@ static bool holds_identifier(const struct column *column)
 static enum status allow_null(struct evolution *evolution, struct column *column)
 {
     if (holds_identifier(column))
-        return FAIL(evolution->error, STATUS_UNSUPPORTED,
+        return FAIL(evolution->error, STATUS_INVALID,
                     "it identifies the table's rows, but records may lack it");
     evolution->has_changed |= column->is_required;
     column->is_required = false;
@@ -67,10 +69,10 @@ static enum status keep_child(struct evolution *evolution, const struct column *
 static enum status merge_children(struct evolution *evolution, const struct column *current,
                                   const struct column *wanted, struct column *evolved)
 {
-    const struct column *previous = NULL;
+    AUTO(child_finder_free) struct child_finder in_wanted = {wanted};
+    AUTO(child_finder_free) struct child_finder in_current = {current};
     VECTOR_FOR_EACH (child, &current->children) {
-        const struct column *match = column_child(wanted, child->name, previous);
-        previous = match != NULL ? match : previous;
+        const struct column *match = child_finder_find(&in_wanted, child->name);
         const enum status status = keep_child(evolution, child, match,
                                               &evolved->children.items[evolved->children.count++]);
         if (status != STATUS_OK) {
@@ -78,11 +80,8 @@ static enum status merge_children(struct evolution *evolution, const struct colu
             return status;
         }
     }
-    previous = NULL;
     VECTOR_FOR_EACH (child, &wanted->children) {
-        const struct column *match = column_child(current, child->name, previous);
-        previous = match != NULL ? match : previous;
-        if (match != NULL)
+        if (child_finder_find(&in_current, child->name) != NULL)
             continue;
         struct column *added = &evolved->children.items[evolved->children.count++];
         TRY(copy_whole(evolution, child, true, added));
@@ -92,6 +91,22 @@ static enum status merge_children(struct evolution *evolution, const struct colu
     return STATUS_OK;
 }
 
+static struct slice shaping_mode(const struct column *column)
+{
+    struct slice doc = column->doc;
+    return text_remove_prefix(&doc, MODE_DOC) ? doc : SLICE_LITERAL("");
+}
+
+static enum status refuse_change(const struct column *current, const struct column *wanted,
+                                 struct error *error)
+{
+    const bool is_of_mode = !slice_equal(shaping_mode(current), shaping_mode(wanted));
+    return FAIL(error, is_of_mode ? STATUS_INVALID : STATUS_UNSUPPORTED,
+                "Iceberg cannot change %s to %s%s", column_type_name(current->type).text,
+                column_type_name(wanted->type).text,
+                is_of_mode ? "; go back to the mode that made the table, or drop the table" : "");
+}
+
 static enum status merge(struct evolution *evolution, const struct column *current,
                          const struct column *wanted, struct column *evolved)
 {
@@ -99,8 +114,7 @@ static enum status merge(struct evolution *evolution, const struct column *curre
     if (column_type_holds(current->type, wanted->type))
         return merge_children(evolution, current, wanted, evolved);
     if (!column_type_holds(wanted->type, current->type))
-        return FAIL(evolution->error, STATUS_UNSUPPORTED, "Iceberg cannot change %s to %s",
-                    column_type_name(current->type).text, column_type_name(wanted->type).text);
+        return refuse_change(current, wanted, evolution->error);
     evolved->type = wanted->type;
     evolution->has_changed = true;
     return STATUS_OK;
@@ -115,48 +129,62 @@ static enum status begin_table(struct evolution *evolution, const struct column 
     return STATUS_OK;
 }
 
-/* Whether `path`, with dots between its names, leads to a column below one of the children. */
-static bool leads_down(const struct column *column, struct slice path)
+struct hashed_path {
+    uint64_t hash;
+    const struct column *column;
+};
+
+struct hashed_paths {
+    struct hashed_path *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* FNV-1a, which can go on from a parent's. */
+static uint64_t extend_hash(uint64_t hash, struct slice text)
 {
-    for (size_t dot = 0; dot < path.size; dot++) {
-        const struct column *child =
-            path.data[dot] == '.' ? column_child(column, slice_make(path.data, dot), NULL) : NULL;
-        if (child == NULL)
-            continue;
-        const struct slice rest = slice_make(path.data + dot + 1, path.size - dot - 1);
-        if (column_child(child, rest, NULL) != NULL || leads_down(child, rest))
-            return true;
+    for (size_t place = 0; place < text.size; place++)
+        hash = (hash ^ text.data[place]) * 0x100000001b3;
+    return hash;
+}
+
+static void gather_paths(const struct column *parent, uint64_t hash, struct hashed_paths *paths)
+{
+    VECTOR_FOR_EACH (child, &parent->children) {
+        const uint64_t own = extend_hash(hash, child->name);
+        VECTOR_PUSH(paths, (struct hashed_path){own, child});
+        gather_paths(child, extend_hash(own, SLICE_LITERAL(".")), paths);
     }
-    return false;
+}
+
+/* Of two that are alike, the one with the longer name comes last. */
+static int compare_paths(const void *left, const void *right)
+{
+    const struct hashed_path *a = left;
+    const struct hashed_path *b = right;
+    if (a->hash != b->hash)
+        return a->hash > b->hash ? 1 : -1;
+    return (a->column->name.size > b->column->name.size) -
+           (a->column->name.size < b->column->name.size);
 }
 
 /* Engines index columns by their dotted paths, and cannot load a table in which two are alike. */
-static enum status check_paths(const struct column *column, struct error *error)
-{
-    VECTOR_FOR_EACH (child, &column->children) {
-        if (leads_down(column, child->name))
-            return FAIL(error, STATUS_UNSUPPORTED,
-                        "the name of the column %s is also the path of another",
-                        text_excerpt(child->name).text);
-        TRY(check_paths(child, error));
-    }
-    return STATUS_OK;
-}
-
-static size_t count_below(const struct column *column)
-{
-    size_t count = column->children.count;
-    VECTOR_FOR_EACH (child, &column->children)
-        count += count_below(child);
-    return count;
-}
-
 static enum status check_growth(const struct column *root, struct error *error)
 {
-    if (count_below(root) > TABLE_COLUMNS_MAX)
-        return FAIL(error, STATUS_UNSUPPORTED, "the table would have more than %d columns",
-                    TABLE_COLUMNS_MAX);
-    return check_paths(root, error);
+    struct hashed_paths paths = {0};
+    gather_paths(root, 0xcbf29ce484222325, &paths);
+    enum status status = STATUS_OK;
+    if (paths.count > TABLE_COLUMNS_MAX)
+        status = FAIL(error, STATUS_UNSUPPORTED, "the table would have more than %d columns",
+                      TABLE_COLUMNS_MAX);
+    VECTOR_SORT(&paths, compare_paths);
+    for (size_t place = 1; status == STATUS_OK && place < paths.count; place++)
+        if (paths.items[place].hash == paths.items[place - 1].hash)
+            status = FAIL(error, STATUS_UNSUPPORTED,
+                          "the name of the column %s is also the path of another",
+                          text_excerpt(paths.items[place].column->name).text);
+    VECTOR_FREE(&paths);
+    return status;
 }
 
 enum status columns_evolve(const struct column *current, const struct column *wanted,

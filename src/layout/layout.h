@@ -15,6 +15,9 @@ enum {
     TABLE_COLUMNS_MAX = 12000,
 };
 
+/* The doc of a column that a topic's mode has shaped, and no schema, begins so. */
+#define MODE_DOC "By redpanda.iceberg.mode: "
+
 enum column_kind {
     COLUMN_BOOLEAN,
     COLUMN_INT,
@@ -85,9 +88,19 @@ static inline bool column_is_nested(const struct column *column)
     return column->type.kind >= COLUMN_STRUCT && column->type.kind <= COLUMN_MAP;
 }
 
-/* NULL where there is none. It looks first after `previous`, which is a child or NULL. */
-const struct column *column_child(const struct column *parent, struct slice name,
-                                  const struct column *previous);
+/* NULL where there is none. */
+const struct column *column_child(const struct column *parent, struct slice name);
+
+/* For finding many children of one column. Zero all but the first field. */
+struct child_finder {
+    const struct column *parent;
+    size_t next_place;
+    const struct column **by_name; /* NULL while they have come in order */
+};
+
+const struct column *child_finder_find(struct child_finder *finder, struct slice name);
+void child_finder_free(struct child_finder *finder);
+
 /* Among the fields of `root` and of the structs in it, but not within lists or maps. */
 const struct column *column_with_id(const struct column *root, int32_t id);
 /* Whether a column of type `wide` takes values of type `narrow`, which may be the same. */
@@ -110,7 +123,8 @@ json_t *layout_spec_json(const struct layout *layout);
 
 /* Makes `evolved` a root that holds all of `current`, with its ids, and can take rows of `wanted`.
  * Columns are matched by name, and new ones get the ids after `last_id`, which rises. A new table
- * has a NULL `current`. STATUS_UNSUPPORTED where Iceberg's rules allow no such change. */
+ * has a NULL `current`. STATUS_UNSUPPORTED where Iceberg's rules allow no such change, but
+ * STATUS_INVALID where the mode or an identifier is in the way, and so no other schema would do. */
 MUST_USE enum status columns_evolve(const struct column *current, const struct column *wanted,
                                     int32_t *last_id, struct arena *arena, struct column *evolved,
                                     bool *has_changed, struct error *error);

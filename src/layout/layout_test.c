@@ -158,13 +158,24 @@ TEST(refuses_what_iceberg_does_not_allow)
         {TYPED("variant"), TYPED("string"), "an unknown type to string"},
         {TYPED("int"), SCHEMA(FIELD(1, "a", "'int'")), "list to int"},
         {TYPED("int"), SCHEMA(FIELD(1, "a.element", "'int'")), "also the path of another"},
-        {"{'identifier-field-ids':[1],'fields':[" REQUIRED(1, "id", "'int'") "]}", TYPED("int"),
-         "identifies the table's rows"},
     };
     for (size_t index = 0; index < ARRAY_COUNT(cases); index++) {
         assert_int_equal(evolve(cases[index][0], cases[index][1], "{}"), STATUS_UNSUPPORTED);
         assert_non_null(strstr(error.message, cases[index][2]));
     }
+}
+
+TEST(tells_what_no_other_schema_would_mend)
+{
+    const char *identified =
+        "{'identifier-field-ids':[1],'fields':[" REQUIRED(1, "id", "'int'") "]}";
+    const char *bytes =
+        SCHEMA("{'id':1,'name':'a','required':false,'type':'binary','doc':'" MODE_DOC "bytes'}");
+    assert_int_equal(evolve(identified, TYPED("int"), "{}"), STATUS_INVALID);
+    assert_non_null(strstr(error.message, "identifies the table's rows"));
+    assert_int_equal(evolve(bytes, TYPED("int"), "{}"), STATUS_INVALID);
+    assert_int_equal(evolve(TYPED("int"), bytes, "{}"), STATUS_INVALID);
+    assert_non_null(strstr(error.message, "the mode that made the table"));
 }
 
 TEST(stops_growing_at_the_most_columns)
@@ -314,7 +325,9 @@ TEST(counts_months_both_ways)
 RUN_TESTS(cmocka_unit_test(prints_what_it_parsed), cmocka_unit_test(refuses_malformed_metadata),
           cmocka_unit_test(widens_and_takes_narrower_records),
           cmocka_unit_test(keeps_ids_as_fields_come_go_and_move),
-          cmocka_unit_test(refuses_what_iceberg_does_not_allow), cmocka_unit_test(binds_specs),
+          cmocka_unit_test(refuses_what_iceberg_does_not_allow),
+          cmocka_unit_test(tells_what_no_other_schema_would_mend),
+          cmocka_unit_test(stops_growing_at_the_most_columns), cmocka_unit_test(binds_specs),
           cmocka_unit_test(hashes_as_the_specification_does),
           cmocka_unit_test(rounds_down_before_1970_and_below_zero),
           cmocka_unit_test(truncates_text_bytes_and_decimals),

@@ -8,6 +8,8 @@
 enum {
     /* A page's size has 31 bits, and mending or quoting text makes it several times as long. */
     RECORD_SIZE_MAX = 256 << 20,
+    /* Lists of manifests have partition values whole, as bounds. */
+    KEY_SIZE_MAX = 1024,
     /* What the map of files takes for each. */
     SLOT_SIZE = 64,
 };
@@ -128,6 +130,9 @@ static enum status write_key(struct row_files *files, const struct datum *row, s
                              &result))
             return FAIL(error, STATUS_INVALID, "the partition field %s would be out of range",
                         text_excerpt(field->name).text);
+        if (files->key.size + result.size > KEY_SIZE_MAX)
+            return FAIL(error, STATUS_TOO_LARGE, "with %s, its partition values pass %d bytes",
+                        text_excerpt(field->name).text, KEY_SIZE_MAX);
         write_u8(&files->key, !slice_is_null(result));
         if (!slice_is_null(result))
             write_sized(&files->key, result);
@@ -151,6 +156,18 @@ static struct open_file *file_for_key(struct row_files *files)
     }
     files->last_used = file;
     return file;
+}
+
+enum status row_check(const struct row_plan *plan, const struct record *record,
+                      struct effort *effort, struct error *error)
+{
+    AUTO(arena_free) struct arena scratch = {0};
+    struct datum row;
+    effort_renew(effort);
+    const enum status status =
+        row_fill(plan, record, 0, false, &(struct filling){&scratch, effort, error}, &row);
+    effort_renew(effort);
+    return status;
 }
 
 enum status row_files_add(struct row_files *files, const struct row_plan *plan,

@@ -120,18 +120,30 @@ bool text_is_utf8(struct filling *filling, struct slice text)
     return true;
 }
 
+/* Gives the size. With NULL it only measures. */
+static size_t mend(struct filling *filling, struct slice text, uint8_t *mended)
+{
+    size_t size = 0;
+    while (text.size > 0) {
+        struct slice piece = take_sound(filling, &text);
+        if (piece.size == 0) {
+            piece = SLICE_LITERAL("\xEF\xBF\xBD");
+            text = slice_make(text.data + 1, text.size - 1);
+        }
+        if (mended != NULL)
+            memcpy(mended + size, piece.data, piece.size);
+        size += piece.size;
+    }
+    return size;
+}
+
 struct datum mended_text(struct filling *filling, struct slice text)
 {
     if (text_is_utf8(filling, text))
         return datum_bytes(text);
     const size_t steps = filling->effort->steps;
-    AUTO(writer_free) struct writer mended = {0};
-    while (text.size > 0) {
-        const struct slice sound = take_sound(filling, &text);
-        write_bytes(&mended, sound.size > 0 ? sound : SLICE_LITERAL("\xEF\xBF\xBD"));
-        if (sound.size == 0)
-            text = slice_make(text.data + 1, text.size - 1);
-    }
+    uint8_t *mended = arena_allocate(filling->arena, mend(filling, text, NULL));
+    const size_t size = mend(filling, text, mended);
     filling->effort->steps = steps;
-    return datum_bytes(arena_copy(filling->arena, writer_slice(&mended)));
+    return datum_bytes(slice_make(mended, size));
 }

@@ -91,11 +91,11 @@ void mold_bind(struct mold *mold, const struct column *column)
 {
     mold->width = (uint32_t)column->children.count;
     mold->weight = weight_of(column);
-    const struct column *match = NULL;
+    AUTO(child_finder_free) struct child_finder finder = {column};
     VECTOR_FOR_EACH (child, &mold->children) {
         if (child->is_omitted)
             continue;
-        match = column_child(column, child->name, match);
+        const struct column *match = child_finder_find(&finder, child->name);
         CHECK(match != NULL);
         child->place = (uint32_t)(match - column->children.items);
         mold_bind(child, match);

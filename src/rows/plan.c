@@ -64,13 +64,20 @@ enum status field_schema_of_name(const struct model *model, struct slice name,
     return STATUS_OK;
 }
 
+static struct mold plain_mold(const char *name, bool is_text)
+{
+    return (struct mold){slice_from_string(name),
+                         slice_from_string(is_text ? MODE_DOC "as text" : MODE_DOC "as produced"),
+                         {is_text ? COLUMN_STRING : COLUMN_BINARY}};
+}
+
 static enum status mold_field(struct molding *molding, const char *name, enum field_coding coding,
                               const struct field_schema *schema, struct mold *mold)
 {
-    *mold = (struct mold){slice_from_string(name),
-                          .type = {coding == CODING_STRING ? COLUMN_STRING : COLUMN_BINARY}};
+    *mold = plain_mold(name, coding == CODING_STRING);
     if (coding <= CODING_STRING)
         return STATUS_OK;
+    mold->doc = SLICE_NULL;
     mold->is_omitted = schema->model == NULL;
     return mold->is_omitted ? STATUS_OK : format_of(schema)->mold(molding, schema, mold);
 }
@@ -83,8 +90,7 @@ static enum status mold_headers(struct molding *molding, bool are_text, struct m
     header->is_required = true;
     TRY(mold_enter(molding, header, COLUMN_STRUCT, 2));
     header->children.items[0] = (struct mold){SLICE_LITERAL("key"), .type = {COLUMN_STRING}};
-    header->children.items[1] =
-        (struct mold){SLICE_LITERAL("value"), .type = {are_text ? COLUMN_STRING : COLUMN_BINARY}};
+    header->children.items[1] = plain_mold("value", are_text);
     mold_leave(molding, header);
     mold_leave(molding, headers);
     return STATUS_OK;
@@ -93,7 +99,8 @@ static enum status mold_headers(struct molding *molding, bool are_text, struct m
 static enum status mold_system(struct molding *molding, const struct row_source *source,
                                struct mold *system)
 {
-    *system = (struct mold){SLICE_LITERAL("redpanda"), .is_required = true};
+    *system = (struct mold){SLICE_LITERAL("redpanda"), SLICE_LITERAL(MODE_DOC "all but the value"),
+                            .is_required = true};
     TRY(mold_enter(molding, system, COLUMN_STRUCT, SYSTEM_FIELD_COUNT));
     struct mold *fields = system->children.items;
     fields[SYSTEM_PARTITION] =
@@ -135,6 +142,8 @@ static enum status mold_row(struct molding *molding, const struct row_source *so
     effort_renew(molding->effort);
     TRY(mold_system(molding, source, &system));
     TRY(mold_field(molding, "value", source->mode.value.coding, &source->value, &value));
+    if (source->mode.is_nested && source->mode.value.coding > CODING_STRING)
+        value.doc = SLICE_LITERAL(MODE_DOC "nested");
     plan->source = *source;
     plan->is_flat = value.type.kind == COLUMN_STRUCT && !source->mode.is_nested;
     struct mold *children = ARENA_ARRAY(molding->arena, struct mold, 2 + value.children.count);
@@ -209,6 +218,18 @@ enum status row_plan_make(const struct row_source *source, const struct layout *
         bind_flat(made);
     *plan = made;
     return STATUS_OK;
+}
+
+enum status row_plan_make_alone(const struct row_source *source, struct effort *effort,
+                                struct arena *arena, const struct row_plan **plan,
+                                struct error *error)
+{
+    struct layout *layout = ARENA_NEW(arena, struct layout);
+    AUTO(arena_free) struct arena scratch = {0};
+    struct column wanted;
+    TRY(row_columns(source, effort, &scratch, &wanted, error));
+    TRY(columns_evolve(NULL, &wanted, &(int32_t){0}, arena, &layout->root, &(bool){0}, error));
+    return row_plan_make(source, layout, effort, arena, plan, error);
 }
 
 static enum status fill_field(struct filling *filling, enum field_coding coding,

@@ -23,6 +23,7 @@ struct row_source {
     struct row_mode mode;
     struct field_schema key;
     struct field_schema value;
+    bool is_guessed; /* neither the record nor the mode names these schemas */
 };
 
 /* For a payload that followed a schema's id: takes Protobuf's indexes off it. */
@@ -44,6 +45,14 @@ struct row_plan;
 MUST_USE enum status row_plan_make(const struct row_source *source, const struct layout *layout,
                                    struct effort *effort, struct arena *arena,
                                    const struct row_plan **plan, struct error *error);
+
+/* The same for a table that has only the source's columns. */
+MUST_USE enum status row_plan_make_alone(const struct row_source *source, struct effort *effort,
+                                         struct arena *arena, const struct row_plan **plan,
+                                         struct error *error);
+/* Whether the record decodes, and fits. It fails as row_files_add does. */
+MUST_USE enum status row_check(const struct row_plan *plan, const struct record *record,
+                               struct effort *effort, struct error *error);
 
 /* The open files of one layout and one topic partition: one for each of the table's partitions that
  * has rows. They lie in memory, compressed but for their last pages. It borrows the layout. */

@@ -141,7 +141,7 @@ TEST(any_record_is_a_row_of_keys_and_values)
     assert_row((struct record){.timestamp = INT64_MAX}, "=253402300799999000 headers=null");
     assert_row((struct record){.timestamp = INT64_MIN}, "=-62135596800000000 ");
     const struct column *system = &table.layout.root.children.items[0];
-    assert_true(system->id == 1 && column_child(system, B("key"), NULL)->id == 9);
+    assert_true(system->id == 1 && column_child(system, B("key"))->id == 9);
 
     drop_table();
     assert_int_equal(evolve("key:mode=string;value:mode=string;headers:value_type=string"), 0);

@@ -138,6 +138,10 @@ enum status file_store(struct snapshot_draft *draft, bool is_list,
     struct table_call *call = draft->call;
     const struct table *table = draft->base;
     const struct object_key name = file_name(table, draft->head, is_list, container->checksum);
+    if (is_list && container->file.size > LIST_LIMIT_FACTOR * call->size_limit)
+        return FAIL(&call->error, STATUS_TOO_LARGE,
+                    "its list of manifests would have more than %zu bytes, which could not be read",
+                    LIST_LIMIT_FACTOR * call->size_limit);
     const struct object_key key = object_key_format("%s%s", table->place.key, name.text);
     write_bytes(&draft->keys, slice_make(key.text, strlen(key.text) + 1));
     *uri = arena_format(&draft->list.arena, "%s%s", table->place.uri, name.text);

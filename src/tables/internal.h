@@ -139,5 +139,6 @@ MUST_USE enum status merge_manifests(struct snapshot_draft *draft);
 MUST_USE enum status collect_garbage(struct table_call *call, const struct table *before,
                                      const struct table *after);
 
-/* removal.c */
-MUST_USE enum status remove_table(struct table_call *call, struct uuid id);
+/* removal.c. `judged` is as for table_remove, or NULL for a table that is closed. */
+MUST_USE enum status remove_table(struct table_call *call, struct uuid id,
+                                  const struct table *judged);

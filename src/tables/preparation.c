@@ -1,4 +1,5 @@
 /* Makes a table, or evolves its schema and its partition spec. */
+#include "src/config/text.h"
 #include "src/reactor/probe.h"
 #include "src/tables/internal.h"
 
@@ -75,6 +76,24 @@ static void number_spec(struct plan *plan, const struct table *table)
                    &last_id);
 }
 
+/* Java cannot load a table in which a column has the name of a partition field of any spec, unless
+ * that is the column's own. */
+static enum status check_new_columns(struct table_call *call, const struct table *table,
+                                     const struct column *root)
+{
+    for (size_t place = table->layout.root.children.count; place < root->children.count; place++) {
+        const struct slice name = root->children.items[place].name;
+        JSON_FOR_EACH (spec, table_part(table, "partition-specs"))
+            JSON_FOR_EACH (field, json_object_get(spec, "fields"))
+                if (slice_equal(text_at(field, "name"), name))
+                    return FAIL(&call->error, STATUS_EXISTS,
+                                "the new column %s has the name of a partition field",
+                                text_excerpt(name).text);
+        pace(call->fiber);
+    }
+    return STATUS_OK;
+}
+
 /* `table` is NULL where there is none yet. */
 static enum status make_plan(struct table_call *call, const struct table *table,
                              const struct table_wish *wish, struct plan *plan)
@@ -87,8 +106,10 @@ static enum status make_plan(struct table_call *call, const struct table *table,
                                               &layout->root, &plan->has_new_schema, &call->error);
     if (status != STATUS_OK)
         return status == STATUS_UNSUPPORTED ? STATUS_EXISTS : status;
-    if (table != NULL)
+    if (table != NULL) {
+        TRY(check_new_columns(call, table, &layout->root));
         layout->schema_id = (int32_t)greatest_of(table_part(table, "schemas"), "schema-id") + 1;
+    }
     bool is_partial = false;
     TRY(spec_bind(wish->spec, &layout->root, &plan->arena, &layout->spec, &is_partial,
                   &call->error));
@@ -162,7 +183,7 @@ static enum status load_open_table(struct table_call *call, struct table **table
         PROBE(call->tables->shard, true, "table is wanted while it is being dropped");
         const struct uuid id = (*table)->id;
         table_drop_reference(table);
-        TRY(remove_table(call, id));
+        TRY(remove_table(call, id, NULL));
     }
 }
 

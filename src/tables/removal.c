@@ -59,8 +59,55 @@ static enum status delete_listed(struct table_call *call, struct uuid id, struct
                          &call->error);
 }
 
+static bool is_metadata(struct slice key)
+{
+    static const char ending[] = ".metadata.json";
+    return memmem(key.data, key.size, ending, strlen(ending)) != NULL;
+}
+
+static bool is_listed_version(const struct table_call *call, const struct table *table,
+                              struct slice key)
+{
+    JSON_FOR_EACH (entry, table_part(table, "metadata-log"))
+        if (slice_equal(key, file_key(call, table, text_at(entry, "metadata-file"))))
+            return true;
+    return slice_equal(key, file_key(call, table, table->metadata_uri));
+}
+
+/* What cannot be told counts as another's. */
+static enum status check_version(struct table_call *call, const struct table *table,
+                                 struct slice key, bool *is_foreign)
+{
+    AUTO(writer_free) struct writer text = {0};
+    const struct uuid_text id = uuid_format(table->id);
+    const enum status status =
+        bucket_load(call->fiber, file_bucket(call, table), (const char *)key.data, call->size_limit,
+                    &text, &call->error);
+    if (status == STATUS_NOT_FOUND)
+        return STATUS_OK;
+    *is_foreign = status != STATUS_OK || text.size == 0 ||
+                  memmem(text.data, text.size, id.text, strlen(id.text)) == NULL;
+    return status == STATUS_TOO_LARGE ? STATUS_OK : status;
+}
+
+/* A table that is renamed keeps its folder, which a catalog then gives to the next of the old name.
+ */
+static enum status find_neighbour(struct table_call *call, const struct table *table, bool *has_one)
+{
+    AUTO(listing_free)
+    struct listing listing = {file_bucket(call, table),
+                              object_key_format("%smetadata/", table->place.key)};
+    struct listed_object object;
+    enum status status = STATUS_OK;
+    while (!*has_one &&
+           (status = listing_next(call->fiber, &listing, &object, &call->error)) == STATUS_OK)
+        if (is_metadata(object.key) && !is_listed_version(call, table, object.key))
+            TRY(check_version(call, table, object.key, has_one));
+    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+}
+
 static enum status empty_folder(struct table_call *call, const struct table *table,
-                                const char *folder)
+                                const char *folder, bool takes_only_own)
 {
     AUTO(listing_free)
     struct listing listing = {file_bucket(call, table),
@@ -69,6 +116,9 @@ static enum status empty_folder(struct table_call *call, const struct table *tab
     struct listed_object object;
     enum status status = STATUS_OK;
     while ((status = listing_next(call->fiber, &listing, &object, &call->error)) == STATUS_OK) {
+        if (takes_only_own && !file_is_ours(table, object.key, &(int64_t){0}) &&
+            !is_listed_version(call, table, object.key))
+            continue;
         write_bytes(&listed, slice_make(object.key.data, object.key.size + 1));
         if (listed.size >= DELETED_AT_ONCE)
             TRY(delete_listed(call, table->id, &listed));
@@ -76,28 +126,40 @@ static enum status empty_folder(struct table_call *call, const struct table *tab
     return status == STATUS_NOT_FOUND ? delete_listed(call, table->id, &listed) : status;
 }
 
-/* STATUS_NOT_FOUND once it is gone. */
-static enum status take_step(struct table_call *call, struct uuid id)
+/* Only from two folders, since a catalog may have put other tables below this one. */
+static enum status delete_files(struct table_call *call, const struct table *table)
+{
+    bool has_neighbour = false;
+    if (call->methods == &rest_catalog_methods)
+        TRY(find_neighbour(call, table, &has_neighbour));
+    const struct object_key own_data = object_key_format("data/%s", uuid_format(table->id).text);
+    TRY(empty_folder(call, table, has_neighbour ? own_data.text : "data", false));
+    return empty_folder(call, table, "metadata", has_neighbour);
+}
+
+/* STATUS_NOT_FOUND once it is gone. `judged` may be NULL. */
+static enum status take_step(struct table_call *call, struct uuid id, const struct table *judged)
 {
     AUTO(table_drop_reference) struct table *table = NULL;
     TRY(load_same(call, id, &table));
+    if (!table_is_closed(table) && judged != NULL &&
+        !slice_equal(table_property(table, SOURCE_PROPERTY),
+                     table_property(judged, SOURCE_PROPERTY)))
+        return FAIL(&call->error, STATUS_IO, "another has just written to it");
     if (!table_is_closed(table))
         return close_table(call, table);
-    /* Only these two, since a catalog may have put other tables below this one. */
-    if (table_owns_files(table)) {
-        TRY(empty_folder(call, table, "data"));
-        TRY(empty_folder(call, table, "metadata"));
-    }
+    if (table_owns_files(table))
+        TRY(delete_files(call, table));
     table_drop_reference(&table);
     TRY(load_same(call, id, &table));
     return call->methods->drop(call, table);
 }
 
-enum status remove_table(struct table_call *call, struct uuid id)
+enum status remove_table(struct table_call *call, struct uuid id, const struct table *judged)
 {
     for (size_t attempt = 0;; attempt++) {
         TRY(table_call_attempt(call, attempt));
-        const enum status status = take_step(call, id);
+        const enum status status = take_step(call, id, judged);
         if (status != STATUS_OK && status != STATUS_EXISTS)
             return status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
@@ -109,6 +171,6 @@ enum status table_remove(struct fiber *fiber, struct tables *tables, const struc
     struct table_call call;
     enum status status = table_call_open(&call, fiber, tables, table->name);
     if (status == STATUS_OK)
-        status = remove_table(&call, table->id);
+        status = remove_table(&call, table->id, table);
     return table_call_close(&call, status, error);
 }

@@ -14,6 +14,9 @@
 #include "src/layout/data_file.h"
 #include "src/objstore/objstore.h"
 
+/* Says whose rows a table has, in its writers' own terms. */
+#define SOURCE_PROPERTY "weir.source"
+
 struct tables;
 
 struct tables *tables_create(struct shard *shard, struct objstore *store);
@@ -42,7 +45,8 @@ bool table_has_snapshot(const struct table *table);
  * table_prepare finishes its removal before it makes another. */
 bool table_is_closed(const struct table *table);
 
-/* The table's own folder. Keys of up to 190 more bytes fit below it. Both texts end with a slash.
+/* The table's folder, which one that was renamed may have too. So its own data goes below
+ * data/TABLE_ID/. Keys of up to 190 more bytes fit below it. Both texts end with a slash.
  */
 struct table_place {
     struct bucket bucket;
@@ -95,8 +99,9 @@ MUST_USE enum status table_append(struct fiber *fiber, struct tables *tables,
                                   const struct table *base, const struct table_addition *addition,
                                   struct error *error);
 
-/* Removes it from the catalog, and deletes its files. After a failure, load it and call again: the
- * table can be loaded for as long as any file under data/ or any manifest is left. A table that is
- * gone counts as removed. The bucket's catalog keeps one marker, metadata/vN.dropped. */
+/* Removes it from the catalog, and deletes its files, unless its SOURCE_PROPERTY has changed since
+ * it was loaded. After a failure, load it and call again: the table can be loaded for as long as
+ * any file under data/ or any manifest is left. A table that is gone counts as removed. The
+ * bucket's catalog keeps one marker, metadata/vN.dropped. */
 MUST_USE enum status table_remove(struct fiber *fiber, struct tables *tables,
                                   const struct table *table, struct error *error);

@@ -1,6 +1,7 @@
 #include "src/topics/produce.h"
 
 #include "src/cluster/storage_mode.h"
+#include "src/cluster/table_mode.h"
 #include "src/reactor/probe.h"
 #include "src/record/validate.h"
 #include "src/topics/internal.h"
@@ -43,6 +44,18 @@ static bool yield_if_due(void *fiber)
     return true;
 }
 
+/* A few compressed bytes must not be able to pause a table, or to take much of the memory. */
+static size_t max_record_size(const struct shard *shard, const struct image *image,
+                              const struct topic *topic)
+{
+    const size_t wanted = (size_t)topic_integer(image, topic, TOPIC_MAX_DECOMPRESSED_MESSAGE_BYTES);
+    if (!topic_has_table(topic))
+        return wanted;
+    const size_t most = MAX(shard_memory_budget(shard) / 64,
+                            (size_t)topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES));
+    return wanted > 0 ? MIN(wanted, most) : most;
+}
+
 static struct batch_rules rules_for(const struct produce *produce, const struct topic *topic,
                                     const struct shard *shard)
 {
@@ -53,8 +66,7 @@ static struct batch_rules rules_for(const struct produce *produce, const struct 
     const bool compacts = topic_integer(image, topic, TOPIC_CLEANUP_POLICY) & CLEANUP_COMPACT;
     return (struct batch_rules){
         .max_size = (size_t)topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES),
-        .max_record_size =
-            (size_t)topic_integer(image, topic, TOPIC_MAX_DECOMPRESSED_MESSAGE_BYTES),
+        .max_record_size = max_record_size(shard, image, topic),
         .now_ms = shard_wall_time_ms(shard),
         .max_before_ms = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
         .max_after_ms = topic_integer(image, topic, TOPIC_MESSAGE_TIMESTAMP_AFTER_MAX_MS),

@@ -90,13 +90,17 @@ public class IcebergPeer {
         return Map.of("defaults", Map.of(), "overrides", Map.of("prefix", prefix));
     }
 
-    // The path is /v1/PREFIX/namespaces/NAMESPACE/tables/TABLE, or a beginning of that.
+    // The path is /v1/PREFIX/namespaces/NAMESPACE/tables/TABLE, a beginning of that, or that for renaming.
     static Object serveCatalog(HttpExchange exchange) throws IOException {
         var path = exchange.getRequestURI().getPath().split("/");
         var catalog = CATALOGS.get(path[2]);
         var body = exchange.getRequestBody();
         if (path.length == 4)
             return CatalogHandlers.createNamespace(catalog, JSON.readValue(body, CreateNamespaceRequest.class));
+        if (path[3].equals("tables")) {
+            CatalogHandlers.renameTable(catalog, JSON.readValue(body, RenameTableRequest.class));
+            return null;
+        }
         var namespace = Namespace.of(path[4].split("\u001f"));
         if (path.length == 5)
             return CatalogHandlers.loadNamespace(catalog, namespace);
@@ -122,6 +126,7 @@ public class IcebergPeer {
             var table = catalog.loadTable(TableIdentifier.of("redpanda", order.get("table").asText()));
             return switch (order.get("action").asText()) {
                 case "scan" -> scan(table, ExpressionParser.fromJson(order.get("filter").toString()));
+                case "dump" -> dump(table);
                 case "rewrite" -> rewrite(table, order.get("codec").asText());
                 default -> deleteRow(table, order.get("offset").asLong());
             };
@@ -150,6 +155,34 @@ public class IcebergPeer {
             tasks.forEach(task -> files.add(task.file().location()));
         }
         return Map.of("rows", rows, "files", files);
+    }
+
+    // As text that loses nothing. A map is a list of its pairs.
+    static Object exact(Object value) {
+        if (value instanceof Record record) {
+            var fields = new HashMap<String, Object>();
+            record.struct().fields().forEach(field -> fields.put(field.name(), exact(record.getField(field.name()))));
+            return fields;
+        }
+        if (value instanceof Map<?, ?> map)
+            return map.entrySet().stream().map(pair -> Arrays.asList(exact(pair.getKey()), exact(pair.getValue()))).toList();
+        if (value instanceof List<?> list)
+            return list.stream().map(IcebergPeer::exact).toList();
+        if (value instanceof java.nio.ByteBuffer bytes)
+            return exact(org.apache.iceberg.util.ByteBuffers.toByteArray(bytes));
+        if (value instanceof byte[] bytes)
+            return HexFormat.of().formatHex(bytes);
+        if (value instanceof Float number)
+            return Double.toString(number);
+        return value == null ? null : value.toString();
+    }
+
+    static Object dump(Table table) throws IOException {
+        var rows = new ArrayList<Object>();
+        try (var records = IcebergGenerics.read(table).build()) {
+            records.forEach(record -> rows.add(exact(record)));
+        }
+        return rows;
     }
 
     // Leaves a manifest of its own for each data file.

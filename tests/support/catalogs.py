@@ -1,6 +1,8 @@
 """Iceberg's Java library as a REST catalog and an engine, and a login in front of a catalog."""
 
 import contextlib
+import datetime as dt
+import decimal
 import hashlib
 import hmac
 import http.server
@@ -12,12 +14,39 @@ import threading
 import uuid
 from urllib.parse import parse_qs, quote
 
+from pyiceberg.types import ListType, MapType, StructType
+
 from support import CACHE, ROOT, wait_until
 from support.admin import Admin
 from support.broker import HOST, free_port
 from support.iceberg import BASE_LOCATION, RestTables, uri_of
 from support.stores import S3
 from support.tools import JAVA
+
+
+PARSERS = {
+    "boolean": {"true": True, "false": False}.get,
+    **dict.fromkeys(("int", "long"), int),
+    **dict.fromkeys(("float", "double"), float),
+    **dict.fromkeys(("binary", "fixed"), bytes.fromhex),
+    **dict.fromkeys(("string", "uuid"), str),
+    **dict.fromkeys(("timestamp", "timestamptz"), dt.datetime.fromisoformat),
+    "date": dt.date.fromisoformat,
+    "time": dt.time.fromisoformat,
+    "decimal": decimal.Decimal,
+}
+
+
+def from_java(value, kind):
+    if value is None:
+        return None
+    if isinstance(kind, StructType):
+        return {each.name: from_java(value[each.name], each.field_type) for each in kind.fields}
+    if isinstance(kind, ListType):
+        return [from_java(each, kind.element_type) for each in value]
+    if isinstance(kind, MapType):
+        return {from_java(k, kind.key_type): from_java(v, kind.value_type) for k, v in value}
+    return PARSERS[re.match("[a-z]+", str(kind))[0]](value)
 
 
 class JavaPeer:
@@ -68,6 +97,12 @@ class JavaPeer:
         """The rows, each its partition, its offset and its own columns, and the count of files."""
         found = self.order(tables, name, "scan", filter=condition)
         return sorted(map(tuple, found["rows"])), len(found["files"])
+
+    def rows(self, tables, name):
+        """As PyIceberg would give them, in the order of their offsets."""
+        struct = tables.load(name).schema().as_struct()
+        rows = [from_java(row, struct) for row in self.order(tables, name, "dump")]
+        return sorted(rows, key=lambda row: row["redpanda"]["offset"])
 
 
 class DoorHandler(http.server.BaseHTTPRequestHandler):
