@@ -107,7 +107,7 @@ static enum status take_record(struct burst *burst, const struct record *record,
                                bool has_append_time)
 {
     struct chore *chore = burst->chore;
-    const size_t most = shard_memory_budget(chore->iceberg->shard) / 16;
+    const size_t most = table_record_size_max(chore->iceberg->shard);
     if (record->size <= burst->memory_limit / 16)
         return translate(burst, record, has_append_time);
     if (record->size > most)

@@ -51,8 +51,8 @@ static size_t max_record_size(const struct shard *shard, const struct image *ima
     const size_t wanted = (size_t)topic_integer(image, topic, TOPIC_MAX_DECOMPRESSED_MESSAGE_BYTES);
     if (!topic_has_table(topic))
         return wanted;
-    const size_t most = MAX(shard_memory_budget(shard) / 64,
-                            (size_t)topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES));
+    const size_t most = CLAMP((size_t)topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES),
+                              shard_memory_budget(shard) / 64, table_record_size_max(shard));
     return wanted > 0 ? MIN(wanted, most) : most;
 }
 
