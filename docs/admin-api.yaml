@@ -14,7 +14,9 @@ info:
     superuser: these routes only read, but name topics, groups or clients. `superuser` needs one of
     `superusers`. `deployer` needs one of those, or [an ACL on the transform](transforms.md#rights).
     A missing or wrong login gets 401, and a missing right 403. Until a request has
-    passed that check, it gets 10 seconds and little more than 4 KiB of its body is kept.
+    passed that check, it gets 10 seconds and little more than 4 KiB of its body is kept. A request
+    other than GET gets 403 if a browser says that a page of another origin sent it. The routes under
+    `/console` are the [console](console.md)'s own, and may change.
 
 
     The routes of `/redpanda.core.admin.v2` are unary ConnectRPC methods. They take
@@ -40,6 +42,16 @@ paths:
       x-permission: observer
       summary: Brokers that are down or full, and partitions without a leader or a replica.
       responses: {"200": {$ref: "#/components/responses/Health"}}
+  /v1/cluster/traffic:
+    get:
+      x-permission: observer
+      summary: What each node's Kafka server has counted since its start.
+      responses:
+        "200":
+          description: >-
+            `nodes` has for each that answers `node_id`, its monotonic `time_ms`, `connections`,
+            `received_bytes`, `sent_bytes`, `requests` and `produce_latencies`. Item N of those counts
+            requests that took under `first_latency_bound_us` times 2 to the N, and no earlier item does.
   /v1/cluster/uuid:
     get:
       x-permission: user

@@ -606,6 +606,16 @@ static void write_admin_seeds(const char *directory)
         "\"members\": [{\"group\": {\"name\": \"g\"}}]}}\n"
         "POST /redpanda.core.admin.v2.SecurityService/AddRoleMembers \x12\x02\x12\x01\n"
         "POST /redpanda.core.admin.v2.SecurityService/ListRoles",
+        "GET /console/\nGET /console/api/session\nGET /v1/cluster/traffic\n"
+        "POST /console/api/oidc/begin {\"redirect_uri\": \"/\"}\nGET "
+        "/console/api/registry/subjects\n"
+        "POST /console/api/kafka/ListOffsets?node=0 {\"replica_id\": -1, \"topics\": [{\"name\": "
+        "\"t\", \"partitions\": [{\"partition_index\": 1, \"timestamp\": -1}]}]}",
+        "POST /console/api/records/t {\"key\": {\"format\": \"hex\", \"text\": \"00 00000001 "
+        "ff\"}, "
+        "\"value\": {\"format\": \"text\", \"text\": \"v\"}, \"headers\": [{\"key\": \"h\"}], "
+        "\"partition\": 0}\nGET /console/api/records/t?partition=0&from=0&to=1&limit=9&search=V\n"
+        "POST /console/api/kafka/Metadata {\"topics\": null}",
         "PUT /v1/config/log_level/raft?level=debug&expires=1\nGET /v1/loggers?include-levels=true",
         "PUT /v1/brokers/0/maintenance\nGET /v1/maintenance\nDELETE /v1/maintenance\n"
         "PUT /v1/brokers/0/decommission\nGET /v1/brokers/0/decommission\n"

@@ -2,13 +2,15 @@
 #include "src/admin/guard.h"
 #include "src/admin/keys.h"
 #include "src/admin/transforms.h"
+#include "src/console/browser.h"
 
 struct admin {
     struct http_server *server;
     VECTOR(struct http_route) routes;
     struct admin_services services; /* without shards unless they are offered */
     struct guard guard;
-    struct key_service keys;
+    struct node_service keys;
+    struct node_service traffic;
     size_t call_count;
     struct condition call_ended;
     int64_t started;
@@ -30,8 +32,9 @@ static void serve_guarded(struct admin *admin, struct call *call)
 {
     call->cluster = call->services->shards[0]->cluster;
     call->image = image_retain(call->cluster->image);
+    call->guard = &admin->guard;
     admin->call_count++;
-    guard_serve(&admin->guard, call);
+    guard_serve(call);
     admin->call_count--;
     condition_broadcast(&admin->call_ended);
     json_decref(call->body);
@@ -53,7 +56,9 @@ static void serve(struct fiber *fiber, void *context, const struct http_request 
                         .request = request,
                         .response = response,
                         .route = request->route->detail};
-    if (call.route->right == RIGHT_PUBLIC && request->is_incomplete)
+    if (browser_is_misled(request, call.route->method))
+        (void)call_refuse(&call, 403, "A page of another site may not send this request.");
+    else if (call.route->right == RIGHT_PUBLIC && request->is_incomplete)
         (void)call_refuse(&call, 413, "The request's body is too large");
     else if (call.route->right == RIGHT_PUBLIC)
         call.route->serve(&call);
@@ -76,11 +81,12 @@ static void gather_routes(struct admin *admin)
     static const struct admin_route readiness = {"GET", "/v1/status/ready", get_readiness,
                                                  RIGHT_PUBLIC, AUDIT_REFUSALS};
     const struct admin_routes families[] = {
-        health_routes,     broker_routes,   config_routes,      feature_routes,
-        move_routes,       recovery_routes, partition_routes,   metric_routes,
-        connection_routes, bucket_routes,   identity_routes,    user_routes,
-        role_routes,       report_routes,   shadow_link_routes, shadow_switch_routes,
-        iceberg_routes,    transform_routes};
+        health_routes,     broker_routes,    config_routes,      feature_routes,
+        move_routes,       recovery_routes,  partition_routes,   metric_routes,
+        connection_routes, bucket_routes,    identity_routes,    user_routes,
+        role_routes,       report_routes,    shadow_link_routes, shadow_switch_routes,
+        iceberg_routes,    transform_routes, traffic_routes,     console_routes,
+        sign_in_routes};
     add_route(admin, &readiness);
     for (size_t number = 0; number < ARRAY_COUNT(families); number++)
         VECTOR_FOR_EACH (route, &families[number])
@@ -134,7 +140,8 @@ enum status admin_create(struct fiber *fiber, struct endpoints listeners,
 void admin_offer(struct admin *admin, struct admin_services services)
 {
     admin->services = services;
-    keys_offer(&admin->keys, services.shards[0]);
+    node_service_offer(&admin->keys, SERVICE_REFRESH_KEYS, keys_answer, services);
+    node_service_offer(&admin->traffic, SERVICE_TRAFFIC, traffic_answer, services);
 }
 
 void admin_withdraw(struct admin *admin)
@@ -146,7 +153,8 @@ void admin_drain(struct fiber *fiber, struct admin *admin)
 {
     while (admin->call_count > 0)
         condition_wait(fiber, &admin->call_ended);
-    keys_drain(fiber, &admin->keys);
+    node_service_drain(fiber, &admin->keys);
+    node_service_drain(fiber, &admin->traffic);
 }
 
 void admin_close(struct fiber *fiber, struct admin *admin)
@@ -154,6 +162,7 @@ void admin_close(struct fiber *fiber, struct admin *admin)
     if (admin == NULL)
         return;
     http_server_close(fiber, admin->server);
+    sessions_free(&admin->guard.sessions);
     VECTOR_FREE(&admin->routes);
     memory_free(admin);
 }

@@ -15,7 +15,7 @@ struct admin_services {
     const struct balancer *balancer;
     const char *data_directory;
     const struct tls_contexts *tls;
-    const struct gateway *gateway;
+    struct gateway *gateway;
 };
 
 /* Listens on every address, such as those of PROPERTY_ADMIN, and logs them. On failure nothing is

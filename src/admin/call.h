@@ -11,7 +11,8 @@ struct call {
     const struct admin_services *services;
     struct cluster *cluster;
     const struct image *image; /* as the request began, or last caught up */
-    int64_t started;           /* when the node did */
+    struct guard *guard;
+    int64_t started; /* when the node did */
     const struct http_request *request;
     struct http_response *response;
     const struct admin_route *route; /* NULL where the server itself refuses */

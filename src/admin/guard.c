@@ -2,6 +2,8 @@
 
 #include "src/admin/connect.h"
 #include "src/config/text.h"
+#include "src/console/browser.h"
+#include "src/console/console.h"
 #include "src/security/login.h"
 
 #define REPORT_INTERVAL SECOND
@@ -15,12 +17,15 @@ struct visit {
 
 static bool ask_for_login(struct call *call, const char *message)
 {
-    call->response->challenges = login_challenges(call->image->config);
+    /* A browser would answer a challenge with a dialog of its own. */
+    if (slice_is_null(http_header(call->request, CONSOLE_HEADER)))
+        call->response->challenges = login_challenges(call->image->config);
     return call_refuse(call, 401, "%s", message);
 }
 
-static void report_failure(struct guard *guard, const struct call *call, const struct error *cause)
+void guard_report_failure(const struct call *call, const struct error *cause)
 {
+    struct guard *guard = call->guard;
     const struct shard *shard = call->cluster->shard;
     if (shard->now < guard->next_report)
         return;
@@ -29,24 +34,51 @@ static void report_failure(struct guard *guard, const struct call *call, const s
               address_format(call->request->peer).text, cause->message);
 }
 
-static bool log_in(struct guard *guard, struct visit *visit)
+static bool log_in_by_header(struct visit *visit, struct slice authorization)
 {
     struct call *call = visit->call;
-    if (call->request->authorization.size == 0)
-        return ask_for_login(call, "This needs a login, and the request has no Authorization.");
     const struct login_policy policy = {call->image->access, call->image->config,
                                         SLICE_OF(call->image->secret)};
     struct error cause;
-    if (login_by_header(call->fiber, call->services->shards[0]->logins, policy,
-                        call->request->authorization, &call->identity, &cause)) {
-        visit->caller.is_superuser = identity_is_superuser(&call->identity, call->image->config);
+    if (login_by_header(call->fiber, call->services->shards[0]->logins, policy, authorization,
+                        &call->identity, &cause))
         return true;
-    }
-    report_failure(guard, call, &cause);
+    guard_report_failure(call, &cause);
     /* It is refused either way. */
     (void)!audit_login(visit->audit, &visit->caller, cause.message);
     identity_free(&call->identity);
     return ask_for_login(call, "The credentials are not accepted.");
+}
+
+struct session *guard_find_session(const struct call *call)
+{
+    return sessions_find(&call->guard->sessions, call->image, call->cluster->shard,
+                         browser_cookie(call->request), http_header(call->request, CONSOLE_HEADER));
+}
+
+static bool log_in_by_cookie(struct call *call)
+{
+    if (slice_is_null(http_header(call->request, CONSOLE_HEADER)))
+        return ask_for_login(call, "This needs a login, and the request has no Authorization.");
+    const struct session *session = guard_find_session(call);
+    if (session == NULL)
+        return ask_for_login(call, "This needs a sign-in, and there is none or it has ended.");
+    call->identity = identity_clone(&session->identity);
+    return true;
+}
+
+static bool log_in(struct visit *visit)
+{
+    struct call *call = visit->call;
+    AUTO(writer_free) struct writer found = {0};
+    if (call->route->find_login != NULL && !call->route->find_login(call, &found))
+        return false;
+    const struct slice authorization =
+        call->route->find_login != NULL ? writer_slice(&found) : call->request->authorization;
+    if (!(authorization.size > 0 ? log_in_by_header(visit, authorization) : log_in_by_cookie(call)))
+        return false;
+    visit->caller.is_superuser = identity_is_superuser(&call->identity, call->image->config);
+    return true;
 }
 
 static bool may_describe_cluster(const struct call *call)
@@ -72,8 +104,8 @@ static bool has_right(const struct visit *visit)
 {
     struct call *call = visit->call;
     const enum right right = call->route->right;
-    if (!visit->is_enforced || visit->caller.is_superuser || right == RIGHT_CALLER ||
-        right == RIGHT_USER || (right == RIGHT_OBSERVER && may_describe_cluster(call)) ||
+    if (!visit->is_enforced || visit->caller.is_superuser || right <= RIGHT_USER ||
+        (right == RIGHT_OBSERVER && may_describe_cluster(call)) ||
         (right == RIGHT_DEPLOYER && may_change_some_transform(call)))
         return true;
     return call_refuse(call, 403, "This needs a superuser%s, and '%s' is none.",
@@ -93,7 +125,7 @@ static void note_call(const struct visit *visit, bool is_allowed)
         call->route->method,
         request->path,
         request->query,
-        request->authorization.size > 0,
+        request->authorization.size > 0 || call->identity.method != LOGIN_NONE,
         is_allowed,
         visit->is_enforced || call->route->right == RIGHT_CALLER,
         call->response->status,
@@ -149,7 +181,26 @@ static void act(const struct visit *visit)
         note_call(visit, !call->is_denied);
 }
 
-void guard_serve(struct guard *guard, struct call *call)
+static bool needs_login(const struct visit *visit)
+{
+    const struct call *call = visit->call;
+    if (call->route->right == RIGHT_CONSOLE)
+        return console_asks_for_login(call->cluster->node->config, call->image->config);
+    return call->route->right == RIGHT_CALLER ||
+           (visit->is_enforced && call->route->right != RIGHT_VISITOR);
+}
+
+static bool is_offered(struct call *call)
+{
+    struct slice path = slice_from_string(call->route->path);
+    if (call->route->right != RIGHT_VISITOR && !text_remove_prefix(&path, "/console"))
+        return true;
+    browser_protect(call->response);
+    return config_boolean(call->image->config, PROPERTY_WEIR_CONSOLE_ENABLED) ||
+           call_refuse(call, 404, "The console is off (weir_console_enabled).");
+}
+
+void guard_serve(struct call *call)
 {
     const struct http_request *request = call->request;
     struct visit visit = {
@@ -159,12 +210,15 @@ void guard_serve(struct guard *guard, struct call *call)
          request->is_encrypted},
         config_boolean(call->image->config, PROPERTY_ADMIN_API_REQUIRE_AUTH),
     };
-    const bool needs_login = visit.is_enforced || call->route->right == RIGHT_CALLER;
-    if (needs_login && !(log_in(guard, &visit) && has_right(&visit))) {
+    if (!is_offered(call))
+        return;
+    if (needs_login(&visit) && !(log_in(&visit) && has_right(&visit))) {
         note_refusal(&visit);
         return;
     }
-    call->response->trusts_client = true;
+    call->response->trusts_client = call->route->right != RIGHT_VISITOR;
     if (!request->is_incomplete)
         act(&visit);
+    else if (!call->response->trusts_client)
+        (void)call_refuse(call, 413, "The request's body is too large");
 }

@@ -1,13 +1,19 @@
-/* Stands between a request and its handler: the login, the route's right, and the audit log. */
+/* Who may call a route of the admin API, and what the audit log hears of it. On shard 0. */
 #pragma once
 
 #include "src/admin/call.h"
+#include "src/console/sessions.h"
 
-/* Zeroed memory is one that has seen no request. */
+/* Zeroed memory is a fresh one. */
 struct guard {
-    int64_t next_report;
+    int64_t next_report; /* of a failed login */
+    struct sessions sessions;
+    size_t provider_call_count; /* that visitors have caused, and that have not ended */
 };
 
-/* Runs the handler if it may, and otherwise refuses the call. Of a request that is incomplete it
- * only decides whether the rest may come. */
-void guard_serve(struct guard *guard, struct call *call);
+/* Serves the call, or refuses it. */
+void guard_serve(struct call *call);
+/* NULL when the request has none that is good. It lasts until the next wait. */
+struct session *guard_find_session(const struct call *call);
+/* Logs why a login failed, at most once a second. */
+void guard_report_failure(const struct call *call, const struct error *cause);

@@ -6,23 +6,6 @@
 #include "src/groups/groups.h"
 #include "src/tiered/tiered.h"
 
-static void add_traffic(struct traffic *sum, const struct traffic *part)
-{
-    sum->connections += part->connections;
-    sum->received_bytes += part->received_bytes;
-    sum->sent_bytes += part->sent_bytes;
-    sum->errors += part->errors;
-    sum->allowed += part->allowed;
-    sum->denied += part->denied;
-    sum->unmatched += part->unmatched;
-    latencies_merge(&sum->requests, &part->requests);
-    latencies_merge(&sum->produces, &part->produces);
-    latencies_merge(&sum->fetches, &part->fetches);
-    latencies_merge(&sum->commits, &part->commits);
-    for (size_t kind = 0; kind < THROTTLE_KINDS; kind++)
-        latencies_merge(&sum->throttles[kind], &part->throttles[kind]);
-}
-
 static void add_group(void *context, struct slice id, size_t member_count,
                       const struct offsets *offsets)
 {
@@ -92,7 +75,7 @@ static void read_shard(struct fiber *fiber, void *argument)
                                io->read_count,
                                io->write_count};
     const struct traffic traffic = server_traffic(all->servers[shard->index]);
-    add_traffic(&readings->kafka, &traffic);
+    traffic_merge(&readings->kafka, &traffic);
     for (const struct partition *partition = cluster_next_partition(services->cluster, NULL);
          partition != NULL; partition = cluster_next_partition(services->cluster, partition))
         VECTOR_PUSH(&readings->replicas,

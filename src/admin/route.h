@@ -10,6 +10,11 @@ struct call;
 enum right {
     RIGHT_UNDECLARED,
     RIGHT_PUBLIC,
+    /* Nothing either, but it is served only by a node that is ready, and has the console on. */
+    RIGHT_VISITOR,
+    /* As that, and a login if any listener of this node asks for one. It acts in the caller's name.
+     */
+    RIGHT_CONSOLE,
     /* A login, also without that property, since the route is about whoever calls. */
     RIGHT_CALLER,
     RIGHT_USER,
@@ -43,6 +48,8 @@ struct admin_route {
     const struct field *reply;
     /* May be NULL. Whether this request is a way out of a full audit queue. */
     bool (*mends_audit)(const struct call *call);
+    /* May be NULL. Gives what stands for the Authorization header, or refuses the call. */
+    bool (*find_login)(struct call *call, struct writer *authorization);
 };
 
 struct admin_routes {
@@ -54,6 +61,7 @@ extern const struct admin_routes broker_routes;
 extern const struct admin_routes bucket_routes;
 extern const struct admin_routes config_routes;
 extern const struct admin_routes connection_routes;
+extern const struct admin_routes console_routes;
 extern const struct admin_routes feature_routes;
 extern const struct admin_routes health_routes;
 extern const struct admin_routes identity_routes;
@@ -66,5 +74,7 @@ extern const struct admin_routes role_routes;
 extern const struct admin_routes shadow_link_routes;
 extern const struct admin_routes shadow_switch_routes;
 extern const struct admin_routes iceberg_routes;
+extern const struct admin_routes sign_in_routes;
+extern const struct admin_routes traffic_routes;
 extern const struct admin_routes transform_routes;
 extern const struct admin_routes user_routes;

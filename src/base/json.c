@@ -105,6 +105,16 @@ static int append(const char *bytes, size_t size, void *writer)
     return 0;
 }
 
+size_t json_count_values(struct slice text)
+{
+    size_t count = 0;
+    for (size_t place = 0; (place = json_skip_strings(text, place)) < text.size; place++) {
+        const uint8_t letter = text.data[place];
+        count += letter == ',' || letter == '[' || letter == '{';
+    }
+    return count;
+}
+
 void json_write(struct writer *writer, json_t *value, size_t flags)
 {
     CHECK(json_dump_callback(value, append, writer, flags | JSON_ENCODE_ANY) == 0);

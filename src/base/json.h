@@ -11,7 +11,9 @@ void json_prepare(void);
 
 enum {
     /* jansson's own limit would overflow a fiber's stack. */
-    JSON_DEPTH_MAX = 200
+    JSON_DEPTH_MAX = 200,
+    /* In a request. Parsed, a value takes up to a hundred times the memory of its text. */
+    JSON_BODY_VALUES_MAX = 20000,
 };
 
 /* For text from outside, with jansson's flags. A byte order mark is passed over. NULL comes with a
@@ -24,6 +26,8 @@ json_t *json_parse_pausing(struct slice text, size_t flags, void (*pause)(void *
 /* The first place from `place` on that is outside any string, or the size. `place` is not within
  * one. This lets text be measured before it is parsed. */
 size_t json_skip_strings(struct slice text, size_t place);
+/* About how many it would have, without those in strings. */
+size_t json_count_values(struct slice text);
 
 /* A string of any bytes, mended to be UTF-8; null for a null slice. */
 json_t *json_text(struct slice text);

@@ -24,8 +24,10 @@ enum leader_service_kind {
     SERVICE_RESTORED_OFFSETS = 17,
     SERVICE_BUCKET_TROUBLE = 18,
     SERVICE_RESTORE_NEWS = 19,
-    SERVICE_AUDIT = 20,        /* src/audit */
-    SERVICE_REFRESH_KEYS = 21, /* src/admin */
+    SERVICE_AUDIT = 20, /* src/audit */
+    /* src/admin offers these. */
+    SERVICE_TRAFFIC = 15,
+    SERVICE_REFRESH_KEYS = 21,
     /* src/iceberg offers these. */
     SERVICE_TABLE_DELIVERY = 22,
     SERVICE_TABLE_STATUS = 23,

@@ -178,6 +178,41 @@ const struct property security_properties[PROPERTY_COUNT] = {
             RANGE(0, 86400),
             .help = "Seconds by which a token's times may be off.",
         },
+    [PROPERTY_WEIR_CONSOLE_ENABLED] =
+        {
+            CLUSTER("weir_console_enabled", TYPE_BOOLEAN),
+            DEFAULT(true),
+            .help = "The admin port serves the [console](console.md).",
+        },
+    [PROPERTY_WEIR_CONSOLE_SESSION_MS] =
+        {
+            CLUSTER("weir_console_session_ms", TYPE_INTEGER),
+            DEFAULT(30 * 60 * 1000),
+            RANGE(1000, 12 * 3600 * 1000),
+            .help = "How long a sign-in to the console lasts.",
+        },
+    [PROPERTY_WEIR_CONSOLE_OIDC_CLIENT_ID] =
+        {
+            CLUSTER("weir_console_oidc_client_id", TYPE_STRING),
+            RANGE(1, 512),
+            .when_unset = "no single sign-on",
+            .help = "The console's client at the identity provider.",
+        },
+    [PROPERTY_WEIR_CONSOLE_OIDC_CLIENT_SECRET] =
+        {
+            CLUSTER("weir_console_oidc_client_secret", TYPE_STRING),
+            RANGE(1, 1024),
+            .is_secret = true,
+            .when_unset = "a public client",
+            .help = "That client's secret.",
+        },
+    [PROPERTY_WEIR_CONSOLE_OIDC_SCOPE] =
+        {
+            CLUSTER("weir_console_oidc_scope", TYPE_STRING),
+            RANGE(1, 1024),
+            .when_unset = "`openid`",
+            .help = "The scopes that it asks for, with spaces between them.",
+        },
     [PROPERTY_AUDIT_ENABLED] =
         {
             CLUSTER("audit_enabled", TYPE_BOOLEAN),

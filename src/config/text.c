@@ -299,3 +299,22 @@ void text_format_ratio(int64_t ratio, int64_t one, struct writer *text)
         write_format(text, "%d", (int)(ratio / one));
     } while (ratio % one != 0);
 }
+
+void text_write_escaped(struct writer *text, struct slice bytes, const char *kept)
+{
+    for (const uint8_t *next = bytes.data; next < bytes.data + bytes.size; next++) {
+        if (*next == '~' || text_is_plain_name(slice_make(next, 1)) ||
+            memchr(kept, *next, strlen(kept)) != NULL)
+            write_u8(text, *next);
+        else
+            write_format(text, "%%%02X", *next);
+    }
+    write_format(text, "%s", "");
+}
+
+int text_hex_value(uint8_t digit)
+{
+    static const char digits[] = "0123456789abcdef";
+    const char *found = digit > ' ' ? memchr(digits, digit | 0x20, 16) : NULL;
+    return found != NULL && digit >= '0' ? (int)(found - digits) : -1;
+}

@@ -25,6 +25,11 @@ bool text_is_host(struct slice text);
 /* Gives what precedes a final ":PORT", or all the text when it has none. */
 struct slice text_split_port(struct slice text, uint16_t *port);
 
+/* -1 for what is no hexadecimal digit. */
+int text_hex_value(uint8_t digit);
+/* For a URL: all but letters, digits, ._-~ and `kept` become %XX. A zero byte follows the text. */
+void text_write_escaped(struct writer *text, struct slice bytes, const char *kept);
+
 /* YAML's spellings: true, yes, on and their opposites, in any case. */
 bool text_parse_boolean(struct slice text, bool *value);
 bool text_parse_integer(struct slice text, int64_t *value);

@@ -34,9 +34,7 @@ static void open_connection(struct server *server, struct leader_request *reques
                                                     .opened = server->shard->now,
                                                     .marked = server->shard->now};
     login_open(connection);
-    connection->login.identity =
-        (struct identity){caller->identity.method, slice_clone(caller->identity.name),
-                          slice_clone(caller->identity.groups)};
+    connection->login.identity = identity_clone(&caller->identity);
     take_frame(connection, frame);
     list_push(&server->connections, &connection->link);
     connection_open(connection);

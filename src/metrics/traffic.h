@@ -45,3 +45,20 @@ struct traffic {
     struct latencies commits;
     struct latencies throttles[THROTTLE_KINDS]; /* by enum quota_kind */
 };
+
+static inline void traffic_merge(struct traffic *sum, const struct traffic *part)
+{
+    sum->connections += part->connections;
+    sum->received_bytes += part->received_bytes;
+    sum->sent_bytes += part->sent_bytes;
+    sum->errors += part->errors;
+    sum->allowed += part->allowed;
+    sum->denied += part->denied;
+    sum->unmatched += part->unmatched;
+    latencies_merge(&sum->requests, &part->requests);
+    latencies_merge(&sum->produces, &part->produces);
+    latencies_merge(&sum->fetches, &part->fetches);
+    latencies_merge(&sum->commits, &part->commits);
+    for (size_t kind = 0; kind < THROTTLE_KINDS; kind++)
+        latencies_merge(&sum->throttles[kind], &part->throttles[kind]);
+}

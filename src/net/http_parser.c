@@ -50,6 +50,12 @@ static int on_header_value_complete(llhttp_t *state)
                                                                        : NULL;
     if (kept != NULL && kept->size == 0)
         write_bytes(kept, text_trim(writer_slice(&parser->value)));
+    if (kept == NULL) {
+        write_bytes(&parser->other_headers, field);
+        write_u8(&parser->other_headers, ':');
+        write_bytes(&parser->other_headers, writer_slice(&parser->value));
+        write_u8(&parser->other_headers, '\n');
+    }
     parser->field.size = parser->value.size = 0;
     return HPE_OK;
 }
@@ -124,6 +130,7 @@ void http_parser_free(struct http_parser *parser)
     writer_free(&parser->content_type);
     writer_free(&parser->accept);
     writer_free(&parser->host);
+    writer_free(&parser->other_headers);
     writer_free(&parser->field);
     writer_free(&parser->value);
 }

@@ -24,6 +24,7 @@ struct http_parser {
     struct writer content_type;
     struct writer accept;
     struct writer host;
+    struct writer other_headers; /* NAME:VALUE, and a line feed after each */
     bool keep_alive;
     /* Set once a request is refused, which is final. */
     int refusal_status;

@@ -59,6 +59,8 @@ static const char *status_reason(int status)
         return "Created";
     case 204:
         return "No Content";
+    case 302:
+        return "Found";
     case 400:
         return "Bad Request";
     case 401:
@@ -182,28 +184,31 @@ static bool is_head(const struct http_parser *parser)
     return parser->method != NULL && strcmp(parser->method, "HEAD") == 0;
 }
 
-static int hex_value(uint8_t digit)
-{
-    static const char digits[] = "0123456789abcdef";
-    const char *found = digit > ' ' ? memchr(digits, digit | 0x20, 16) : NULL;
-    return found != NULL && digit >= '0' ? (int)(found - digits) : -1;
-}
-
 struct slice http_unescape(struct arena *arena, struct slice text)
 {
     uint8_t *bytes = arena_allocate(arena, text.size + 1);
     size_t size = 0;
     for (size_t place = 0; place < text.size; place++) {
         const bool has_room = text.data[place] == '%' && place + 2 < text.size;
-        const int high = has_room ? hex_value(text.data[place + 1]) : -1;
-        const int low = high >= 0 ? hex_value(text.data[place + 2]) : -1;
+        const int high = has_room ? text_hex_value(text.data[place + 1]) : -1;
+        const int low = high >= 0 ? text_hex_value(text.data[place + 2]) : -1;
         bytes[size++] = low >= 0 ? (uint8_t)(high << 4 | low) : text.data[place];
         place += low >= 0 ? 2 : 0;
     }
     return slice_make(bytes, size);
 }
 
-static bool fits(const struct http_route *route, struct http_request *request)
+struct slice http_header(const struct http_request *request, const char *name)
+{
+    for (struct slice rest = request->other_headers; rest.size > 0;) {
+        struct slice value = text_split(&rest, '\n');
+        if (text_equal_any_case(text_split(&value, ':'), name))
+            return text_trim(value);
+    }
+    return SLICE_NULL;
+}
+
+bool http_route_fits(const struct http_route *route, struct http_request *request)
 {
     struct slice pattern = slice_from_string(route->path);
     struct slice path = request->path;
@@ -211,6 +216,10 @@ static bool fits(const struct http_route *route, struct http_request *request)
     request->route = route;
     for (size_t count = 0; !slice_is_null(pattern) && !slice_is_null(path);) {
         const struct slice wanted = text_split(&pattern, '/');
+        if (wanted.size == 5 && slice_equal_string(wanted, "{...}")) {
+            request->parameters[count] = path;
+            return true;
+        }
         const struct slice given = text_split(&path, '/');
         if (wanted.size > 0 && wanted.data[0] == '{' && given.size > 0)
             request->parameters[count++] = given;
@@ -233,6 +242,7 @@ static void dispatch(struct fiber *fiber, struct connection *connection,
                                    .content_type = writer_slice(&parser->content_type),
                                    .accept = writer_slice(&parser->accept),
                                    .host = writer_slice(&parser->host),
+                                   .other_headers = writer_slice(&parser->other_headers),
                                    .peer = &connection->peer,
                                    .listener = connection->listener,
                                    .is_encrypted = connection->channel.tls != NULL};
@@ -246,7 +256,7 @@ static void dispatch(struct fiber *fiber, struct connection *connection,
     const char *method = is_head(parser) ? "GET" : parser->method;
     for (size_t index = 0; index < options->route_count; index++) {
         const struct http_route *route = &options->routes[index];
-        if (!fits(route, &request))
+        if (!http_route_fits(route, &request))
             continue;
         if (strcmp(route->method, method) == 0) {
             route->handle(fiber, options->context, &request, response);
@@ -310,6 +320,7 @@ static void write_head(struct writer *message, const struct http_response *respo
     }
     write_bytes(message, SLICE_LITERAL("\r\n"));
     write_bytes(message, slice_from_string(response->challenges));
+    write_bytes(message, writer_slice(&response->headers));
     if (response->status == 405)
         write_format(message, "Allow: %.*s\r\n", SLICE_PRINT(allowed));
     write_bytes(message,
@@ -330,6 +341,7 @@ static bool respond(struct fiber *fiber, struct connection *connection)
     connection->is_trusted = response.trusts_client;
     connection->may_send_body = response.trusts_client && needs_trust(connection);
     if (connection->may_send_body) {
+        writer_free(&response.headers);
         writer_free(&response.body);
         return reserve_body(fiber, connection);
     }
@@ -340,6 +352,7 @@ static bool respond(struct fiber *fiber, struct connection *connection)
     write_head(&message, &response, writer_slice(&allowed), parser->keep_alive);
     if (!is_head(parser))
         write_bytes(&message, writer_slice(&response.body));
+    writer_free(&response.headers);
     writer_free(&response.body);
     begin_waiting(connection, patience_for(connection));
     return send_all(fiber, connection, writer_slice(&message));

@@ -25,6 +25,7 @@ struct http_request {
     struct slice content_type;
     struct slice accept;
     struct slice host;
+    struct slice other_headers; /* for http_header */
     const struct io_address *peer;
     const struct endpoint *listener;
     size_t connection_count; /* of its server, this one included */
@@ -39,12 +40,14 @@ struct http_response {
     int status; /* starts as 200 */
     const char *content_type;
     const char *challenges; /* whole WWW-Authenticate lines for a 401, or NULL */
+    struct writer headers;  /* further whole lines */
     struct writer body;
     bool trusts_client; /* it is no stranger, for this request and the wait for its next */
 };
 
-/* A part of its path in braces takes any text as a parameter, and the first route that fits counts.
- * A GET route also answers HEAD. The handler may wait; closing the server cancels its fiber. */
+/* A part of its path in braces takes any text as a parameter, and {...} all the rest of the path.
+ * The first route that fits counts. A GET route also answers HEAD. The handler may wait; closing
+ * the server cancels its fiber. */
 struct http_route {
     const char *method;
     const char *path;
@@ -86,6 +89,11 @@ struct http_server;
 
 /* Decodes the percent escapes of a parameter, or of a value in a query. */
 struct slice http_unescape(struct arena *arena, struct slice text);
+
+/* The first of that name, in any case, that has no member of its own. Null when there is none. */
+struct slice http_header(const struct http_request *request, const char *name);
+/* Whether the request's path is the route's. It sets the request's route and parameters. */
+bool http_route_fits(const struct http_route *route, struct http_request *request);
 
 struct http_server *http_server_create(struct shard *shard, const struct http_options *options);
 /* May be called for several addresses. `endpoint` outlives the server. See listener_open for

@@ -167,7 +167,7 @@ static void write_head(const struct exchange *exchange, struct writer *url, stru
     AUTO(writer_free) struct writer path = {0};
     if (request->key != NULL || address.path[0] == '\0') {
         write_format(&path, "%s/", address.path);
-        write_escaped(&path, slice_from_string(request->key != NULL ? request->key : ""), "/");
+        text_write_escaped(&path, slice_from_string(request->key != NULL ? request->key : ""), "/");
         head.path = (const char *)path.data;
     }
     fields_add(&head.headers, "host", address.host);

@@ -12,18 +12,6 @@
 #error "these must be BoringSSL's headers"
 #endif
 
-void write_escaped(struct writer *text, struct slice bytes, const char *kept)
-{
-    for (const uint8_t *next = bytes.data; next < bytes.data + bytes.size; next++) {
-        if (*next == '~' || text_is_plain_name(slice_make(next, 1)) ||
-            memchr(kept, *next, strlen(kept)) != NULL)
-            write_u8(text, *next);
-        else
-            write_format(text, "%%%02X", *next);
-    }
-    write_format(text, "%s", "");
-}
-
 void fields_add(struct fields *fields, const char *name, const char *value)
 {
     CHECK(fields->count < ARRAY_COUNT(fields->items));
@@ -37,7 +25,7 @@ void fields_write_escaped(struct writer *text, const struct fields *fields)
 {
     VECTOR_FOR_EACH (field, fields) {
         write_format(text, "%s%s=", field > fields->items ? "&" : "", field->name);
-        write_escaped(text, slice_from_string(field->value), "");
+        text_write_escaped(text, slice_from_string(field->value), "");
     }
 }
 
@@ -106,7 +94,8 @@ static const char *hash_request(const struct request_head *head, const char *ser
     AUTO(writer_free) struct writer text = {0};
     write_format(&text, "%s\n", head->method);
     /* Every other service escapes the path a second time. */
-    write_escaped(&text, slice_from_string(head->path), strcmp(service, "s3") == 0 ? "/%" : "/");
+    text_write_escaped(&text, slice_from_string(head->path),
+                       strcmp(service, "s3") == 0 ? "/%" : "/");
     write_u8(&text, '\n');
     fields_write_escaped(&text, &head->query);
     write_u8(&text, '\n');

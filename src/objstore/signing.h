@@ -25,9 +25,6 @@ struct request_head {
     struct fields headers;
 };
 
-/* As in a URL, but for the characters of `kept`. It leaves a zero byte after the text. */
-void write_escaped(struct writer *text, struct slice bytes, const char *kept);
-
 void fields_add(struct fields *fields, const char *name, const char *value);
 /* As in a URL or a form. */
 void fields_write_escaped(struct writer *text, const struct fields *fields);

@@ -5,11 +5,6 @@
 
 #include "src/config/text.h"
 
-enum {
-    /* Parsed, a value takes up to a hundred times the memory of its text. */
-    REGISTRY_BODY_VALUES_MAX = 20000
-};
-
 void response_describe_error(struct http_response *response, int code, struct slice message)
 {
     for (response->status = code; response->status >= 1000;)
@@ -54,24 +49,13 @@ void exchange_reply_nothing(struct exchange *exchange)
     exchange->response->content_type = NULL;
 }
 
-/* Those in strings, and so a schema's own, do not count. */
-static size_t count_values(struct slice text)
-{
-    size_t count = 0;
-    for (size_t place = 0; (place = json_skip_strings(text, place)) < text.size; place++) {
-        const uint8_t letter = text.data[place];
-        count += letter == ',' || letter == '[' || letter == '{';
-    }
-    return count;
-}
-
 bool exchange_read_body(struct exchange *exchange, json_type type, size_t flags)
 {
     const struct slice text = exchange->request->body;
     struct error error;
-    if (exchange->door == DOOR_REGISTRY && count_values(text) > REGISTRY_BODY_VALUES_MAX)
+    if (exchange->door == DOOR_REGISTRY && json_count_values(text) > JSON_BODY_VALUES_MAX)
         return exchange_refuse(exchange, 413, "The body has more than %d values.",
-                               REGISTRY_BODY_VALUES_MAX);
+                               JSON_BODY_VALUES_MAX);
     exchange->body =
         text_trim(text).size > 0 ? json_parse(text, flags | JSON_ALLOW_NUL, &error) : json_object();
     if (exchange->body == NULL)

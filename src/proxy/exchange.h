@@ -61,8 +61,9 @@ struct exchange {
     struct arena arena;
     json_t *body; /* NULL until exchange_read_body */
 
-    struct relay_caller caller; /* which owns its identity here */
-    bool is_enforced;           /* ACLs bind it on subjects */
+    const struct identity *admitted; /* by another server, or NULL */
+    struct relay_caller caller;      /* which owns its identity here */
+    bool is_enforced;                /* ACLs bind it on subjects */
     struct grants grants;
     struct audit_tally tally;
 

@@ -87,15 +87,20 @@ static void serve_offered(struct door *door, struct exchange *exchange)
         condition_broadcast(&gateway->exchange_ended);
 }
 
-static void serve(struct fiber *fiber, void *context, const struct http_request *request,
-                  struct http_response *response)
+static void serve_caller(struct fiber *fiber, struct door *door, const struct http_request *request,
+                         const struct identity *admitted, struct http_response *response)
 {
-    struct door *door = context;
     struct gateway *gateway = door->gateway;
     const int64_t began = fiber_shard(fiber)->now;
-    struct exchange exchange = {
-        fiber,   &gateway->services,  door->kind, request->route->detail,
-        request, request->parameters, response,   .consumers = &gateway->consumers};
+    struct exchange exchange = {fiber,
+                                &gateway->services,
+                                door->kind,
+                                request->route->detail,
+                                request,
+                                request->parameters,
+                                response,
+                                .admitted = admitted,
+                                .consumers = &gateway->consumers};
     exchange.caller = (struct relay_caller){.peer = *request->peer,
                                             .is_encrypted = request->is_encrypted,
                                             .client_id = SLICE_LITERAL("weir-proxy")};
@@ -107,6 +112,27 @@ static void serve(struct fiber *fiber, void *context, const struct http_request 
     latencies_add(&door->traffic.requests, fiber_shard(fiber)->now - began);
     door->traffic.client_errors += response->status / 100 == 4;
     door->traffic.server_errors += response->status / 100 == 5;
+}
+
+static void serve(struct fiber *fiber, void *door, const struct http_request *request,
+                  struct http_response *response)
+{
+    serve_caller(fiber, door, request, NULL, response);
+}
+
+void gateway_ask_registry(struct fiber *fiber, struct gateway *gateway, const char *method,
+                          struct http_request request, const struct identity *identity,
+                          struct http_response *response)
+{
+    struct door *door = &gateway->doors[DOOR_REGISTRY];
+    VECTOR_FOR_EACH (route, &door->routes) {
+        if (strcmp(route->method, method) == 0 && http_route_fits(route, &request)) {
+            serve_caller(fiber, door, &request, identity, response);
+            return;
+        }
+    }
+    response->status = 404;
+    describe_error(response, "Not found");
 }
 
 static void add_routes(struct door *door, struct gateway_routes routes, bool is_in_context)

@@ -3,7 +3,8 @@
 
 #include "src/cluster/cluster.h"
 #include "src/metrics/traffic.h"
-#include "src/net/tls_context.h"
+#include "src/net/http_server.h"
+#include "src/security/identity.h"
 
 enum gateway_door {
     DOOR_REGISTRY,
@@ -39,6 +40,12 @@ void gateway_withdraw(struct fiber *fiber, struct gateway *gateway);
 void gateway_drain(struct fiber *fiber, struct gateway *gateway);
 /* Accepts NULL. */
 void gateway_close(struct fiber *fiber, struct gateway *gateway);
+
+/* Serves one of the registry's routes, by the request's path, to a caller whom another server has
+ * admitted. It may wait. */
+void gateway_ask_registry(struct fiber *fiber, struct gateway *gateway, const char *method,
+                          struct http_request request, const struct identity *identity,
+                          struct http_response *response);
 
 const struct door_traffic *gateway_traffic(const struct gateway *gateway, enum gateway_door door);
 /* Under the cluster's properties. One that names no method asks as soon as any Kafka listener does.

@@ -163,16 +163,17 @@ bool exchange_admit(struct exchange *exchange)
 {
     const struct cluster *cluster = exchange->services->cluster;
     const struct gateway_route *route = exchange->route;
-    const bool needs_login = gateway_asks_for_login(exchange->request->listener,
-                                                    cluster->node->config, cluster->image->config);
-    if (needs_login) {
+    if (exchange->admitted != NULL) {
+        exchange->caller.identity = identity_clone(exchange->admitted);
+    } else if (gateway_asks_for_login(exchange->request->listener, cluster->node->config,
+                                      cluster->image->config)) {
         const struct image *image = image_retain(cluster->image);
         const bool is_in = log_in(exchange, image);
         image_release(image);
         if (!is_in)
             return false;
     }
-    resolve_rights(exchange, needs_login);
+    resolve_rights(exchange, exchange->caller.identity.method != LOGIN_NONE);
     if (route->guard == GUARD_CLUSTER)
         return enforce(exchange, decide(exchange, route->operation, RESOURCE_CLUSTER,
                                         SLICE_LITERAL(CLUSTER_RESOURCE_NAME)));

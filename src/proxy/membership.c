@@ -103,12 +103,12 @@ void consumer_heartbeat(const struct relay *relay, struct proxy_consumer *consum
     consumer->trouble = relay_ask(relay, coordinator, API_CONSUMER_GROUP_HEARTBEAT,
                                   HEARTBEAT_VERSION, &request, &response)
                             ?: response.error_code;
-    int64_t delay = kafka_error_is_retriable(consumer->trouble) ? PROXY_RETRY_DELAY : FAILURE_DELAY;
+    int64_t delay = kafka_error_is_retriable(consumer->trouble) ? RELAY_RETRY_DELAY : FAILURE_DELAY;
     if (consumer->trouble == KAFKA_NONE) {
         consumer->epoch = response.member_epoch;
         const bool has_news =
             response.assignment.presence >= 0 && take_assignment(relay, consumer, &response);
-        delay = has_news ? PROXY_RETRY_DELAY / 5
+        delay = has_news ? RELAY_RETRY_DELAY / 5
                          : CLAMP(response.heartbeat_interval_ms, 10, INTERVAL_MAX_MS) * MILLISECOND;
     } else if (consumer->trouble == KAFKA_FENCED_MEMBER_EPOCH ||
                consumer->trouble == KAFKA_UNKNOWN_MEMBER_ID ||

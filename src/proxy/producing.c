@@ -243,7 +243,7 @@ static size_t send_round(struct production *production, bool *was_refused)
 static void send_all(struct production *production)
 {
     const struct relay relay = relay_of(production->exchange);
-    const int64_t deadline = relay.cluster->shard->now + PROXY_PATIENCE;
+    const int64_t deadline = relay.cluster->shard->now + RELAY_PATIENCE;
     for (bool was_refused = false; send_round(production, &was_refused) > 0; was_refused = false)
         if (was_refused && !relay_may_retry(&relay, KAFKA_NOT_LEADER_OR_FOLLOWER, deadline))
             break;
@@ -285,7 +285,8 @@ static void reply(struct production *production)
         fiber_yield_if_due(exchange->fiber);
     }
     write_bytes(body, SLICE_LITERAL("],\"key_schema_id\":null,\"value_schema_id\":null}"));
-    proxy_throttle(exchange, production->throttle_ms);
+    const struct relay relay = relay_of(exchange);
+    relay_throttle(&relay, production->throttle_ms);
 }
 
 void records_produce(struct exchange *exchange, struct offered_records records, struct slice topic,

@@ -89,16 +89,6 @@ static bool read_setting(struct exchange *exchange, struct slice name, struct sl
     return true;
 }
 
-static void write_escaped(struct writer *uri, struct slice text)
-{
-    for (size_t place = 0; place < text.size; place++) {
-        if (text_is_plain_name(slice_make(text.data + place, 1)))
-            write_u8(uri, text.data[place]);
-        else
-            write_format(uri, "%%%02X", text.data[place]);
-    }
-}
-
 /* The advertised address of the listener, or else the one by which the caller came. */
 static json_t *base_uri_of(struct exchange *exchange, const struct proxy_consumer *consumer)
 {
@@ -116,9 +106,9 @@ static json_t *base_uri_of(struct exchange *exchange, const struct proxy_consume
                  address != NULL ? endpoint_address(address).text : "");
     write_format(&uri, "%.*s/consumers/",
                  SLICE_PRINT(address != NULL ? SLICE_NULL : request->host));
-    write_escaped(&uri, consumer->group);
+    text_write_escaped(&uri, consumer->group, "");
     write_format(&uri, "/instances/");
-    write_escaped(&uri, consumer->name);
+    text_write_escaped(&uri, consumer->name, "");
     return json_text(writer_slice(&uri));
 }
 

@@ -170,9 +170,8 @@ static void get_records(struct exchange *exchange)
 {
     const struct relay relay = relay_of(exchange);
     struct position position;
-    struct harvest harvest = {.embedding = exchange_accepts(exchange, EMBEDDING_BINARY)
-                                               ? EMBEDDING_BINARY
-                                               : EMBEDDING_JSON};
+    struct harvest harvest = {
+        .format = exchange_accepts(exchange, EMBEDDING_BINARY) ? EMBEDDING_BINARY : EMBEDDING_JSON};
     if (find_partition(exchange, find_topic(exchange, false), &position) == NULL ||
         !read_start(exchange, &position, &harvest.reads_committed) ||
         !harvest_begin(exchange, USUAL_TIMEOUT_MS, &harvest))

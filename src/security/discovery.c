@@ -5,6 +5,7 @@
 #include "src/config/text.h"
 #include "src/net/address.h"
 #include "src/security/document.h"
+#include "src/security/secret.h"
 
 enum {
     URL_SIZE_MAX = 2048,
@@ -49,6 +50,21 @@ enum status discovery_check_url(struct slice url, struct error *error)
     return STATUS_OK;
 }
 
+static enum status find_url(const json_t *document, const char *own_url, const char *name,
+                            struct slice *url, struct error *error)
+{
+    const struct slice found = document_text(document, name);
+    if (discovery_check_url(found, error) != STATUS_OK) {
+        error_prefix(error, "the discovery document's %s", name);
+        return STATUS_INVALID;
+    }
+    /* A provider elsewhere has no business with this machine's ports. */
+    if (strncmp(own_url, "https:", 6) == 0 && memcmp(found.data, "https:", 6) != 0)
+        return FAIL(error, STATUS_INVALID, "the discovery document's %s is not https", name);
+    *url = slice_clone(found);
+    return STATUS_OK;
+}
+
 enum status discovery_parse(struct slice text, const char *url, struct issuer *issuer,
                             struct slice *keys_url, struct error *error)
 {
@@ -58,29 +74,38 @@ enum status discovery_parse(struct slice text, const char *url, struct issuer *i
     if (name.size == 0 || name.size > ISSUER_SIZE_MAX)
         return FAIL(error, STATUS_INVALID,
                     "the discovery document lacks an issuer of at most %d bytes", ISSUER_SIZE_MAX);
-    const struct slice found = document_text(document, "jwks_uri");
-    if (discovery_check_url(found, error) != STATUS_OK) {
-        error_prefix(error, "the discovery document's jwks_uri");
-        return STATUS_INVALID;
-    }
-    /* A provider elsewhere has no business with this machine's ports. */
-    if (strncmp(url, "https:", 6) == 0 && memcmp(found.data, "https:", 6) != 0)
-        return FAIL(error, STATUS_INVALID, "the discovery document's jwks_uri is not https");
     memcpy(issuer->name, name.data, name.size + 1);
-    *keys_url = slice_clone(found);
-    return STATUS_OK;
+    return find_url(document, url, "jwks_uri", keys_url, error);
 }
 
-static enum status get(struct fiber *fiber, const char *url, const char *trust_file,
-                       struct writer *body, struct error *error)
+static enum status explain_refusal(const char *url, int status, struct slice body,
+                                   struct error *error)
 {
-    AUTO(writer_free) struct writer headers = {0};
+    AUTO(document_free) json_t *document = json_parse(body, 0, NULL);
+    const struct slice code = document_text(document, "error");
+    return FAIL(error, STATUS_IO, "%s answers HTTP %d%s%s", url, status, code.size > 0 ? ": " : "",
+                text_excerpt(code).text);
+}
+
+enum status discovery_ask(struct fiber *fiber, const char *url, const char *trust_file,
+                          const struct posted_form *form, struct writer *body, struct error *error)
+{
+    AUTO(secret_free) struct writer headers = {0};
+    writer_reserve(&headers, 2 * URL_SIZE_MAX + (form != NULL ? form->headers.size : 0));
     const struct slice authority = authority_of(slice_from_string(strstr(url, "://") + 3));
     write_format(&headers, "Host: %.*s%cAccept: application/json%cUser-Agent: weir%c",
                  SLICE_PRINT(authority), 0, 0, 0);
+    struct iovec sent = {0};
+    if (form != NULL) {
+        write_format(&headers, "Content-Type: application/x-www-form-urlencoded%c", 0);
+        write_bytes(&headers, form->headers);
+        sent = (struct iovec){(void *)form->fields.data, form->fields.size};
+    }
     body->size = 0;
+    uint8_t refusal[512];
     struct io_http http = {
-        .method = "GET",
+        .method = form != NULL ? "POST" : "GET",
+        .refusal = {refusal, sizeof refusal},
         .url = url,
         .headers = writer_slice(&headers),
         .trust_file = trust_file,
@@ -88,7 +113,9 @@ static enum status get(struct fiber *fiber, const char *url, const char *trust_f
         .timeout = request_timeout,
         .body = {writer_extend(body, DOCUMENT_SIZE_MAX), DOCUMENT_SIZE_MAX},
     };
-    const int64_t result = fiber_io(fiber, (struct io_operation){.kind = IO_HTTP, .http = &http});
+    const int64_t result = fiber_io(
+        fiber, (struct io_operation){
+                   .kind = IO_HTTP, .http = &http, .vectors = &sent, .vector_count = form != NULL});
     body->size = http.body.size;
     if (result == -EMSGSIZE)
         return FAIL(error, STATUS_IO, "%s answers with over %d bytes", url, DOCUMENT_SIZE_MAX);
@@ -96,7 +123,7 @@ static enum status get(struct fiber *fiber, const char *url, const char *trust_f
         return FAIL(error, STATUS_IO, "%s: %s", url,
                     http.failure[0] != '\0' ? http.failure : errno_text(result));
     if (result != 200)
-        return FAIL(error, STATUS_IO, "%s answers HTTP %d", url, (int)result);
+        return explain_refusal(url, (int)result, slice_make(refusal, http.refusal.size), error);
     return STATUS_OK;
 }
 
@@ -105,9 +132,20 @@ enum status discovery_read(struct fiber *fiber, const char *url, const char *tru
 {
     TRY(discovery_check_url(slice_from_string(url), error));
     AUTO(writer_free) struct writer body = {0};
-    TRY(get(fiber, url, trust_file, &body, error));
+    TRY(discovery_ask(fiber, url, trust_file, NULL, &body, error));
     AUTO(slice_free) struct slice keys_url = SLICE_NULL;
     TRY(discovery_parse(writer_slice(&body), url, issuer, &keys_url, error));
-    TRY(get(fiber, (const char *)keys_url.data, trust_file, &body, error));
+    TRY(discovery_ask(fiber, (const char *)keys_url.data, trust_file, NULL, &body, error));
     return key_set_parse(writer_slice(&body), keys, error);
+}
+
+enum status discovery_find_endpoint(struct fiber *fiber, const char *url, const char *trust_file,
+                                    const char *name, struct slice *endpoint, struct error *error)
+{
+    TRY(discovery_check_url(slice_from_string(url), error));
+    AUTO(writer_free) struct writer body = {0};
+    AUTO(document_free) json_t *document = NULL;
+    TRY(discovery_ask(fiber, url, trust_file, NULL, &body, error));
+    TRY(document_parse(writer_slice(&body), "the discovery document", &document, error));
+    return find_url(document, url, name, endpoint, error);
 }

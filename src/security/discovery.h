@@ -21,3 +21,17 @@ MUST_USE enum status discovery_parse(struct slice text, const char *url, struct 
 MUST_USE enum status discovery_read(struct fiber *fiber, const char *url, const char *trust_file,
                                     struct issuer *issuer, struct key_set *keys,
                                     struct error *error);
+/* One request. The caller frees `endpoint` with slice_free. */
+MUST_USE enum status discovery_find_endpoint(struct fiber *fiber, const char *url,
+                                             const char *trust_file, const char *name,
+                                             struct slice *endpoint, struct error *error);
+
+struct posted_form {
+    struct slice headers; /* each with a zero byte after it */
+    struct slice fields;
+};
+
+/* Gets a document from a URL that has passed the check. With a form, it posts that. */
+MUST_USE enum status discovery_ask(struct fiber *fiber, const char *url, const char *trust_file,
+                                   const struct posted_form *form, struct writer *body,
+                                   struct error *error);

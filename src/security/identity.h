@@ -36,6 +36,12 @@ static inline const char *identity_groups(const struct identity *identity)
     return identity->groups.size > 0 ? (const char *)identity->groups.data : "";
 }
 
+static inline struct identity identity_clone(const struct identity *identity)
+{
+    return (struct identity){identity->method, slice_clone(identity->name),
+                             slice_clone(identity->groups), identity->expires_ms};
+}
+
 static inline void identity_free(struct identity *identity)
 {
     slice_free(&identity->name);

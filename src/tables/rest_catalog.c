@@ -1,4 +1,5 @@
 /* Iceberg's REST catalog. */
+#include "src/config/text.h"
 #include "src/tables/rest_client.h"
 
 #define DELETES_VERSIONS_PROPERTY "write.metadata.delete-after-commit.enabled"
@@ -19,11 +20,11 @@ static enum status make_path(struct table_call *call, const char *middle, const 
     const char *before = "namespaces/";
     STRINGS_FOR_EACH (level, namespace_of(call)) {
         write_format(&text, "%s", before);
-        write_escaped(&text, slice_from_string(level), "");
+        text_write_escaped(&text, slice_from_string(level), "");
         before = (const char *)call->catalog->rest.separator.data;
     }
     write_format(&text, "%s", middle);
-    write_escaped(&text, slice_from_string(name), "");
+    text_write_escaped(&text, slice_from_string(name), "");
     *path = (const char *)arena_copy(&call->arena, writer_slice(&text)).data;
     return STATUS_OK;
 }

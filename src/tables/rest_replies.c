@@ -55,10 +55,10 @@ bool catalog_read_config(const json_t *reply, struct slice endpoint, struct writ
     write_format(root, "%.*s/v1/", SLICE_PRINT(url));
     /* A catalog gives these two as they are to stand in a URL. */
     if (prefix.size > 0) {
-        write_escaped(root, prefix, "/%:");
+        text_write_escaped(root, prefix, "/%:");
         write_format(root, "/");
     }
-    write_escaped(separator, between.size > 0 ? between : SLICE_LITERAL("%1F"), "%");
+    text_write_escaped(separator, between.size > 0 ? between : SLICE_LITERAL("%1F"), "%");
     return true;
 }
 

@@ -23,7 +23,6 @@ from support.iceberg import BASE_LOCATION, RestTables, uri_of
 from support.stores import S3
 from support.tools import JAVA
 
-
 PARSERS = {
     "boolean": {"true": True, "false": False}.get,
     **dict.fromkeys(("int", "long"), int),

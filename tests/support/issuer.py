@@ -1,12 +1,15 @@
 """An OpenID provider on loopback, whose keys and signatures the openssl command makes."""
 
 import base64
+import hashlib
 import http.server
 import json
 import ssl
 import subprocess
 import threading
 import time
+import uuid
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from support.broker import HOST, free_port
 
@@ -59,18 +62,49 @@ class Handler(http.server.BaseHTTPRequestHandler):
         issuer = self.server
         if self.path == "/keys":
             self.answer({"keys": [key.published for key in issuer.keys]})
+        elif self.path.startswith("/authorize?"):
+            self.authorize(dict(parse_qsl(urlsplit(self.path).query)))
         else:
-            self.answer({"issuer": issuer.url, "jwks_uri": f"{issuer.url}/keys"})
+            found = {"issuer": issuer.url, "jwks_uri": f"{issuer.url}/keys"}
+            found["authorization_endpoint"] = f"{issuer.url}/authorize?tenant=own"
+            self.answer(found | {"token_endpoint": issuer.token_url})
+
+    def authorize(self, asked):
+        """Whoever comes is the issuer's `visitor`."""
+        assert (asked["response_type"], asked["code_challenge_method"]) == ("code", "S256")
+        back = {"code": f"{uuid.uuid4().hex} +&", "state": asked["state"]}
+        self.server.codes[back["code"]] = asked
+        self.send_response(302)
+        self.send_header("Location", f"{asked['redirect_uri']}?{urlencode(back)}")
+        self.end_headers()
+
+    def redeem(self, form):
+        issuer = self.server
+        asked = issuer.codes.pop(form["code"], {})
+        client = [form.get("client_id"), None]
+        if login := self.headers["Authorization"]:
+            client = [*map(unquote, base64.b64decode(login.split()[1]).decode().split(":"))]
+        challenge = encode(hashlib.sha256(form["code_verifier"].encode()).digest())
+        given = [challenge, form["redirect_uri"], *client]
+        wanted = [asked.get(name) for name in ("code_challenge", "redirect_uri", "client_id")]
+        if given != [*wanted, issuer.client_secret]:
+            self.answer({"error": "invalid_grant"}, 400)
+            return
+        tokens = {"access_token": issuer.token(issuer.visitor, groups=["team"])}
+        self.answer(tokens | {"id_token": issuer.token(issuer.visitor, aud=client[0])})
 
     def do_POST(self):
-        """The client credentials grant. The client's id is the subject."""
-        self.rfile.read(int(self.headers["Content-Length"]))
+        """In the client credentials grant, the client's id is the subject."""
+        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        if form.get("grant_type") == "authorization_code":
+            self.redeem(form)
+            return
         client = base64.b64decode(self.headers["Authorization"].split()[1]).decode().split(":")[0]
         self.answer({"access_token": self.server.token(client), "token_type": "Bearer"})
 
-    def answer(self, document):
+    def answer(self, document, status=200):
         body = json.dumps(document).encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -90,6 +124,7 @@ class Issuer(http.server.ThreadingHTTPServer):
         self.keys = keys
         self.lifetime = 3600
         self.issued = []
+        self.visitor, self.client_secret, self.codes = "ada", None, {}
         self.url = f"http{'s' if certificate else ''}://{HOST}:{self.server_port}"
         self.discovery_url = f"{self.url}/.well-known/openid-configuration"
         self.token_url = f"{self.url}/token"

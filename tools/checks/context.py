@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weir"
 VENV = CACHE / "venv/bin"
 GO = CACHE / "go/bin"
+NODE_TOOLS = CACHE / "eslint/node_modules/.bin"
 BAZEL = shlex.split(os.environ.get("WEIR_BAZEL") or "bazel")
 
 Word = str | Path

@@ -8,17 +8,20 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from checks.context import BAZEL, CACHE, GO, ROOT, VENV, Context, run, setup
+from checks.context import BAZEL, CACHE, GO, NODE_TOOLS, ROOT, VENV, Context, run, setup
 from checks.tidy import tidy
 
 
 def check_format(context: Context) -> None:
-    """clang-format, ruff format and gofmt"""
+    """clang-format, ruff format, Prettier and gofmt"""
     setup("lint", "python")
     if files := context.files(".c", ".h"):
         context.check("clang-format", "clang-format-19", "--dry-run", "--Werror", *files)
     if files := context.files(".py"):
         context.check("ruff format", VENV / "ruff", "format", "--diff", "--quiet", *files)
+    if files := context.files(".js", ".mjs", ".ts", ".css", ".html"):
+        setup("eslint")
+        context.check("prettier", NODE_TOOLS / "prettier", "--check", "--log-level=warn", *files)
     if files := context.files(".go"):
         setup("go")
         listed = subprocess.run([GO / "gofmt", "-d", *files], cwd=ROOT, stdout=subprocess.PIPE)
@@ -46,13 +49,16 @@ def check_types(context: Context) -> None:
 
 
 def check_lint(context: Context) -> None:
-    """clang-tidy, ruff, mypy, shellcheck and go vet; a path or --long widens the analyser"""
+    """clang-tidy, ruff, mypy, shellcheck, ESLint and go vet; a path or --long widens the analyser"""
     setup("lint", "python")
     if files := context.files(".py"):
         context.check("ruff", VENV / "ruff", "check", "--quiet", *files)
     check_types(context)
     if files := context.files(".sh"):
         context.check("shellcheck", "shellcheck", "--external-sources", *files)
+    if files := context.files(".js", ".mjs"):
+        setup("eslint")
+        context.check("eslint", NODE_TOOLS / "eslint", "--max-warnings=0", *files)
     for module in context.files(".mod"):
         directory = module.parent
         # Benthos takes minutes to compile, and only a long run uses it.
@@ -161,7 +167,7 @@ def check_simulation(context: Context) -> None:
 def check_clients(context: Context) -> None:
     """real clients against the optimised broker"""
     setup("python", "kafka", "streams", "iceberg", "go", "promtool", "s3", "azure", "kerberos")
-    setup("protoc", "wasm", "guests")
+    setup("protoc", "wasm", "guests", "browser")
     subprocess.run([ROOT / "tools/build", "weir", "weir-next", "weir-bench"], check=True)
     environment = {"WEIR_BINARY": str(ROOT / "out/bin/weir")}
     if context.long:

@@ -1,5 +1,8 @@
 #!/usr/bin/python3
-"""Usage: embed.py ROOT FILE... Prints a macro TEMPLATE_PATH for the text of each file."""
+"""Usage: embed.py ROOT FILE...
+
+Prints a macro EMBEDDED_PATH for the text of each file, and EMBEDDED_FILES with all paths and texts.
+"""
 
 import re
 import sys
@@ -8,10 +11,14 @@ from pathlib import Path
 
 def main(root: str, *paths: str) -> None:
     print("#pragma once")
+    rows = []
     for path in map(Path, paths):
-        name = re.sub(r"\W", "_", str(path.relative_to(root))).upper()
+        name = str(path.relative_to(root))
+        macro = "EMBEDDED_" + re.sub(r"\W", "_", name).upper()
         text = "".join(f"\\{byte:03o}" for byte in path.read_bytes())
-        print(f'#define TEMPLATE_{name} "{text}"')
+        print(f'#define {macro} "{text}"')
+        rows.append(f'{{"{name}", {macro}}}')
+    print(f"#define EMBEDDED_FILES {', '.join(rows)}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,161 @@
+import { checked, chunks, each, kafka } from "./api.js";
+import { LATEST, keyOf, metadata, offsets, partitionsOf } from "./cluster.js";
+import { alert, badge, card, filtered, heading, link, table } from "./dom.js";
+import { byText, count, sum } from "./format.js";
+
+// Each broker lists the groups that it coordinates.
+async function listGroups() {
+  const { brokers } = await metadata([]);
+  const troubles = [];
+  const lists = await each(brokers, async ({ node_id }) => {
+    try {
+      return checked(await kafka("ListGroups", {}, node_id)).groups.map((group) => ({
+        ...group,
+        node_id,
+      }));
+    } catch (error) {
+      troubles.push(alert(`The groups of broker ${node_id} are missing: ${error.message}`));
+      return [];
+    }
+  });
+  return [lists.flat().sort(byText((group) => group.group_id)), troubles];
+}
+
+// Gives each group its `positions`, or the `error` that keeps them from the user.
+async function addPositions(groups) {
+  const asks = [...Map.groupBy(groups, (group) => group.node_id).values()].flatMap((own) =>
+    chunks(own, 50),
+  );
+  await each(asks, async (some) => {
+    const asked = some.map(({ group_id }) => ({ group_id, topics: null }));
+    const reply = await kafka("OffsetFetch", { groups: asked }, some[0].node_id);
+    for (const { group_id, topics, error } of reply.groups) {
+      const positions = topics.flatMap(({ name, partitions }) =>
+        partitions.map((each) => ({
+          topic: name,
+          partition: each.partition_index,
+          offset: each.committed_offset,
+        })),
+      );
+      Object.assign(
+        some.find((group) => group.group_id === group_id),
+        { positions, error },
+      );
+    }
+  });
+  const positions = groups.flatMap((group) => group.positions);
+  const names = new Set(positions.map(({ topic }) => topic));
+  const ends = await offsets(
+    partitionsOf((await metadata()).topics.filter(({ name }) => names.has(name))),
+    LATEST,
+  );
+  for (const position of positions) {
+    position.end = ends.get(keyOf(position.topic, position.partition));
+    position.lag = position.offset < 0 ? NaN : Math.max(position.end - position.offset, 0);
+  }
+}
+
+// The consumer protocol's: a version, and topics with their partitions.
+function decodeAssignment(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  const view = new DataView(bytes.buffer);
+  let place = 2;
+  const take = (size) => (place += size) - size;
+  const list = (read) => {
+    const items = [];
+    for (let left = view.getInt32(take(4)); left > 0; left--) items.push(read());
+    return items;
+  };
+  const text = () => {
+    const size = view.getUint16(take(2));
+    return new TextDecoder().decode(bytes.subarray(take(size), place));
+  };
+  try {
+    return list(() => ({ topic_name: text(), partitions: list(() => view.getInt32(take(4))) }));
+  } catch {
+    return [];
+  }
+}
+
+async function membersOf({ group_id, group_type, protocol_type, node_id }) {
+  if (group_type.toLowerCase() !== "classic") {
+    const { members } = checked(
+      (await kafka("ConsumerGroupDescribe", { group_ids: [group_id] }, node_id)).groups[0],
+    );
+    return members.map((member) => ({ ...member, assigned: member.assignment.topic_partitions }));
+  }
+  const { members } = checked(
+    (await kafka("DescribeGroups", { groups: [group_id] }, node_id)).groups[0],
+  );
+  return members.map((member) => ({
+    ...member,
+    assigned: protocol_type === "consumer" ? decodeAssignment(member.member_assignment) : [],
+  }));
+}
+
+const stateOf = (group) => badge(group.group_state, group.group_state === "Stable" && "good");
+const lagOf = (group) => count(group.error ? NaN : sum(group.positions.map(({ lag }) => lag)));
+
+async function groupPage(group) {
+  const [members] = await Promise.all([membersOf(group), addPositions([group])]);
+  const positions = checked(group).positions.sort(
+    byText(({ topic, partition }) => keyOf(topic, partition)),
+  );
+  const positionCells = ({ topic, partition, offset, end, lag }) => [
+    link(topic, "topics", topic),
+    partition,
+    count(offset < 0 ? NaN : offset),
+    count(end),
+    count(lag),
+  ];
+  const memberCells = (member) => [
+    member.client_id,
+    member.client_host,
+    member.member_id,
+    member.assigned
+      .map(({ topic_name, partitions }) => `${topic_name}: ${partitions.join(", ")}`)
+      .join("; "),
+  ];
+  return [
+    heading(group.group_id, stateOf(group), badge(group.group_type), badge(`lag ${lagOf(group)}`)),
+    card(
+      "Offsets",
+      table(["Topic", "#Partition", "#Offset", "#End", "#Lag"], positions, positionCells),
+    ),
+    card("Members", table(["Client", "Host", "Member", "Partitions"], members, memberCells)),
+  ];
+}
+
+export async function groupsPage(_, id) {
+  const [groups, troubles] = await listGroups();
+  if (id) {
+    const group = groups.find(({ group_id }) => group_id === id);
+    return group
+      ? groupPage(group)
+      : [troubles, alert(`There is no group ${id} that you may describe.`)];
+  }
+  await addPositions(groups);
+  const cellsOf = (group) => [
+    link(group.group_id, "groups", group.group_id),
+    stateOf(group),
+    group.group_type,
+    [...new Set(group.positions.map(({ topic }) => topic))].join(", "),
+    group.node_id,
+    lagOf(group),
+  ];
+  const show = (some) =>
+    table(
+      ["Group", "State", "Type", "Topics", "#Coordinator", "#Lag"],
+      some,
+      cellsOf,
+      "No groups.",
+    );
+  return [
+    heading("Groups"),
+    troubles,
+    card(
+      "",
+      filtered(groups, (group) => group.group_id, show),
+    ),
+  ];
+}

@@ -1,0 +1,74 @@
+import { registry, request, segment } from "./api.js";
+import { action, address, choice, element, field, refresh } from "./dom.js";
+
+const FORMATS = [
+  ["text", "Text"],
+  ["schema", "JSON, encoded by a subject's latest schema"],
+  ["hex", "Hexadecimal"],
+  ["null", "Null"],
+];
+
+function partFields(title, topic) {
+  const name = title.toLowerCase();
+  const text = field(title, name, { rows: name === "key" ? 1 : 5 }, "textarea");
+  const schema = element(
+    "div.row",
+    { hidden: true },
+    field(`${title}'s subject`, `${name}_subject`, { value: `${topic}-${name}` }),
+    field(`${title}'s Protobuf message`, `${name}_message`, { placeholder: "The first" }),
+  );
+  const change = ({ target }) => {
+    schema.hidden = target.value !== "schema";
+    text.hidden = target.value === "null";
+  };
+  const formats =
+    name === "key" ? [["text", "Text, or null when empty"], ...FORMATS.slice(1)] : FORMATS;
+  return [choice(`${title}'s format`, `${name}_format`, formats, { change }), schema, text];
+}
+
+async function partOf(values, name) {
+  // A form makes CRLF of each line break.
+  const [format, text] = [values[`${name}_format`], values[name].replaceAll("\r\n", "\n")];
+  if (format === "null" || (name === "key" && format === "text" && text === "")) return null;
+  if (format !== "schema") return { format, text };
+  const { id } = await registry(
+    `subjects/${segment(values[`${name}_subject`].trim())}/versions/latest`,
+  );
+  return { format, text, schema_id: id, message: values[`${name}_message`].trim() || null };
+}
+
+function headersOf(text) {
+  const lines = text.split(/\r?\n/).filter((line) => line.trim() !== "");
+  return lines.map((line) => {
+    const [key, ...rest] = line.split("=");
+    if (rest.length === 0) throw new Error(`The header "${line}" has no "=".`);
+    return { key, value: rest.join("=") };
+  });
+}
+
+export function producer(topic, partitions) {
+  const fields = () => [
+    partFields("Key", topic),
+    partFields("Value", topic),
+    field(
+      "Headers",
+      "headers",
+      { rows: 2, placeholder: "name=value, one on each line" },
+      "textarea",
+    ),
+    choice("To partition", "partition", [
+      ["", "By the key"],
+      ...partitions.map((each) => each.partition_index),
+    ]),
+  ];
+  async function produce(values) {
+    await request("POST", `api/records/${segment(topic)}`, {
+      key: await partOf(values, "key"),
+      value: await partOf(values, "value"),
+      headers: headersOf(values.headers),
+      partition: values.partition === "" ? undefined : Number(values.partition),
+    });
+    history.replaceState(null, "", address("topics", topic));
+  }
+  return action("Produce", `Produce to ${topic}`, fields, produce, refresh);
+}
