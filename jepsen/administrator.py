@@ -5,6 +5,8 @@ from typing import Any
 
 from jepsen import settings
 from jepsen.clients import JAVA, ClientError, Session, Worker
+from jepsen.nodes import Cluster
+from jepsen.security import SUPERUSER
 
 TIMEOUT_MS = 4000
 
@@ -23,13 +25,13 @@ class Partition:
 
 
 class Administrator:
-    def __init__(self, worker: Worker, bootstrap: str) -> None:
+    def __init__(self, worker: Worker, cluster: Cluster) -> None:
         self._session = Session(worker)
         # As last described.
         self.partitions: list[Partition] = []
         timeouts = {"default.api.timeout.ms": TIMEOUT_MS, "request.timeout.ms": TIMEOUT_MS // 2}
-        common = settings.common(JAVA, bootstrap, "administrator")
-        self.call("open_administrator", settings=common | timeouts)
+        common = settings.common(JAVA, cluster, "administrator", SUPERUSER)
+        self.call("open_administrator", settings=common, timeouts=timeouts)
 
     def call(self, name: str, **arguments: object) -> Any:
         return self._session.call(name, **arguments)

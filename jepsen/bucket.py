@@ -12,6 +12,7 @@ from jepsen.network import Host
 from jepsen.system import ROOT, HarnessError, end, run, spawn
 
 MODES = ("local", "tiered", "cloud")
+MIXED = "mixed"
 NAME = "jepsen"
 START_SECONDS = 60
 
@@ -33,9 +34,10 @@ PROPERTIES: dict[str, object] = {
 }
 
 
-def topic_settings(mode: str) -> dict[str, str]:
-    if mode == "local":
+def topic_settings(storage: str, number: int) -> dict[str, str]:
+    if storage == "local":
         return {}
+    mode = MODES[-1 - number % len(MODES)] if storage == MIXED else storage
     small = {"segment.bytes": "16384", "retention.local.target.bytes": "16384"}
     return small | {"redpanda.storage.mode": mode}
 

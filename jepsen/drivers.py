@@ -31,7 +31,7 @@ class Driver:
         self.last_success: Operation | None = None
         self.ended: Future[None] = Future()
         self._worker = worker
-        self._common = settings.common(role.library, cluster.bootstrap, role.name)
+        self._common = settings.common(role.library, cluster, role.name)
         self._is_on_standby = cluster.is_standby
         self._recorder = recorder
         self._is_final = is_final

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 
-from jepsen import bucket, facilities
+from jepsen import bucket, facilities, security, settings
 from jepsen.administrator import Administrator
-from jepsen.clients import JAVA, Worker, running_workers
+from jepsen.clients import JAVA, ClientError, Session, Worker, running_workers
 from jepsen.crew import Crew, pace
 from jepsen.faults import clocks
 from jepsen.faults.stage import Stage
@@ -62,15 +62,35 @@ def _form_clusters(
 def _found_cluster(cluster: Cluster, java: Worker, storage: str) -> Administrator:
     if not cluster.wait(60, cluster.is_ready):
         raise HarnessError(f"the cluster does not start; see {cluster.nodes[0].log}")
-    administrator = Administrator(java, cluster.bootstrap)
-    for topic in [] if cluster.is_standby else TOPICS:
+    administrator = Administrator(java, cluster)
+    for number, topic in enumerate([] if cluster.is_standby else TOPICS):
         administrator.call(
             "create_topic",
             topic=topic,
             partitions=PARTITIONS_PER_TOPIC,
-            settings=bucket.topic_settings(storage),
+            settings=bucket.topic_settings(storage, number),
         )
+    if cluster.security:
+        for user in (security.CLIENT, security.STRANGER):
+            security.create_user(cluster.nodes[0].host, user)
+        administrator.call("grant", user=security.CLIENT, topics=TOPICS)
     return administrator
+
+
+def _check_that_strangers_are_refused(cluster: Cluster, java: Worker, recorder: Recorder) -> None:
+    """By each node, since a wiped one has had to learn the ACLs again."""
+    for node in cluster.nodes:
+        own = settings.common(JAVA, cluster, "stranger", security.STRANGER)
+        own["bootstrap.servers"] = f"{node.host.address}:{node.host.kafka_port}"
+        session = Session(java)
+        session.call("open_producer", settings=own | settings.single_try_producer())
+        try:
+            outcome = str(session.call("send", items=[[TOPICS[0], 0, "forbidden"]]))
+        except ClientError as error:
+            outcome = str(error)
+        session.close()
+        if "TopicAuthorizationException" not in outcome:
+            recorder.note("stuck", f"node {node.number} does not refuse a stranger: {outcome}")
 
 
 def _save_data(nodes: list[Node], out: Path) -> None:
@@ -101,6 +121,8 @@ def conduct(plan: Plan, stack: ExitStack) -> None:
     )
     for cluster in clusters:
         stack.callback(cluster.kill)
+    if plan.is_secure:
+        clusters[0].secure(security.prepare(scratch / "tls", [node.host for node in machine.nodes]))
     workers = stack.enter_context(running_workers(scratch, plan.out))
     stages = []
     for cluster in clusters:
@@ -114,6 +136,8 @@ def conduct(plan: Plan, stack: ExitStack) -> None:
         Takeover(plan, recorder, nemesis, Link(*clusters), clusters[0], *crews).run()
     else:
         _run_alone(plan, recorder, nemesis, clusters[0], crews[0])
+    if plan.is_secure:
+        _check_that_strangers_are_refused(clusters[0], workers[JAVA], recorder)
     for cluster in clusters:
         cluster.kill()
     _save_data(machine.nodes, plan.out)

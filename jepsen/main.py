@@ -52,12 +52,16 @@ def mutant_named(text: str) -> str:
 
 def settle_by_workload(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
     has_standby = arguments.workload == "shadow"
-    if has_standby and arguments.storage != "local":
-        parser.error("--workload shadow takes no other --storage than local")
+    is_mixed = arguments.storage == bucket.MIXED
+    if has_standby and (arguments.storage != "local" or arguments.secure):
+        parser.error("--workload shadow takes no --secure, and no other --storage than local")
+    if not is_mixed and "mode" in (arguments.nemesis or ()):
+        parser.error("the fault mode needs --storage mixed")
     if not has_standby and (arguments.ending or LINK_FAULTS.keys() & (arguments.nemesis or ())):
         parser.error("--ending and the link's faults need --workload shadow")
     if arguments.nemesis is None:
-        arguments.nemesis = FAULT_NAMES if has_standby else list(FAULTS)
+        names = FAULT_NAMES if has_standby else list(FAULTS)
+        arguments.nemesis = [name for name in names if is_mixed or name != "mode"]
     arguments.nodes = arguments.nodes or (3 if has_standby else 5)
     if has_standby and arguments.ending is None:
         arguments.ending = list(ENDINGS)[arguments.seed % len(ENDINGS)]
@@ -76,7 +80,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--time", type=positive, default=120, metavar="SECONDS", help="of faults; default: 120")
     add("--nodes", type=int, choices=(3, 4, 5), help="default: 5, or 3 in each cluster of shadow")
     add("--ending", choices=ENDINGS, help="of the workload shadow; default: by the seed")
-    add("--storage", choices=bucket.MODES, default="local", help="of topics; default: local")
+    storages = (*bucket.MODES, bucket.MIXED)
+    add("--storage", choices=storages, default="local", help="of topics; default: local")
+    add("--secure", action="store_true", help="with TLS, logins and ACLs")
     add("--rate", type=positive, default=40, help="operations a second in all; default: 40")
     add("--seed", type=int, default=random.randrange(10**6), help="picks faults and operations")
     add("--out", type=Path, metavar="DIRECTORY", help="a new one; default: under out/jepsen")
@@ -124,6 +130,7 @@ def run_experiment(arguments: argparse.Namespace) -> Path:
         find_binary(arguments, out),
         out,
         arguments.storage,
+        arguments.secure,
         arguments.ending,
     )
     set_signals(None)

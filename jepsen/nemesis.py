@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
-from jepsen.faults import between, clocks, damage, delay, links, moves, processes, space
+from jepsen.faults import between, clocks, damage, delay, links, modes, moves, processes, space
 from jepsen.faults.stage import Fault, Stage
 from jepsen.history import Recorder
 from jepsen.system import HarnessError
@@ -27,6 +27,7 @@ FAULTS: dict[str, Fault] = {
     "wipe": damage.wipe,
     "full-disk": space.full_disk,
     "move": moves.move,
+    "mode": modes.change_mode,
 }
 LINK_FAULTS: dict[str, Fault] = {
     "link-cut": between.cut,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from jepsen.history import Recorder
 from jepsen.network import Host
+from jepsen.security import PASSWORD, SUPERUSER, Security
 from jepsen.system import Word, end, spawn
 
 SHARDS = 2
@@ -41,6 +42,7 @@ class Node:
         self.clock_file = directory / f"clock{number}"
         self.log = out / f"node{number}.log"
         self.environment: list[str] = []
+        self.variables: list[str] = []
         self.properties = PROPERTIES
         self.process: subprocess.Popen[bytes] | None = None
         self.holds = 0
@@ -66,7 +68,15 @@ class Node:
                 for word in ("--set", f"{name}={value}")
             ),
         ]
-        command = [*host.entering(), "env", *self.environment, binary, "start", *flags]
+        command = [
+            *host.entering(),
+            "env",
+            *self.environment,
+            *self.variables,
+            binary,
+            "start",
+            *flags,
+        ]
         self._log_start = self.log.stat().st_size if self.log.exists() else 0
         self.process = spawn(*command, log=self.log)
         self.is_stopping = self.awaits_room = False
@@ -129,6 +139,7 @@ class Cluster:
     def __init__(self, nodes: list[Node], binary: Path, recorder: Recorder) -> None:
         self.nodes = nodes
         self.is_standby = False
+        self.security: Security | None = None
         self._others: list[Cluster] = []
         self._binary = binary
         self._recorder = recorder
@@ -140,6 +151,12 @@ class Cluster:
         self._others, source._others = [source], [self]
         for node in self.nodes:
             node.properties = node.properties | {"enable_shadow_linking": "true"}
+
+    def secure(self, security: Security) -> None:
+        self.security = security
+        for node in self.nodes:
+            node.properties = node.properties | security.node_properties()
+            node.variables = [f"RP_BOOTSTRAP_USER={SUPERUSER}:{PASSWORD}"]
 
     def with_others(self) -> list["Cluster"]:
         return [self, *self._others]

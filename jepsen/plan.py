@@ -16,6 +16,7 @@ class Plan:
     binary: Path
     out: Path
     storage: str
+    is_secure: bool
     # How the standby takes over, if there is one.
     ending: str | None
 

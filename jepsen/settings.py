@@ -1,6 +1,8 @@
 """How each library's producers and consumers are configured."""
 
 from jepsen.clients import JAVA
+from jepsen.nodes import Cluster
+from jepsen.security import CLIENT
 
 Settings = dict[str, object]
 
@@ -9,14 +11,16 @@ TIMEOUT_MS = 8000
 REQUEST_TIMEOUT_MS = 2500
 
 
-def common(library: str, bootstrap: str, name: str) -> Settings:
+def common(library: str, cluster: Cluster, name: str, user: str = CLIENT) -> Settings:
     shared: Settings = {
-        "bootstrap.servers": bootstrap,
+        "bootstrap.servers": cluster.bootstrap,
         "client.id": name,
         "reconnect.backoff.max.ms": 1000,
         "socket.connection.setup.timeout.ms": 2000,
         "enable.metrics.push": False,
     }
+    if cluster.security:
+        shared |= cluster.security.client_settings(library, user)
     if library == JAVA:
         return shared | {
             "socket.connection.setup.timeout.max.ms": 2000,

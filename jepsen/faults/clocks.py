@@ -9,6 +9,7 @@ from jepsen import settings
 from jepsen.clients import JAVA, Session, Worker
 from jepsen.faults.stage import Lasting, Stage
 from jepsen.nodes import Node
+from jepsen.security import SUPERUSER
 from jepsen.system import HarnessError
 
 # libfaketime reads its file again after this long, counted in whole seconds.
@@ -66,7 +67,7 @@ def prove_that_clocks_jump(stage: Stage, java: Worker) -> None:
     stamped = {"message.timestamp.type": "LogAppendTime"}
     stage.administrator.call("create_topic", topic="clock", partitions=1, settings=stamped)
     session = Session(java)
-    common = settings.common(JAVA, stage.cluster.bootstrap, "clock")
+    common = settings.common(JAVA, stage.cluster, "clock", SUPERUSER)
     session.call("open_producer", settings=common | settings.idempotent_producer(JAVA, "none"))
 
     def has_jumped() -> bool:

@@ -14,22 +14,32 @@ import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionReplica;
+import org.apache.kafka.common.acl.AccessControlEntry;
+import org.apache.kafka.common.acl.AclBinding;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** What the harness asks of the cluster, outside the history. */
 final class Administrator {
     private final Admin admin;
-    private final Object bootstrap;
+    private final Map<String, Object> settings;
 
-    Administrator(Map<String, Object> settings) {
-        admin = Admin.create(settings);
-        bootstrap = settings.get("bootstrap.servers");
+    Administrator(JsonNode request) {
+        settings = Session.settings(request);
+        Map<String, Object> hasty = new HashMap<>(settings);
+        request.get("timeouts").properties().forEach(each -> hasty.put(each.getKey(), each.getValue().asText()));
+        admin = Admin.create(hasty);
     }
 
     Object call(JsonNode request) throws Exception {
         String name = request.get("call").asText();
         switch (name) {
             case "create_topic" -> createTopic(request);
+            case "grant" -> grant(request);
             case "configure" -> configure(request);
             case "move" -> move(request.get("items"));
             case "move_to_directory" -> moveToDirectory(request.get("items"));
@@ -46,17 +56,38 @@ final class Administrator {
         NewTopic topic =
             new NewTopic(request.get("topic").asText(), request.get("partitions").asInt(), (short) 3);
         // The short timeouts are for faults. This comes before any, and must survive a busy machine.
-        try (Admin patient = Admin.create(Map.of("bootstrap.servers", bootstrap))) {
+        try (Admin patient = Admin.create(settings)) {
             patient.createTopics(List.of(topic.configs(configs))).all().get();
         }
+    }
+
+    /** What a transactional application needs, and no more. */
+    private void grant(JsonNode request) throws Exception {
+        String user = "User:" + request.get("user").asText();
+        List<AclBinding> acls = new ArrayList<>(List.of(
+            allowed(user, AclOperation.READ, ResourceType.GROUP, "*"),
+            allowed(user, AclOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "*")));
+        for (JsonNode topic : request.get("topics"))
+            for (var operation : List.of(AclOperation.READ, AclOperation.WRITE))
+                acls.add(allowed(user, operation, ResourceType.TOPIC, topic.asText()));
+        try (Admin patient = Admin.create(settings)) {
+            patient.createAcls(acls).all().get();
+        }
+    }
+
+    private static AclBinding allowed(String user, AclOperation operation, ResourceType type, String name) {
+        return new AclBinding(
+            new ResourcePattern(type, name, PatternType.LITERAL),
+            new AccessControlEntry(user, "*", operation, AclPermissionType.ALLOW));
     }
 
     private void configure(JsonNode request) throws Exception {
         List<AlterConfigOp> changes = new ArrayList<>();
         Session.settings(request).forEach((name, value) -> changes.add(
             new AlterConfigOp(new ConfigEntry(name, (String) value), AlterConfigOp.OpType.SET)));
-        ConfigResource cluster = new ConfigResource(ConfigResource.Type.BROKER, "");
-        admin.incrementalAlterConfigs(Map.of(cluster, changes)).all().get();
+        var type = request.has("topic") ? ConfigResource.Type.TOPIC : ConfigResource.Type.BROKER;
+        var resource = new ConfigResource(type, request.path("topic").asText(""));
+        admin.incrementalAlterConfigs(Map.of(resource, changes)).all().get();
     }
 
     private void move(JsonNode items) throws Exception {

@@ -33,7 +33,7 @@ final class Session implements ConsumerRebalanceListener {
                 settings(request), new StringSerializer(), new StringSerializer());
             case "open_consumer", "open_committer" -> consumer = new KafkaConsumer<>(
                 settings(request), new StringDeserializer(), new StringDeserializer());
-            case "open_administrator" -> administrator = new Administrator(settings(request));
+            case "open_administrator" -> administrator = new Administrator(request);
             case "init_transactions" -> producer.initTransactions();
             case "begin" -> producer.beginTransaction();
             case "send_offsets" ->

@@ -49,7 +49,7 @@ def check_types(context: Context) -> None:
 
 
 def check_lint(context: Context) -> None:
-    """clang-tidy, ruff, mypy, shellcheck, ESLint and go vet; a path or --long widens the analyser"""
+    """clang-tidy, ruff, mypy, shellcheck, ESLint, go vet; a path or --long widens the analyser"""
     setup("lint", "python")
     if files := context.files(".py"):
         context.check("ruff", VENV / "ruff", "check", "--quiet", *files)
@@ -187,6 +187,8 @@ def check_jepsen(context: Context) -> None:
     if context.long:
         for mode in ("tiered", "cloud"):
             context.check(f"jepsen {mode}", ROOT / "jepsen/run", "--storage", mode, "--time", "600")
+        together = ["--storage", "mixed", "--secure", "--time", "600"]
+        context.check("jepsen mixed and secure", ROOT / "jepsen/run", *together)
         for ending in ("failover", "promotion"):
             shadow = ["--workload", "shadow", "--ending", ending, "--time", "300"]
             context.check(f"jepsen {ending}", ROOT / "jepsen/run", *shadow)
