@@ -10,4 +10,5 @@ export default [
   load("@eslint/js").configs.recommended,
   { files: ["src/console/pages/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["*.mjs", "src/cli/templates/**/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["src/cli/templates/**/sdk.js"], languageOptions: { globals: { host: "readonly" } } },
 ];

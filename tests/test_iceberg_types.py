@@ -15,7 +15,7 @@ from pyiceberg.expressions import EqualTo, GreaterThan, IsNaN, IsNull, StartsWit
 from pyiceberg.partitioning import _to_partition_representation
 from pyiceberg.types import ListType, MapType, StructType
 from support import LONG, typed_records
-from support.broker import Broker, settings
+from support.broker import Broker
 from support.bucket import DirectoryBucket
 from support.catalogs import JavaPeer
 from support.client import TOPIC_RESOURCE, succeeded

@@ -35,7 +35,7 @@ bool console_asks_for_login(const struct config *node, const struct config *clus
 /* Each of these may wait, and gives an HTTP status. Any but 200 comes with the call's error. */
 
 /* One of the APIs that the pages use, with the fields of src/protocol/schema as members. */
-int console_ask_kafka(struct console_call *call, struct slice api, int32_t node, json_t *request);
+int console_ask_kafka(struct console_call *call, struct slice name, int32_t node, json_t *request);
 /* Reads committed records for about a second at most, and says where to go on. */
 int console_search(struct console_call *call, const struct record_search *search);
 int console_produce(struct console_call *call, struct slice topic, const json_t *record);

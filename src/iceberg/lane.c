@@ -36,6 +36,7 @@ static enum status upload_one(struct lane *lane)
 {
     struct chore *chore = lane->chore;
     const struct feed *feed = lane->feed;
+    CHECK(lane->target != NULL);
     const struct table_place *place = &lane->target->place;
     AUTO(arena_free) struct arena arena = {0};
     AUTO(chain_free) struct chain contents = {0};
