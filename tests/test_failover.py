@@ -116,6 +116,22 @@ def test_a_new_leader_recognises_a_retry(cluster):
     assert len({producer["producer_id"], *ids}) == 3
 
 
+def test_only_a_leader_that_has_a_majority_says_that_a_sequence_has_a_gap(cluster):
+    cluster.create_topic("topic")
+    producer = cluster.client().new_producer()
+    cluster.produce("topic", b"0", base_sequence=0, **producer)
+    leader = cluster.leader("topic")
+    client, late = cluster.client(leader), batch(b"2", base_sequence=2, **producer)
+    assert client.try_produce("topic", late).error_code == Error.OUT_OF_ORDER_SEQUENCE_NUMBER
+    followers = [cluster[node] for node in range(3) if node != leader]
+    for follower in followers:
+        follower.freeze()
+    answer = client.try_produce("topic", late)
+    for follower in followers:
+        follower.thaw()
+    assert answer.error_code in (Error.REQUEST_TIMED_OUT, Error.NOT_LEADER_OR_FOLLOWER)
+
+
 @pytest.mark.threads
 def test_committed_offsets_survive_a_change_of_coordinator(cluster):
     cluster.create_topic("topic")

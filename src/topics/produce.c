@@ -280,6 +280,26 @@ static void on_deadline(struct timer *timer)
     send_outcome(part);
 }
 
+static void await_entry(struct produce_part *part, struct produce_item *item,
+                        struct replica *replica, uint64_t index, bool needs_flush)
+{
+    item->waiter = (struct commit_waiter){on_commit, index, needs_flush};
+    replica_await(replica, &item->waiter);
+    part->uncommitted_count++;
+}
+
+/* A leader that was replaced without knowing lacks the batches before this one, and the error is
+ * fatal to some clients. Such a leader cannot commit a barrier. */
+static void confirm_gap(struct produce_part *part, struct produce_item *item,
+                        struct replica *replica)
+{
+    if (!part->produce->awaits_commit || raft_is_sole_voter(&replica->core))
+        return;
+    PROBE(part->topics->shard, true, "gap in sequences confirmed by a barrier");
+    await_entry(part, item, replica, replica_append_internal(replica, ENTRY_BARRIER, SLICE_NULL),
+                true);
+}
+
 static void append(struct produce_part *part, struct produce_item *item,
                    struct partition *partition, int64_t serial)
 {
@@ -290,6 +310,8 @@ static void append(struct produce_part *part, struct produce_item *item,
                                            &appended)
             : partition_append(partition, item->header, batch_body(item->records), serial,
                                &appended);
+    if (item->address.error == KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER)
+        confirm_gap(part, item, &partition->replica);
     if (item->address.error != KAFKA_NONE)
         return;
     const uint16_t attributes = batch_header_load(item->header).attributes;
@@ -302,9 +324,7 @@ static void append(struct produce_part *part, struct produce_item *item,
     if (needs_flush ? replica_is_committed(replica, appended.index)
                     : !part->produce->awaits_commit || replica_is_visible(replica, appended.index))
         return;
-    item->waiter = (struct commit_waiter){on_commit, appended.index, needs_flush};
-    replica_await(&partition->replica, &item->waiter);
-    part->uncommitted_count++;
+    await_entry(part, item, &partition->replica, appended.index, needs_flush);
 }
 
 void produce_resume(struct produce_item *item, enum kafka_error error, int64_t serial)
