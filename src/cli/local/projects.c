@@ -9,6 +9,7 @@
 #include "src/cli/remote/project.h"
 
 #define LANGUAGES "go, rust, javascript, typescript or c"
+#define RUNTIME_DIRECTORY "runtime/"
 
 struct new_project {
     struct invocation *invocation;
@@ -89,12 +90,25 @@ static void init(struct invocation *invocation)
            project.name.data, project.directory);
 }
 
+/* A script's project that rpk has created has none. */
+static void add_runtime(struct invocation *invocation, const struct project *project)
+{
+    const struct new_project here = {invocation, ".", project->name, project->language};
+    if (access(RUNTIME_DIRECTORY, F_OK) == 0)
+        return;
+    for (const struct project_file *file = project_files; file->path != NULL; file++)
+        if (is_of(file, here.language) &&
+            strncmp(file->path, RUNTIME_DIRECTORY, strlen(RUNTIME_DIRECTORY)) == 0)
+            write_file(&here, file);
+}
+
 static void build(struct invocation *invocation)
 {
     const struct project project = project_read(invocation);
     if (project.language.size == 0 || project.name.size == 0)
         give_up("this needs a " PROJECT_FILE " with a name and a language, as weir transform init "
                 "writes it");
+    add_runtime(invocation, &project);
     const struct slice module = arena_format(&invocation->arena, "%s.wasm", project.name.data);
     execl("/bin/sh", "sh", "-c", project_build_script, "weir", project.language.data, module.data,
           NULL);

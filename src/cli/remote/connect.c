@@ -9,38 +9,57 @@
 
 static void export(const char *name, struct slice value)
 {
-    if (value.size > 0 && setenv(name, (const char *)value.data, 1) != 0)
+    if ((value.size > 0 ? setenv(name, (const char *)value.data, 1) : unsetenv(name)) != 0)
         give_up("cannot set %s: %s", name, errno_text(errno));
+}
+
+static void export_switch(const char *name, bool is_on)
+{
+    export(name, slice_from_string(is_on ? "true" : "false"));
+}
+
+/* Null without one, which few pipelines need. */
+static struct slice find_registry_url(struct invocation *invocation)
+{
+    if (!knows_addresses(invocation, "registry.hosts"))
+        return SLICE_NULL;
+    struct endpoint_vector hosts = find_hosts(invocation, SERVICE_REGISTRY);
+    const bool has_tls = stream_service_tls(invocation, SERVICE_REGISTRY, hosts.items) != NULL;
+    const struct slice url = arena_format(&invocation->arena, "http%s://%s", has_tls ? "s" : "",
+                                          endpoint_address(hosts.items).text);
+    VECTOR_FREE(&hosts);
+    return url;
 }
 
 static void export_addresses(struct invocation *invocation)
 {
     struct endpoint_vector brokers = find_brokers(invocation);
-    struct endpoint_vector registries = find_hosts(invocation, SERVICE_REGISTRY);
     AUTO(writer_free) struct writer list = {0};
     VECTOR_FOR_EACH (broker, &brokers)
         write_format(&list, "%s%s", list.size > 0 ? "," : "", endpoint_address(broker).text);
-    const bool has_tls = stream_service_tls(invocation, SERVICE_REGISTRY, registries.items) != NULL;
-    export("WEIR_TLS_ENABLED", slice_from_string(stream_broker_tls(invocation) ? "true" : "false"));
+    export_switch("WEIR_TLS_ENABLED", stream_broker_tls(invocation) != NULL);
+    export_switch("WEIR_TLS_INSECURE_SKIP_VERIFY",
+                  find_switch(invocation, "tls.insecure_skip_verify", false));
     export("WEIR_BROKERS", writer_slice(&list));
-    export("WEIR_REGISTRY_URL", arena_format(&invocation->arena, "http%s://%s", has_tls ? "s" : "",
-                                             endpoint_address(registries.items).text));
+    export("WEIR_REGISTRY_URL", find_registry_url(invocation));
     export("WEIR_TLS_CA", find_option(invocation, "tls.ca"));
     export("WEIR_TLS_CERT", find_option(invocation, "tls.cert"));
     export("WEIR_TLS_KEY", find_option(invocation, "tls.key"));
     VECTOR_FREE(&brokers);
-    VECTOR_FREE(&registries);
 }
 
+/* They mean to the engine what they mean to weir, which a pipeline may run in turn. */
 static void export_login(struct invocation *invocation)
 {
     const struct own_login login = find_login(invocation);
-    export(
-        "WEIR_SASL_MECHANISM",
-        slice_from_string(login.method == LOGIN_NONE ? "none" : login_method_name(login.method)));
+    const struct slice pass = arena_copy(&invocation->arena, find_option(invocation, "pass"));
+    const struct slice secret = arena_copy(&invocation->arena, login.secret);
     export("WEIR_USER", arena_copy(&invocation->arena, login.user));
-    export(login.method == LOGIN_OAUTHBEARER ? "WEIR_TOKEN" : "WEIR_PASS",
-           arena_copy(&invocation->arena, login.secret));
+    export("WEIR_PASS", pass);
+    export("WEIR_TOKEN", login.method == LOGIN_OAUTHBEARER ? secret : SLICE_NULL);
+    export("WEIR_SASL_MECHANISM", login.method == LOGIN_NONE
+                                      ? SLICE_NULL
+                                      : slice_from_string(login_method_name(login.method)));
 }
 
 static void hand_over(struct invocation *invocation)

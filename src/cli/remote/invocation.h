@@ -104,5 +104,7 @@ struct pair parse_pair(const struct invocation *invocation, struct slice text, c
  * address is this machine's. A zero byte follows an option's text. */
 struct slice find_option(struct invocation *invocation, const char *key);
 bool find_switch(struct invocation *invocation, const char *key, bool fallback);
+/* False for a profile that lacks them, where the next two give up. */
+bool knows_addresses(struct invocation *invocation, const char *key);
 struct endpoint_vector find_brokers(struct invocation *invocation);
 struct endpoint_vector find_hosts(struct invocation *invocation, enum service service);

@@ -171,20 +171,23 @@ static bool parse_switch(const struct invocation *invocation, const char *key, s
     return value;
 }
 
-static struct slice find_in_profile(struct invocation *invocation, const struct option *option)
+/* Null when none is in use. */
+static struct slice profile_in_use(struct invocation *invocation)
 {
     if (invocation->profiles == NULL)
         invocation->profiles = load(invocation);
-    json_t *contents = invocation->profiles;
-    struct slice name = flag_text(invocation, "profile");
-    name = slice_is_null(name) ? json_slice(json_object_get(contents, "current")) : name;
+    const struct slice name = flag_text(invocation, "profile");
+    return slice_is_null(name) ? json_slice(json_object_get(invocation->profiles, "current"))
+                               : name;
+}
+
+static struct slice find_in_profile(struct invocation *invocation, const struct option *option)
+{
+    const struct slice name = profile_in_use(invocation);
     if (slice_is_null(name))
         return SLICE_NULL;
-    const json_t *value = json_object_get(find_profile(invocation, contents, name), option->key);
-    /* This machine's cluster may be another than the profile's. */
-    if (option->form <= FORM_REGISTRY_HOSTS && !json_is_string(value))
-        give_up("the profile '%s' has no %s; see weir profile set", text_excerpt(name).text,
-                option->key);
+    const json_t *value =
+        json_object_get(find_profile(invocation, invocation->profiles, name), option->key);
     if (json_is_boolean(value))
         return slice_from_string(json_is_true(value) ? "true" : "false");
     return json_slice(value);
@@ -217,9 +220,19 @@ bool find_switch(struct invocation *invocation, const char *key, bool fallback)
     return slice_is_null(text) ? fallback : parse_switch(invocation, key, text);
 }
 
+/* This machine's cluster may be another than the profile's. */
+bool knows_addresses(struct invocation *invocation, const char *key)
+{
+    return !slice_is_null(find(invocation, option_named(invocation, slice_from_string(key)))) ||
+           slice_is_null(profile_in_use(invocation));
+}
+
 static struct endpoint_vector find_addresses(struct invocation *invocation,
                                              const struct option *option)
 {
+    if (!knows_addresses(invocation, option->key))
+        give_up("the profile '%s' has no %s; see weir profile set",
+                text_excerpt(profile_in_use(invocation)).text, option->key);
     const struct slice text = find(invocation, option);
     return parse_addresses(invocation, option,
                            slice_is_null(text) ? SLICE_LITERAL("127.0.0.1") : text);

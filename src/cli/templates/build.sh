@@ -7,8 +7,13 @@ has() {
     command -v "$1" >/dev/null
 }
 
+refuse() {
+    echo "weir: $1" >&2
+    exit 1
+}
+
 need() {
-    has "$1" || { echo "weir: this needs $2" >&2 && exit 1; }
+    has "$1" || refuse "this needs $2"
 }
 
 build_c() {
@@ -18,10 +23,11 @@ build_c() {
     "$compiler" --target=wasm32-wasi -O2 -msimd128 -mbulk-memory -Wl,--strip-debug ./*.c -o "$module"
 }
 
+# Takes TinyGo's scheduler.
 build_go() {
     need go "Go 1.21 or later"
     if has tinygo; then
-        tinygo build -target=wasi -opt=2 -no-debug -scheduler=none -o "$module" .
+        tinygo build -target=wasi -opt=2 -no-debug -scheduler="$1" -o "$module" .
     else
         GOOS=wasip1 GOARCH=wasm go build -buildvcs=false -ldflags=-s -o "$module" .
     fi
@@ -32,13 +38,18 @@ build_rust() {
     target=wasm32-wasip1 leniency=
     # Debian 12's is older than the SDK asks for, and builds it all the same.
     rustc --print target-list | grep -qx "$target" || target=wasm32-wasi leniency=--ignore-rust-version
-    RUSTFLAGS="-Ctarget-feature=+simd128 ${RUSTFLAGS:-}" \
-        cargo build --release --target "$target" --target-dir target --bin transform $leniency
-    cp "target/$target/release/transform.wasm" "$module"
+    report=$(RUSTFLAGS="-Ctarget-feature=+simd128 ${RUSTFLAGS:-}" cargo build --release \
+        --target "$target" --message-format json-render-diagnostics $leniency)
+    built=$(printf '%s\n' "$report" | sed -n 's/.*"executable":"\([^"]*\.wasm\)".*/\1/p')
+    [ -f "$built" ] || refuse "the crate must have exactly one binary"
+    cp "$built" "$module"
 }
 
 # Takes the script, which it bundles and puts into an interpreter.
 build_script() {
+    [ -f "$1" ] || refuse "the script must be $1"
+    # Its package is a stub, which would answer nothing.
+    ! grep -rq @redpanda-data/sr src || refuse "weir's runtime for scripts lacks @redpanda-data/sr"
     need go "Go, in which the bundler and the interpreter are written"
     cd runtime
     go run github.com/evanw/esbuild/cmd/esbuild "../$1" --bundle --target=es2017 --log-level=warning \
@@ -48,9 +59,10 @@ build_script() {
 
 case $language in
 c) build_c ;;
-go | tinygo*) build_go ;;
+go | tinygo-with-goroutines) build_go asyncify ;;
+tinygo | tinygo-no-goroutines) build_go none ;;
 rust) build_rust ;;
 javascript) build_script src/index.js ;;
 typescript) build_script src/index.ts ;;
-*) echo "weir: transform.yaml names the unknown language '$language'" >&2 && exit 1 ;;
+*) refuse "transform.yaml names the unknown language '$language'" ;;
 esac

@@ -142,6 +142,8 @@ static inline void parse_record(const uint8_t *next, struct record *record)
 _Noreturn static inline void transform_run(void (*on_record)(const struct record *record))
 {
     struct room room = {0};
+    /* It is no terminal, and no exit ever flushes it. */
+    setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
     host_check_version();
     for (;;) {
         int32_t count = 0;

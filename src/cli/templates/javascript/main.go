@@ -5,18 +5,26 @@ package main
 import (
 	"bytes"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dop251/goja"
+	"github.com/redpanda-data/redpanda/src/transform-sdk/go/transform"
 )
 
 //go:embed bundle.js
 var bundle string
 
-var engine = goja.New()
+var (
+	engine    = goja.New()
+	output    transform.RecordWriter
+	unhandled []*goja.Promise
+)
 
 func toScript(field []byte) goja.Value {
 	if field == nil {
@@ -36,11 +44,19 @@ func fromScript(field any) []byte {
 }
 
 func write(topic string, key, value any, rest ...any) error {
-	record := Record{Key: fromScript(key), Value: fromScript(value)}
+	record := transform.Record{Key: fromScript(key), Value: fromScript(value)}
 	for ; len(rest) > 1; rest = rest[2:] {
-		record.Headers = append(record.Headers, Header{fromScript(rest[0]), fromScript(rest[1])})
+		header := transform.RecordHeader{Key: fromScript(rest[0]), Value: fromScript(rest[1])}
+		record.Headers = append(record.Headers, header)
 	}
-	return Write(record, topic)
+	return output.Write(record, transform.ToTopic(topic))
+}
+
+func decode(buffer goja.ArrayBuffer) (string, error) {
+	if !utf8.Valid(buffer.Bytes()) {
+		return "", errors.New("the bytes are not UTF-8")
+	}
+	return string(buffer.Bytes()), nil
 }
 
 func printer(target io.Writer) func(...string) {
@@ -51,6 +67,26 @@ func check(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
+	}
+}
+
+func trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
+	if operation == goja.PromiseRejectionReject {
+		unhandled = append(unhandled, promise)
+	} else {
+		unhandled = slices.DeleteFunc(unhandled, func(other *goja.Promise) bool { return other == promise })
+	}
+}
+
+// finish fails unless the script has done all its work, or a record would be lost in silence. There
+// are no timers, so a promise that is pending by now stays so.
+func finish(result goja.Value, err error) {
+	check(err)
+	if len(unhandled) > 0 {
+		check(fmt.Errorf("uncaught in a promise: %v", unhandled[0].Result()))
+	}
+	if promise, isPromise := result.Export().(*goja.Promise); isPromise && promise.State() == goja.PromiseStatePending {
+		check(errors.New("the script awaits a promise that never settles"))
 	}
 }
 
@@ -66,21 +102,22 @@ func main() {
 	check(engine.Set("process", map[string]any{"env": variables}))
 	check(engine.Set("host", map[string]any{
 		"listen": func(function goja.Value) { callback, _ = goja.AssertFunction(function) },
-		"decode": func(buffer goja.ArrayBuffer) string { return string(buffer.Bytes()) },
+		"decode": decode,
 		"write":  write,
 	}))
-	_, err := engine.RunScript("bundle.js", bundle)
-	check(err)
+	engine.SetPromiseRejectionTracker(trackRejection)
+	finish(engine.RunScript("bundle.js", bundle))
 	if callback == nil {
-		check(fmt.Errorf("the script never calls onRecordWritten"))
+		check(errors.New("the script never calls onRecordWritten"))
 	}
-	Run(func(record Record) error {
+	transform.OnRecordWritten(func(event transform.WriteEvent, writer transform.RecordWriter) error {
+		record := event.Record()
+		output = writer
 		fields := []goja.Value{toScript(record.Key), toScript(record.Value)}
 		for _, header := range record.Headers {
 			fields = append(fields, toScript(header.Key), toScript(header.Value))
 		}
-		_, err := callback(goja.Undefined(), fields...)
-		check(err)
+		finish(callback(goja.Undefined(), fields...))
 		return nil
 	})
 }

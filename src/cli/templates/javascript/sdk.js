@@ -1,4 +1,4 @@
-// What a script gets when it imports the SDK. `host` comes from main.go.
+// What a script gets when it imports the SDK, whose package has only types. `host` comes from main.go.
 
 class RecordData {
   constructor(buffer) {
@@ -37,8 +37,8 @@ export function onRecordWritten(callback) {
   host.listen((key, value, ...rest) => {
     const headers = [];
     for (let at = 0; at < rest.length; at += 2) {
-      headers.push({ key: host.decode(rest[at]), value: wrap(rest[at + 1]) });
+      headers.push({ key: wrap(rest[at]), value: wrap(rest[at + 1]) });
     }
-    callback({ record: { key: wrap(key), value: wrap(value), headers } }, writer);
+    return callback({ record: { key: wrap(key), value: wrap(value), headers } }, writer);
   });
 }
