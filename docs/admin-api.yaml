@@ -744,7 +744,7 @@ paths:
       summary: >-
         Deploys a [transform](transforms.md), or replaces the one of that name. The body is the object
         and then, at once, the bytes of the module. The caller must also be allowed to read the input
-        and to write the outputs.
+        and to write the outputs, and [to use the registry](transforms.md#rights) if the module does.
       requestBody:
         content:
           application/json:

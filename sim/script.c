@@ -39,9 +39,11 @@ static enum status open_engine(const char *library, struct error *error)
     return STATUS_OK;
 }
 
-static enum status compile(struct slice bytes, struct wasm_module **module, struct error *error)
+static enum status compile(struct slice bytes, const struct compile_limits *limits,
+                           struct wasm_module **module, struct error *error)
 {
     static struct wasm_module only = {MEMORY_SIZE};
+    (void)limits;
     if (memcmp(bytes.data, bytes.data + 1, bytes.size - 1) != 0)
         return FAIL(error, STATUS_INVALID, "it is no script");
     *module = &only;

@@ -1,16 +1,19 @@
 """Data transforms, with a guest in C on the real runtime."""
 
+import contextlib
 import json
+import re
 import signal
 import threading
 import time
 import uuid
+from pathlib import Path
 
 import pytest
 from confluent_kafka import Producer as KafkaProducer
 from support import LONG, MIB, assert_stays, now_ms, wait_until
 from support.broker import Broker, settings
-from support.client import Error, settled
+from support.client import Error, settled, succeeded
 from support.guarded import add_user, admin_of, start
 from support.records import Record
 from support.registry import Registry
@@ -22,10 +25,12 @@ from support.transforms import (
     await_idle,
     await_status,
     compile_c,
+    costly_module,
     deploy,
     deployment,
     find,
     guest,
+    plain_guest,
     reason_of,
 )
 
@@ -72,6 +77,26 @@ class Bench:
     def lines(self):
         records = self.client.records(LOGS)
         return [json.loads(each.value) for each in records if each.key == self.name.encode()]
+
+    def texts(self):
+        return [line["body"]["stringValue"] for line in self.lines()]
+
+    def rests_ms(self, count):
+        """After each of its first errors."""
+        wait_until(lambda: len(self.texts()) == count, "it has logged its errors")
+        return [int(re.search(r"rests for (\d+) ms", text)[1]) for text in self.texts()]
+
+    def reading(self, name):
+        return self.admin.metrics().value(name, function_name=self.name)
+
+    @contextlib.contextmanager
+    def configured(self, **properties):
+        before = self.admin.get("/v1/cluster_config")
+        self.admin.configure(**properties)
+        try:
+            yield
+        finally:
+            self.admin.configure(**{name: before[name] for name in properties})
 
 
 @pytest.fixture
@@ -163,6 +188,35 @@ def test_a_guest_has_its_variables_a_clock_and_a_log_but_no_files(bench):
     assert (warning["severityNumber"], warning["body"]["stringValue"]) == (13, " " * 1024)
 
 
+def test_each_line_is_logged_at_once_and_cut_as_the_property_says_by_then(bench):
+    bench.deploy(module=plain_guest('printf("offset %lld\\n", record->offset);'))
+    bench.feed(b"a", b"b")
+    await_idle(bench.admin, bench.name)
+    with bench.configured(data_transforms_logging_line_max_bytes=3):
+        bench.feed(b"c")
+        wait_until(lambda: bench.texts() == ["offset 0", "offset 1", "off"], "it has logged")
+
+
+def test_a_module_of_the_first_abi_runs(bench):
+    assert b"check_abi_version_2" in plain_guest()
+    bench.deploy(module=plain_guest().replace(b"check_abi_version_2", b"check_abi_version_1"))
+    bench.feed(b"old")
+    assert bench.outcome() == [b"old"]
+
+
+def test_records_that_are_deleted_before_it_has_seen_any_are_reported(shared, bench):
+    bench.deploy()
+    bench.change(is_paused=True)
+    await_status(bench.admin, bench.name, "inactive")
+    bench.feed(b"a", b"b", b"c")
+    bench.client.try_delete_records(bench.source, 2)
+    bench.change(is_paused=False)
+    assert bench.outcome() == [b"c"]
+    warning = f"never saw offsets 0 to 1 of {bench.source}/0, which are deleted"
+    assert wait_until(bench.texts, "it has warned") == [warning]
+    assert warning in shared.log()
+
+
 def test_a_guest_reads_and_registers_schemas(shared, bench):
     registry = Registry(shared)
     known = registry.register("known", '"int"')
@@ -213,11 +267,59 @@ def test_a_bad_guest_stops_only_where_it_fails_and_loses_nothing(bench):
         assert reason in status["reason"] and "offset 1" in status["reason"]
     assert held_by(bench.sink) == [[b"first"]] * (len(POISONS) - 1) + sent[-1:]
     wait_until(lambda: held_by(other) == sent, "the other transform has all")
-    assert bench.admin.metrics().value("transform_execution_errors", function_name=bench.name) >= 10
+    assert bench.reading("transform_execution_errors") >= 10
+    assert bench.reading("transform_dropped_log_lines") > 0
 
     bench.deploy(mode="copy")
     await_idle(bench.admin, bench.name)
     assert held_by(bench.sink) == sent
+
+
+def test_endless_output_is_cut_off_and_not_soon_repeated(bench):
+    with bench.configured(data_transforms_runtime_limit_ms=60_000):
+        bench.deploy(mode="misbehave")
+        bench.feed(b"flood")
+        assert "wrote over 32 MiB for one record" in reason_of(bench.admin, bench.name)
+    written = bench.reading("transform_write_bytes")
+    assert 24 * MIB < written <= 32 * MIB
+    assert bench.rests_ms(1)[0] >= 1000 * (written // MIB)
+
+
+def test_looping_partitions_rest_by_the_time_that_they_took(bench):
+    bench.source = bench.topic("wide", 3)
+    bench.deploy(mode="misbehave")
+    for partition in range(3):
+        bench.feed(b"loop", partition=partition)
+    # Two of them share one of the two shards.
+    shortest, *_, longest = sorted(bench.rests_ms(3))
+    assert shortest > 1500 and longest > 3000
+
+
+@pytest.mark.parametrize(
+    ("number", "limit", "cause"),
+    [(5000, 1000, "allow 4000"), (3 * MIB, 9 * MIB, "allow 2097152"), (-70_000, MIB, "headers")],
+)
+def test_a_record_is_bounded_by_its_outputs_by_memory_and_in_headers(bench, number, limit, cause):
+    bench.sink = bench.topic("limited", configs={"max.message.bytes": str(limit)})
+    bench.deploy(mode="inflate")
+    bench.feed(b"%d" % number)
+    assert cause in reason_of(bench.admin, bench.name)
+
+
+def test_large_records_take_turns_in_memory_and_are_spared_a_slow_codec(new_broker):
+    broker = new_broker("--smp", "1", "--memory", "256M", *ENABLED).start()
+    bench = Bench(broker)
+    bench.source = bench.topic("wide", 16)
+    bench.sink = bench.topic("small", configs={"max.message.bytes": str(MIB)})
+    bench.deploy(mode="inflate", compression="gzip")
+    bench.change(is_paused=True)
+    await_status(bench.admin, bench.name, "inactive")
+    for partition in range(16):
+        bench.feed(b"2000000", partition=partition)
+    before = broker.peak_resident_bytes()
+    bench.change(is_paused=False)
+    assert "MESSAGE_TOO_LARGE" in reason_of(bench.admin, bench.name)
+    assert broker.peak_resident_bytes() - before < 32 * MIB
 
 
 def test_an_endless_loop_leaves_its_shard_to_the_clients(new_broker):
@@ -243,11 +345,8 @@ def test_an_error_is_tried_again_ever_more_slowly(bench):
     bench.deploy(mode="return")
     assert "cannot start: it returned from _start" in reason_of(bench.admin, bench.name)
 
-    def failures():
-        return bench.admin.metrics().value("transform_failures", function_name=bench.name)
-
     began = time.monotonic()
-    wait_until(lambda: failures() >= 4, "it has restarted")
+    wait_until(lambda: bench.reading("transform_failures") >= 4, "it has restarted")
     assert time.monotonic() - began > 0.3
     (line,) = wait_until(bench.lines, "its error is in its log")
     assert "returned from _start" in line["body"]["stringValue"]
@@ -260,7 +359,8 @@ def test_an_error_is_tried_again_ever_more_slowly(bench):
 def test_one_record_may_become_more_than_a_round_holds(bench, exactly_once):
     bench.deploy(mode="multiply", exactly_once=exactly_once)
     bench.feed(b"seed")
-    assert [int(value) for value in bench.outcome()] == list(range(3000))
+    values = wait_until(bench.outcome, "its marker is in")
+    assert [int(value) for value in values] == list(range(3000))
 
 
 def test_a_record_that_its_output_refuses_holds_the_transform_until_that_changes(bench):
@@ -367,6 +467,76 @@ def test_a_bad_deploy_is_told_why(bench):
     bench.admin.refusal("PUT", "/v1/transform/new/meta", {"is_paused": True}, status=404)
 
 
+def test_transforms_past_the_reservation_are_refused(bench):
+    with bench.configured(data_transforms_per_core_memory_reservation=24 * MIB):
+        bench.deploy()
+        body = deployment("second", bench.source, bench.sink)
+        assert "per_core_memory_reservation" in bench.admin.refusal("POST", DEPLOY, body)
+
+
+def test_a_module_that_costs_too_much_to_compile_is_refused(shared, bench):
+    before = shared.peak_resident_bytes()
+    body = deployment("new", bench.source, bench.sink, module=costly_module(4000))
+    for name, size in (("memory_limit", 32 * MIB), ("time_limit_sec", 8192 * MIB)):
+        with bench.configured(
+            weir_wasm_compile_memory_limit=size, weir_wasm_compile_time_limit_sec=1
+        ):
+            assert f"weir_wasm_compile_{name}" in bench.admin.refusal("POST", DEPLOY, body)
+    assert shared.peak_resident_bytes() - before < 16 * MIB
+
+
+@pytest.mark.parametrize("end", [Broker.stop, Broker.kill])
+def test_the_compiler_inherits_nothing_and_ends_with_its_broker(new_broker, end):
+    broker = new_broker(*ENABLED, *settings(weir_wasm_compile_memory_limit="8G")).start()
+    bench = Bench(broker)
+
+    def try_deploy():
+        with contextlib.suppress(OSError):
+            body = deployment("new", bench.source, bench.sink, module=costly_module(4500))
+            bench.admin.exchange("POST", DEPLOY, body)
+
+    def is_confined(child):
+        return re.search(r"Max cpu time +300 ", (child / "limits").read_text())
+
+    def busy_child():
+        lists = Path(f"/proc/{broker.process.pid}/task").glob("*/children")
+        children = [Path("/proc", word) for each in lists for word in each.read_text().split()]
+        return next((each for each in children if is_confined(each)), None)
+
+    def is_running(child):
+        with contextlib.suppress(OSError):
+            return "zombie" not in (child / "status").read_text()
+
+    deployer = threading.Thread(target=try_deploy)
+    deployer.start()
+    child = wait_until(busy_child, "it compiles")
+    assert len(list((child / "fd").iterdir())) <= 5
+    began = time.monotonic()
+    end(broker)
+    wait_until(lambda: not is_running(child), "the compiler has ended")
+    assert time.monotonic() - began < 1.5
+    deployer.join()
+
+
+def test_a_restarted_broker_runs_no_guest_when_told_so_or_when_limits_forbid(new_broker):
+    broker = new_broker(*ENABLED).start()
+    bench = Bench(broker)
+    bench.deploy(module=costly_module(1000))
+    bench.admin.configure(weir_wasm_compile_memory_limit=16 * MIB)
+    broker.flags += settings(emergency_disable_data_transforms="true")
+    broker.restart()
+    await_status(bench.admin, bench.name, "inactive")
+    assert "wasmtime" not in Path(f"/proc/{broker.process.pid}/maps").read_text()
+    body = deployment("new", bench.source, bench.sink)
+    assert "runs no transforms" in bench.admin.refusal("POST", DEPLOY, body)
+
+    broker.flags += settings(emergency_disable_data_transforms="false")
+    broker.restart()
+    assert "weir_wasm_compile_memory_limit" in reason_of(bench.admin, bench.name)
+    bench.admin.configure(weir_wasm_compile_memory_limit=1024 * MIB)
+    wait_until(lambda: "from _start" in reason_of(bench.admin, bench.name), "it has been run")
+
+
 def test_the_commands(shared, bench, shell, tmp_path, monkeypatch):
     shell.aim_at(shared)
     monkeypatch.chdir(tmp_path)
@@ -391,6 +561,10 @@ def test_the_commands(shared, bench, shell, tmp_path, monkeypatch):
     shell("transform delete tell --no-confirm")
     assert shell.json("transform list") == []
     assert "no transform 'tell'" in shell.failure("transform pause tell")
+    assert len(shell("transform logs tell").splitlines()) == 6
+    bench.deploy()
+    assert shell("transform logs", bench.name) == ""
+    assert "no transform 'tall'" in shell.failure("transform logs tall --follow")
 
 
 def test_deploying_needs_a_right_of_its_own_and_those_to_the_topics(new_broker, shell):
@@ -399,7 +573,8 @@ def test_deploying_needs_a_right_of_its_own_and_those_to_the_topics(new_broker, 
     add_user(root, "ada")
     shell.aim_at(broker).environment |= {"WEIR_USER": "admin", "WEIR_PASS": password_of("admin")}
     shell("topic create in out")
-    body = deployment("ada-copy", "in", "out")
+    assert "no transform 'ada-copy'" in shell.failure("transform logs ada-copy")
+    body = deployment("ada-copy", "in", "out", module=plain_guest())
     for grant, missing in [
         ("--operation write --transform ada- --resource-pattern-type prefixed", "superuser"),
         ("--operation read --topic in", "may not read the topic 'in'"),
@@ -408,6 +583,16 @@ def test_deploying_needs_a_right_of_its_own_and_those_to_the_topics(new_broker, 
         assert missing in user.refusal("POST", DEPLOY, body, 403)
         shell(f"security acl create --allow-principal ada {grant}")
     user.call("POST", DEPLOY, body)
+    looks_up = (
+        'HOST_FUNCTION("redpanda_schema_registry", "get_schema_definition_len") int f(int, int);'
+    )
+    for operation, module in (("read", plain_guest("f(1, 0);", looks_up)), ("write", guest())):
+        body = deployment("ada-copy", "in", "out", module=module)
+        assert f"may not {operation} the registry" in user.refusal("POST", DEPLOY, body, 403)
+        shell(
+            f"security acl create --allow-principal ada --operation {operation} --registry-global"
+        )
+        user.call("POST", DEPLOY, body)
     deploy(root, "other", "in", "out")
     user.refusal("POST", DEPLOY, deployment("other", "in", "out"), 403)
     user.refusal("PUT", "/v1/transform/other/meta", {"is_paused": True}, 403)
@@ -423,7 +608,32 @@ def test_a_broker_without_the_runtime_starts_and_says_what_to_install(new_broker
     assert "wasmtime" not in broker.log()
     broker.admin.configure(data_transforms_enabled=True)
     wait_until(lambda: "tools/setup wasm" in broker.log(), "it has warned")
-    assert "tools/setup wasm" in broker.admin.refusal("POST", DEPLOY, body)
+    advice = broker.admin.refusal("POST", DEPLOY, body)
+    assert "PyPI wheel wasmtime==48" in advice and "/usr/local/lib/libwasmtime.so" in advice
+
+
+def test_an_output_without_a_leader_holds_the_transform_back(new_cluster):
+    cluster = new_cluster(*ENABLED).start()
+    kept, lost = 0, 2
+    for topic, node in (("in", kept), ("out", lost)):
+        succeeded(cluster.client(kept).try_create_topic(topic, [[node]], timeout_ms=9000))
+    admin = cluster[kept].admin
+    deploy(admin, "held", "in", "out", module=plain_guest())
+    await_idle(admin, "held")
+    cluster[lost].kill()
+    sent = [b"%0500000d" % number for number in range(12)]
+    for value in sent:
+        cluster.client(kept).produce("in", value)
+
+    def read_bytes():
+        return admin.metrics().value("transform_read_bytes", function_name="held")
+
+    wait_until(read_bytes, "it has read some")
+    assert_stays(lambda: read_bytes() < 2 * MIB, "it reads no further", 0.3)
+    assert find(admin, "held")["status"][0]["lag"] == len(sent)
+    cluster.start()
+    await_idle(admin, "held")
+    assert cluster.values("out") == sent
 
 
 def first_of_each(values):

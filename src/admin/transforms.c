@@ -46,6 +46,19 @@ static bool authorize_shaping(struct call *call, const struct transform *transfo
     return is_allowed;
 }
 
+/* Which subjects a module will name cannot be known, so it takes rights to the whole registry. */
+static bool authorize_schemas(struct call *call, struct slice module)
+{
+    const struct config *config = call->image->config;
+    if (config_is_set(config, PROPERTY_SCHEMA_REGISTRY_ENABLE_AUTHORIZATION) &&
+        !config_boolean(config, PROPERTY_SCHEMA_REGISTRY_ENABLE_AUTHORIZATION))
+        return true;
+    const struct slice name = SLICE_LITERAL(REGISTRY_RESOURCE_NAME);
+    const enum schema_use use = module_schema_use(module);
+    return (use < READS_SCHEMAS || authorize(call, ACL_READ, RESOURCE_REGISTRY, name)) &&
+           (use < REGISTERS_SCHEMAS || authorize(call, ACL_WRITE, RESOURCE_REGISTRY, name));
+}
+
 /* NULL for one that is missing or null. */
 static json_t *member(const json_t *object, const char *name)
 {
@@ -192,7 +205,8 @@ static void post_deployment(struct call *call)
           (config_boolean(call->image->config, PROPERTY_DATA_TRANSFORMS_ENABLED) ||
            call_refuse(call, 400, "Transforms are off. Set data_transforms_enabled to true."))))
         return;
-    if (read_deployment(call, &deployment) && authorize_shaping(call, &deployment.transform))
+    if (read_deployment(call, &deployment) && authorize_shaping(call, &deployment.transform) &&
+        authorize_schemas(call, deployment.module))
         call_expect(call,
                     transforms_deploy(call->fiber, call->services->shards[0]->transforms,
                                       &deployment, &error),

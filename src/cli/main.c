@@ -4,6 +4,7 @@
 #include "src/cli/remote/remote.h"
 #include "src/config/text.h"
 #include "src/io/heap.h"
+#include "src/wasm/wasmtime/engine.h"
 
 static void print_usage(FILE *file)
 {
@@ -37,6 +38,8 @@ static enum exit_status run(int count, char **arguments)
     const struct slice command = slice_from_string(arguments[0]);
     if (slice_equal_string(command, "start"))
         return command_start(count - 1, arguments + 1, WEIR_FEATURE_VERSION);
+    if (slice_equal_string(command, WASMTIME_COMPILE_COMMAND))
+        wasmtime_compile_as_child(count - 1, arguments + 1);
     if (text_find_any_case(command, help) >= 0)
         print_usage(stdout);
     else if (text_find_any_case(command, version) >= 0)

@@ -32,6 +32,8 @@ sigset_t process_prepare(void)
     /* Both are better seen as the error of the write that caused them. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+    /* A supervisor may have left it ignored, and then no child could be waited for. */
+    (void)signal(SIGCHLD, SIG_DFL);
 
     sigset_t stopping;
     sigemptyset(&stopping);

@@ -69,4 +69,18 @@ const struct property transform_properties[PROPERTY_COUNT] = {
             RANGE(1, HOUR_MS),
             .help = "How long such lines gather before they are written.",
         },
+    [PROPERTY_WEIR_WASM_COMPILE_MEMORY_LIMIT] =
+        {
+            CLUSTER("weir_wasm_compile_memory_limit", TYPE_SIZE),
+            DEFAULT(GIB),
+            RANGE(16 * MIB, 1024 * GIB),
+            .help = "What the process that compiles a module may take, on top of `--memory`.",
+        },
+    [PROPERTY_WEIR_WASM_COMPILE_TIME_LIMIT_SEC] =
+        {
+            CLUSTER("weir_wasm_compile_time_limit_sec", TYPE_INTEGER),
+            DEFAULT(300),
+            RANGE(1, 3600),
+            .help = "How much of a core's time it may take.",
+        },
 };

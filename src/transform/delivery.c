@@ -7,7 +7,10 @@
 enum {
     /* It names topics by id, and adds a partition to the transaction by itself. */
     PRODUCE_VERSION = 13,
-    RECORD_OVERHEAD = 12,
+    /* Of max.message.bytes, for a record that compression may shrink. */
+    RECORD_SIZE_FACTOR = 4,
+    /* Of a codec's batch limit, for a single record that is still compressed. */
+    COMPRESSIBLE_FACTOR = 32,
 };
 
 struct shipment {
@@ -25,6 +28,21 @@ static const size_t batch_limits[COMPRESSION_COUNT] = {
     [COMPRESSION_NONE] = MIB,      [COMPRESSION_GZIP] = 32 * KIB,  [COMPRESSION_SNAPPY] = 256 * KIB,
     [COMPRESSION_LZ4] = 256 * KIB, [COMPRESSION_ZSTD] = 128 * KIB,
 };
+
+size_t delivery_record_max_size(const struct round *round)
+{
+    const struct image *image = round->cluster->image;
+    int64_t largest = 0;
+    for (size_t number = 0; number < round->transform->output_count; number++) {
+        const struct topic *topic = image_find_topic(image, round->transform->outputs[number]);
+        /* Delivery will say that it is missing. */
+        largest = MAX(largest, topic != NULL ? topic_integer(image, topic, TOPIC_MAX_MESSAGE_BYTES)
+                                             : INT32_MAX);
+    }
+    /* Any broker must be able to copy a record of the usual limit. */
+    const size_t affordable = MAX(runner_share(round->processor->runner), MIB);
+    return MIN(RECORD_SIZE_FACTOR * (size_t)largest, MIN(affordable, GUEST_STEP_OUTPUT_MAX));
+}
 
 static enum kafka_error produce(struct fiber *fiber, struct shipment *shipment, struct slice batch)
 {
@@ -83,10 +101,21 @@ static struct batch_builder make_builder(const struct round *round)
     return builder;
 }
 
+/* A codec cannot be interrupted, so a record that would take it too long goes as it is. */
+static void finish(struct batch_builder *builder, enum compression compression,
+                   struct writer *batch)
+{
+    builder->header.attributes &= (uint16_t)~BATCH_COMPRESSION_MASK;
+    if (builder->records.size <= COMPRESSIBLE_FACTOR * batch_limits[compression])
+        builder->header.attributes |= compression;
+    batch->size = 0;
+    batch_builder_finish(builder, batch);
+}
+
 static void ship(struct fiber *fiber, void *argument)
 {
     struct shipment *shipment = argument;
-    const struct round *round = shipment->round;
+    struct round *round = shipment->round;
     const struct shard *shard = fiber_shard(fiber);
     struct lane *lane = &round->processor->producer.lanes[shipment->number];
     struct reader payloads = reader_make(writer_slice(&round->output.payloads[shipment->number]));
@@ -100,12 +129,12 @@ static void ship(struct fiber *fiber, void *argument)
         lane->sequence =
             (int32_t)(((uint32_t)lane->sequence + (uint32_t)builder.header.record_count) &
                       INT32_MAX);
-        batch.size = 0;
-        batch_builder_finish(&builder, &batch);
+        finish(&builder, round->transform->compression, &batch);
         struct retry retry = retry_make(shard, DELIVERY_PATIENCE);
         do
             shipment->outcome = produce(fiber, shipment, writer_slice(&batch));
         while (round_retries(round, fiber, &retry, shipment->outcome));
+        round->unsaved_size += shipment->outcome == KAFKA_NONE ? batch.size : 0;
     }
 }
 

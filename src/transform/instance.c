@@ -38,6 +38,7 @@ static enum status blame_guest(struct round *round, const struct instance *insta
 {
     const size_t size = instance->compiled->engine->memory_size(instance->running);
     round->processor->runner->readings.guest_errors++;
+    round->is_blamed = true;
     if (size < instance->memory_limit / 2)
         return FAIL(&round->error, STATUS_INVALID, "%s", instance->guest.failure.message);
     return FAIL(&round->error, STATUS_INVALID,
@@ -53,7 +54,7 @@ static enum status meet_need(struct round *round, struct guest *guest)
                               &round->error);
     if (guest->need == NEEDS_ROOM) {
         PROBE(round->cluster->shard, true, "transform waited for room in its output");
-        round->has_spilled = true;
+        round->has_spilled = round->has_waited_for_room = true;
         return delivery_flush(round);
     }
     fiber_yield_if_due(round->fiber);
@@ -68,13 +69,15 @@ static enum status run_until_idle(struct round *round, struct instance *instance
     for (int64_t spent = 0; !is_superseded(round);) {
         const uint64_t step_count = guest->step_count;
         const int64_t began = io->methods->monotonic_time(io);
-        if (!instance->compiled->engine->run(instance->running))
+        const bool is_alive = instance->compiled->engine->run(instance->running);
+        const int64_t taken = MIN(io->methods->monotonic_time(io) - began, RUN_MAX_TIME);
+        round->guest_time += taken;
+        if (!is_alive)
             return blame_guest(round, instance);
         if (guest->need == NEEDS_BATCH)
             return STATUS_OK;
-        const int64_t taken = io->methods->monotonic_time(io) - began;
         const int64_t least = guest->need == NEEDS_SCHEMA ? SCHEMA_QUERY_TIME : RUN_MIN_TIME;
-        spent = guest->step_count == step_count ? spent + CLAMP(taken, least, RUN_MAX_TIME) : 0;
+        spent = guest->step_count == step_count ? spent + MAX(taken, least) : 0;
         if (spent > limit_ms * MILLISECOND) {
             error_set(&guest->failure,
                       "it ran for over %" PRId64 " ms without reading a record "
@@ -113,6 +116,13 @@ static void log_line(void *runner, bool is_warning, struct slice line)
     logs_add(runner, is_warning, line);
 }
 
+static void follow_properties(const struct round *round, struct guest *guest)
+{
+    guest->settings.record_max_size = delivery_record_max_size(round);
+    guest->settings.line_max_size =
+        (size_t)setting(round, PROPERTY_DATA_TRANSFORMS_LOGGING_LINE_MAX_BYTES);
+}
+
 static void create(struct round *round, struct compiled *compiled, size_t memory_limit)
 {
     struct runner *runner = round->processor->runner;
@@ -127,9 +137,8 @@ static void create(struct round *round, struct compiled *compiled, size_t memory
     shard->io->methods->entropy(shard->io, &random, sizeof random);
     instance->guest = guest_make((struct guest_settings){
         transform->name, writer_slice(&instance->environment), transform->outputs,
-        transform->output_count, shard_memory_budget(shard) / 16,
-        (size_t)setting(round, PROPERTY_DATA_TRANSFORMS_LOGGING_LINE_MAX_BYTES), log_line, runner,
-        random, shard_wall_time_ms(shard)});
+        transform->output_count, .log = log_line, runner, random, shard_wall_time_ms(shard)});
+    follow_properties(round, &instance->guest);
     instance->running =
         compiled->engine->instance_create(compiled->module, &instance->guest, memory_limit);
     runner->transforms->reserved_memory += memory_limit;
@@ -161,6 +170,8 @@ enum status instance_prepare(struct round *round)
     if (runner->instance != NULL && (runner->instance->transform != round->transform ||
                                      runner->instance->memory_limit != memory_limit))
         instance_drop(runner);
+    if (runner->instance != NULL)
+        follow_properties(round, &runner->instance->guest);
     const enum status status = runner->instance == NULL ? start(round, memory_limit) : STATUS_OK;
     if (status != STATUS_OK)
         error_prefix(&round->error, "cannot start");

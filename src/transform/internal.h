@@ -19,8 +19,10 @@ enum {
 struct compiled {
     atomic_uint references;
     const struct wasm_engine *engine;
-    struct wasm_module *module;
+    struct wasm_module *module; /* NULL in the library's note of one that was refused */
     /* The rest is shard 0's. */
+    struct error refusal;
+    struct compile_limits limits; /* that it was refused under */
     struct uuid id;
     bool is_being_deployed;
     struct link link;
@@ -36,7 +38,7 @@ struct transforms {
     struct leader_service barriers;
     struct leader_service statuses;
     struct fiber_scope scope;
-    bool is_finishing;
+    atomic_bool is_finishing; /* the worker that compiles reads it too */
 
     struct list runners;
     uint64_t reserved_memory; /* by their instances */
@@ -71,10 +73,16 @@ struct runner {
     bool is_retired;
     VECTOR(struct processor *) processors; /* by partition, with NULL where it has none */
     size_t processor_count;                /* the retired too */
+    size_t failing_count;
     struct list ready;
     size_t worker_count;
     struct instance *instance; /* NULL for none. It needs a batch, unless the turn is taken. */
     struct semaphore turn;
+    /* What its rounds hold: batches that wait for the guest, and output that waits for delivery. */
+    size_t unfed_size;
+    size_t undelivered_size;
+    size_t last_read_size;
+    struct condition freed;
     struct transform_readings readings;
     struct link link;
 };
@@ -128,6 +136,10 @@ struct round {
     /* Output of a batch that the guest has not finished has been delivered. */
     bool has_spilled;
     bool is_refused; /* by an output, for what the records are */
+    bool is_blamed;  /* the guest has failed */
+    bool has_waited_for_room;
+    int64_t guest_time;
+    size_t unsaved_size; /* of what it has written beyond its progress, and a retry would repeat */
     struct error error;
 };
 
@@ -158,8 +170,11 @@ int64_t readable_end(const struct partition *partition);
 bool round_retries(const struct round *round, struct fiber *fiber, struct retry *retry,
                    enum kafka_error outcome);
 
-/* round.c: moves the processor's offset past what it has delivered, even when it fails. */
+/* round.c */
+/* Moves the processor's offset past what it has delivered, even when it fails. */
 MUST_USE enum status round_run(struct round *round);
+/* Of the shard's memory: what a runner may have read, and again what it may have yet to deliver. */
+size_t runner_share(const struct runner *runner);
 
 /* instance.c. The first two need the runner's turn, and leave it no instance when they fail. */
 MUST_USE enum status instance_prepare(struct round *round);
@@ -167,8 +182,14 @@ MUST_USE enum status instance_prepare(struct round *round);
 MUST_USE enum status instance_feed(struct round *round, const struct guest_batch *batch);
 void instance_drop(struct runner *runner);
 
-/* delivery.c: writes the round's output, and empties it. */
+/* delivery.c */
+/* Writes the round's output, and empties it. */
 MUST_USE enum status delivery_flush(struct round *round);
+/* Of a payload that is worth an attempt. */
+size_t delivery_record_max_size(const struct round *round);
+
+/* backoff.c: how long a processor rests after that failed round. */
+int64_t backoff_delay(const struct round *round);
 
 /* progress.c */
 int64_t progress_start(const struct image *image, const struct transform *transform, int32_t index);
@@ -216,8 +237,11 @@ void library_prune(struct transforms *transforms);
 /* Loads the runtime, and warns if it is missing. */
 void library_warm_up(struct fiber *fiber, void *transforms);
 
-/* logs.c: drops the line when too many are waiting. */
+/* logs.c */
+/* Drops the line when too many are waiting. */
 void logs_add(struct runner *runner, bool is_warning, struct slice line);
+/* To the broker's log too, where the transform's name begins the sentence. */
+void logs_warn(struct runner *runner, struct slice line);
 
 /* schemas.c: fails only where the registry cannot answer now. */
 MUST_USE enum status schemas_answer(struct fiber *fiber, const struct transforms *transforms,

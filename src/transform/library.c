@@ -1,5 +1,5 @@
 /* Shard 0 compiles each module once for the node, on a worker thread. It does one at a time, which
- * leaves the other workers to logins and look-ups. */
+ * leaves the other workers to logins and look-ups, and bounds the memory of compiling. */
 #include "src/transform/internal.h"
 
 struct compilation {
@@ -7,6 +7,7 @@ struct compilation {
     const struct wasm_engine *engine;
     const char *library;
     struct slice bytes; /* null only to load the runtime */
+    struct compile_limits limits;
     struct wasm_module *module;
     struct error *error;
     struct semaphore ended;
@@ -24,7 +25,8 @@ void compiled_release(struct compiled *compiled)
 {
     if (compiled == NULL || atomic_fetch_sub(&compiled->references, 1) > 1)
         return;
-    compiled->engine->module_destroy(compiled->module);
+    if (compiled->module != NULL)
+        compiled->engine->module_destroy(compiled->module);
     memory_free(compiled);
 }
 
@@ -32,13 +34,23 @@ static int64_t compile_on_worker(struct io_operation *operation)
 {
     struct compilation *job = CONTAINER_OF(operation, struct compilation, operation);
     TRY(job->engine->open(job->library, job->error));
-    return slice_is_null(job->bytes) ? STATUS_OK
-                                     : job->engine->compile(job->bytes, &job->module, job->error);
+    return slice_is_null(job->bytes)
+               ? STATUS_OK
+               : job->engine->compile(job->bytes, &job->limits, &job->module, job->error);
 }
 
 static void on_compiled(struct io_operation *operation)
 {
     semaphore_release(&CONTAINER_OF(operation, struct compilation, operation)->ended);
+}
+
+static struct compile_limits limits_of(const struct transforms *transforms)
+{
+    const struct config *config = transforms->cluster->image->config;
+    return (struct compile_limits){
+        config_integer(config, PROPERTY_WEIR_WASM_COMPILE_MEMORY_LIMIT),
+        config_integer(config, PROPERTY_WEIR_WASM_COMPILE_TIME_LIMIT_SEC),
+        &transforms->is_finishing};
 }
 
 /* The caller holds `compiling`. */
@@ -53,6 +65,7 @@ static enum status run_job(struct fiber *fiber, struct transforms *transforms, s
         io->wasm,
         config_string(transforms->cluster->node->config, PROPERTY_WEIR_WASM_LIBRARY),
         bytes,
+        limits_of(transforms),
         .error = error};
     io_submit(io, &job.operation);
     semaphore_acquire(fiber, &job.ended);
@@ -85,14 +98,36 @@ void library_warm_up(struct fiber *fiber, void *argument)
         shard_log(transforms->shard, LOG_WARN, "transform", "%s", error.message);
 }
 
+/* Or each retry of each partition would use up the limits again, ahead of every deploy. */
+static void note_refusal(const struct request *request, struct compile_limits limits)
+{
+    struct compiled *note = NEW(struct compiled);
+    *note = (struct compiled){1, .refusal = *request->error, limits, request->stored->id};
+    list_push(&request->transforms->library, &note->link);
+}
+
+static bool is_outdated(const struct transforms *transforms, const struct compiled *compiled)
+{
+    if (compiled->module != NULL)
+        return false;
+    const struct compile_limits limits = limits_of(transforms);
+    return limits.memory_size != compiled->limits.memory_size ||
+           limits.seconds != compiled->limits.seconds;
+}
+
 static bool find(struct request *request)
 {
     LIST_FOR_EACH (compiled, &request->transforms->library, struct compiled, link) {
-        if (uuid_equal(compiled->id, request->stored->id)) {
+        if (!uuid_equal(compiled->id, request->stored->id) ||
+            is_outdated(request->transforms, compiled))
+            continue;
+        if (compiled->module == NULL) {
+            request->status = FAIL(request->error, STATUS_INVALID, "%s", compiled->refusal.message);
+        } else {
             atomic_fetch_add(&compiled->references, 1);
             request->compiled = compiled;
-            return true;
         }
+        return true;
     }
     return false;
 }
@@ -104,9 +139,14 @@ static enum status fetch_and_compile(struct fiber *fiber, struct request *reques
     /* Without a runtime, there is no use in fetching. */
     TRY(run_job(fiber, transforms, SLICE_NULL, &request->compiled, request->error));
     TRY(module_fetch(fiber, transforms->cluster, request->stored, &bytes, request->error));
-    TRY(run_job(fiber, transforms, writer_slice(&bytes), &request->compiled, request->error));
-    request->compiled->id = request->stored->id;
-    return STATUS_OK;
+    const struct compile_limits limits = limits_of(transforms);
+    const enum status status =
+        run_job(fiber, transforms, writer_slice(&bytes), &request->compiled, request->error);
+    if (status == STATUS_OK)
+        request->compiled->id = request->stored->id;
+    if (status == STATUS_INVALID)
+        note_refusal(request, limits);
+    return status;
 }
 
 static void serve(struct fiber *fiber, void *argument)
@@ -134,7 +174,8 @@ void library_prune(struct transforms *transforms)
 {
     LIST_FOR_EACH (compiled, &transforms->library, struct compiled, link) {
         if (compiled->is_being_deployed ||
-            image_uses_module(transforms->cluster->image, compiled->id))
+            (image_uses_module(transforms->cluster->image, compiled->id) &&
+             !is_outdated(transforms, compiled)))
             continue;
         link_remove(&compiled->link);
         compiled_release(compiled);

@@ -64,3 +64,10 @@ void logs_add(struct runner *runner, bool is_warning, struct slice line)
         fiber_spawn(&transforms->scope, write_all, transforms);
     transforms->is_writing_lines = true;
 }
+
+void logs_warn(struct runner *runner, struct slice line)
+{
+    shard_log(runner->transforms->shard, LOG_WARN, "transform", "%.*s %.*s",
+              SLICE_PRINT(runner->transform->name), SLICE_PRINT(line));
+    logs_add(runner, true, line);
+}

@@ -1,9 +1,9 @@
 /* When a processor gets a round, and what a failed one leads to. */
+#include <inttypes.h>
+
 #include "src/reactor/probe.h"
 #include "src/transform/internal.h"
 
-#define FIRST_RESTART_DELAY (100 * MILLISECOND)
-#define LAST_RESTART_DELAY (10 * SECOND)
 #define ADOPTION_POLL_INTERVAL (100 * MILLISECOND)
 
 static void review(struct processor *processor);
@@ -28,26 +28,33 @@ bool round_retries(const struct round *round, struct fiber *fiber, struct retry 
            !round->processor->is_retired;
 }
 
-static void note_failure(struct processor *processor, const struct error *error)
+static void clear_failure(struct processor *processor)
 {
+    processor->runner->failing_count -= !slice_is_null(processor->failure);
+    slice_free(&processor->failure);
+}
+
+static void note_failure(const struct round *round)
+{
+    struct processor *processor = round->processor;
     struct runner *runner = processor->runner;
     const struct shard *shard = runner->transforms->shard;
+    const bool is_news = !slice_equal_string(processor->failure, round->error.message);
     PROBE(shard, true, "transform restarted after an error");
+    clear_failure(processor);
+    processor->failure = slice_clone(slice_from_string(round->error.message));
+    runner->failing_count++;
     runner->readings.failures++;
     processor->is_due = true;
-    processor->restart_delay =
-        CLAMP(2 * processor->restart_delay, FIRST_RESTART_DELAY, LAST_RESTART_DELAY);
+    processor->restart_delay = backoff_delay(round);
     processor->restart_time = shard->now + processor->restart_delay;
-    if (slice_equal_string(processor->failure, error->message))
+    if (!is_news)
         return;
-    slice_free(&processor->failure);
-    processor->failure = slice_clone(slice_from_string(error->message));
     AUTO(writer_free) struct writer line = {0};
-    write_format(&line, "errored on %.*s/%d: %s", SLICE_PRINT(runner->transform->input),
-                 processor->index, error->message);
-    shard_log(shard, LOG_WARN, "transform", "%.*s %.*s", SLICE_PRINT(runner->transform->name),
-              SLICE_PRINT(writer_slice(&line)));
-    logs_add(runner, true, writer_slice(&line));
+    write_format(&line, "errored on %.*s/%d, and rests for %" PRId64 " ms: %s",
+                 SLICE_PRINT(runner->transform->input), processor->index,
+                 processor->restart_delay / MILLISECOND, round->error.message);
+    logs_warn(runner, writer_slice(&line));
 }
 
 static void advance(struct round *round)
@@ -67,9 +74,9 @@ static void advance(struct round *round)
     }
     processor->has_run = true;
     if (status == STATUS_OK)
-        slice_free(&processor->failure);
+        clear_failure(processor);
     else
-        note_failure(processor, &round->error);
+        note_failure(round);
 }
 
 static int64_t save_time(const struct processor *processor)
@@ -80,7 +87,7 @@ static int64_t save_time(const struct processor *processor)
 static void processor_free(struct processor *processor)
 {
     processor->runner->processor_count--;
-    slice_free(&processor->failure);
+    clear_failure(processor);
     memory_free(processor);
 }
 
@@ -93,7 +100,6 @@ static void serve(struct fiber *fiber, struct processor *processor)
     processor->is_working = true;
     if (!processor->is_retired && shard->now >= processor->restart_time)
         advance(&round);
-    guest_output_free(&round.output);
     const bool is_last = processor->is_retired;
     if (save_time(processor) <= (is_last ? TIME_NEVER - 1 : shard->now))
         progress_save(&round);
@@ -189,7 +195,7 @@ void processor_restart(struct processor *processor)
     processor->restart_time = processor->restart_delay = processor->next_save = 0;
     processor->careful_offset = 0;
     processor->has_run = false;
-    slice_free(&processor->failure);
+    clear_failure(processor);
     review(processor);
 }
 

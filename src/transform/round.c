@@ -12,7 +12,7 @@ enum {
     PIECE_SIZE = 256 << 10,
     READ_MIN_SIZE = 16 << 10,
     READ_MAX_SIZE = 1 << 20,
-    /* Of the shard's memory, for what one transform has read. */
+    /* A runner has two such shares, and delivery makes copies of the second. */
     BUDGET_DIVISOR = 128,
 };
 
@@ -20,6 +20,7 @@ struct intake {
     struct chain batches;
     struct aborted_list aborted;
     size_t size_limit;
+    size_t held_size; /* its part of the runner's `unfed_size` */
     int64_t end_offset;
     struct guest_batch piece;
     /* The guest has finished all before that offset, and had written so much by then. */
@@ -34,21 +35,24 @@ static void intake_free(struct intake *intake)
     guest_batch_free(&intake->piece);
 }
 
+size_t runner_share(const struct runner *runner)
+{
+    return shard_memory_budget(runner->transforms->shard) / BUDGET_DIVISOR;
+}
+
 static size_t read_size(const struct runner *runner)
 {
-    const size_t share = shard_memory_budget(runner->transforms->shard) / BUDGET_DIVISOR /
-                         MIN(runner->processor_count, WORKERS_PER_RUNNER);
+    const size_t share = runner_share(runner) / MIN(runner->processor_count, WORKERS_PER_RUNNER);
     return CLAMP(share, READ_MIN_SIZE, READ_MAX_SIZE);
 }
 
 static void pass_deleted(struct round *round, struct intake *intake, int64_t start)
 {
-    /* Where it began below the start, nothing was ever its to transform. */
-    if (intake->offset > 0)
-        shard_log(round->cluster->shard, LOG_WARN, "transform",
-                  "%.*s never saw offsets %" PRId64 " to %" PRId64 " of %.*s/%d, which are deleted",
-                  SLICE_PRINT(round->transform->name), intake->offset, start - 1,
-                  SLICE_PRINT(round->transform->input), round->processor->index);
+    AUTO(writer_free) struct writer line = {0};
+    write_format(
+        &line, "never saw offsets %" PRId64 " to %" PRId64 " of %.*s/%d, which are deleted",
+        intake->offset, start - 1, SLICE_PRINT(round->transform->input), round->processor->index);
+    logs_warn(round->processor->runner, writer_slice(&line));
     intake->offset = intake->end_offset = start;
 }
 
@@ -173,7 +177,48 @@ static enum status deliver(struct round *round, const struct intake *intake)
     if (round->processor->is_retired)
         return STATUS_CANCELLED;
     TRY(delivery_flush(round));
-    return progress_advance(round, intake->offset);
+    TRY(progress_advance(round, intake->offset));
+    round->unsaved_size = 0;
+    return STATUS_OK;
+}
+
+static void hold_input(struct runner *runner, struct intake *intake, size_t size)
+{
+    runner->unfed_size = runner->unfed_size - intake->held_size + size;
+    if (size < intake->held_size)
+        condition_broadcast(&runner->freed);
+    intake->held_size = size;
+}
+
+/* A batch may exceed the limit of a read, so the last read tells what to expect of this one. */
+static enum status read_within_share(struct round *round, struct intake *intake)
+{
+    struct runner *runner = round->processor->runner;
+    while (runner->unfed_size >= runner_share(runner))
+        condition_wait(round->fiber, &runner->freed);
+    hold_input(runner, intake, MAX(intake->size_limit, runner->last_read_size));
+    const enum status status = read_input(round, intake);
+    runner->last_read_size = intake->batches.size ?: runner->last_read_size;
+    hold_input(runner, intake, status == STATUS_OK ? intake->batches.size : 0);
+    return status;
+}
+
+/* Its output then counts as undelivered. */
+static enum status take_turn(struct round *round, struct intake *intake)
+{
+    struct runner *runner = round->processor->runner;
+    semaphore_acquire(round->fiber, &runner->turn);
+    while (runner->undelivered_size >= runner_share(runner)) {
+        PROBE(round->cluster->shard, true, "transform waited for other partitions' delivery");
+        condition_wait(round->fiber, &runner->freed);
+    }
+    const enum status status = feed_batches(round, intake);
+    runner->undelivered_size += round->output.size;
+    semaphore_release(&runner->turn);
+    chain_free(&intake->batches);
+    guest_batch_free(&intake->piece);
+    hold_input(runner, intake, 0);
+    return status;
 }
 
 enum status round_run(struct round *round)
@@ -182,14 +227,15 @@ enum status round_run(struct round *round)
     struct runner *runner = processor->runner;
     AUTO(intake_free)
     struct intake intake = {.size_limit = read_size(runner), .offset = processor->offset};
-    TRY(read_input(round, &intake));
-    semaphore_acquire(round->fiber, &runner->turn);
-    const enum status fed = feed_batches(round, &intake);
-    semaphore_release(&runner->turn);
-    chain_free(&intake.batches);
+    TRY(read_within_share(round, &intake));
+    const enum status fed = take_turn(round, &intake);
+    const size_t output_size = round->output.size;
     if (fed != STATUS_OK && !round->has_spilled)
         drop_unfinished_output(round, &intake);
     const enum status delivered = round->has_spilled ? fed : deliver(round, &intake);
+    guest_output_free(&round->output);
+    runner->undelivered_size -= output_size;
+    condition_broadcast(&runner->freed);
     if (delivered != STATUS_OK)
         progress_abandon(round);
     /* Or the batches before the one at fault would be repeated for ever. */

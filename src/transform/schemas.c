@@ -3,6 +3,7 @@
 #include "src/schema/subject_name.h"
 #include "src/transform/definition.h"
 #include "src/transform/internal.h"
+#include "src/wasm/outline.h"
 
 enum {
     LATEST_VERSION = -1
@@ -14,6 +15,14 @@ struct inquiry {
     enum status status;
     struct error *error;
 };
+
+enum schema_use module_schema_use(struct slice module)
+{
+    struct wasm_module outline;
+    if (module_read_outline(module, &outline, NULL) != STATUS_OK || !outline.uses_schemas)
+        return USES_NO_SCHEMAS;
+    return outline.registers_schemas ? REGISTERS_SCHEMAS : READS_SCHEMAS;
+}
 
 static const struct shelved_schema *find_by_id(const struct schema_shelf *shelf, int32_t id)
 {

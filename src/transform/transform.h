@@ -33,6 +33,15 @@ struct deployment {
     int64_t start_value;
 };
 
+/* What a module can do with the schema registry, by its imports. */
+enum schema_use {
+    USES_NO_SCHEMAS, /* also for one that no deploy would accept */
+    READS_SCHEMAS,
+    REGISTERS_SCHEMAS,
+};
+
+enum schema_use module_schema_use(struct slice module);
+
 /* On shard 0. Once it has succeeded, no record after the start is skipped. `error` gets a sentence.
  * After KAFKA_REQUEST_TIMED_OUT it may still take effect, and after any other error it never does.
  * KAFKA_NOT_CONTROLLER means that some leader was missing. */

@@ -1,11 +1,21 @@
 /* What weir needs of a Wasm runtime. The daemon has wasmtime, and the simulator scripts. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "src/wasm/guest.h"
 
 /* Compiled code. It never changes, and any threads may share it. An engine's own begins with it. */
 struct wasm_module {
     uint64_t initial_memory;
+    bool uses_schemas; /* it imports a call to the registry */
+    bool registers_schemas;
+};
+
+struct compile_limits {
+    int64_t memory_size;
+    int64_t seconds;                 /* of a core */
+    const atomic_bool *is_cancelled; /* any thread may set it */
 };
 
 /* A guest at work, for one thread. */
@@ -16,8 +26,9 @@ struct wasm_engine {
     /* Does nothing once it has succeeded. `library` is NULL for the usual places. The error says
      * what to install. */
     enum status (*open)(const char *library, struct error *error);
-    /* After `open`. Refuses what is no transform, too. */
-    enum status (*compile)(struct slice bytes, struct wasm_module **module, struct error *error);
+    /* After `open`. STATUS_INVALID also for what is no transform, or exceeds the limits. */
+    enum status (*compile)(struct slice bytes, const struct compile_limits *limits,
+                           struct wasm_module **module, struct error *error);
     /* It has no instance left. */
     void (*module_destroy)(struct wasm_module *module);
 

@@ -12,6 +12,11 @@
 enum {
     GUEST_ARGUMENTS_MAX = 10,
     GUEST_OUTPUTS_MAX = 8,
+    GUEST_HEADERS_MAX = 1 << 16,
+    /* What a guest may write for one record that it reads. */
+    GUEST_STEP_OUTPUT_MAX = 32 << 20,
+    /* About what a batch adds to a payload. */
+    RECORD_OVERHEAD = 12,
 };
 
 /* It borrows all that it points to. */
@@ -20,6 +25,7 @@ struct guest_settings {
     struct slice environment; /* NAME=VALUE strings, each with its zero byte */
     const struct slice *outputs;
     size_t output_count;
+    /* The owner may change these two between runs. */
     size_t record_max_size;
     size_t line_max_size;
     void (*log)(void *context, bool is_warning, struct slice line);
@@ -85,6 +91,7 @@ struct guest {
     bool has_header;
     size_t next_record;
     size_t next_payload;
+    size_t step_output_size;
     size_t work;      /* since it last gave way */
     size_t done_size; /* of the call that waits */
     int64_t wall_time_ms;
@@ -138,5 +145,6 @@ void guest_batch_add(struct guest_batch *batch, const struct record *record);
 void guest_batch_clear(struct guest_batch *batch);
 void guest_batch_free(struct guest_batch *batch);
 void guest_output_free(struct guest_output *output);
-/* The key, value and headers of a payload, from which it borrows. False when it is malformed. */
+/* The key, value and headers of a payload, from which it borrows. False when it is malformed, or
+ * has over GUEST_HEADERS_MAX headers. */
 MUST_USE bool payload_parse(struct slice payload, struct record *record);

@@ -125,6 +125,17 @@ TEST(a_write_is_routed_or_refused_or_waits_for_room)
     assert_int_equal(CALL(TRANSFORM, "write_record", 100, 101), FAILS);
 }
 
+TEST(output_is_bounded_for_each_record_that_it_reads)
+{
+    AUTO(rig_destroy) struct rig *rig = rig_with_batch();
+    PUT(100, PAYLOAD);
+    rig->guest.step_output_size = GUEST_STEP_OUTPUT_MAX - 4;
+    assert_int_equal(CALL(TRANSFORM, "write_record", 100, 4), 4);
+    assert_int_equal(CALL(TRANSFORM, "write_record", 100, 4), FAILS);
+    assert_int_equal(CALL(TRANSFORM, "read_next_record", 0, 8, 16, 100, 4), 4);
+    assert_int_equal(CALL(TRANSFORM, "write_record", 100, 4), 4);
+}
+
 TEST(a_pointer_outside_the_memory_ends_the_guest)
 {
     AUTO(rig_destroy) struct rig *rig = rig_with_batch();
@@ -166,8 +177,10 @@ TEST(output_is_gathered_into_lines_which_are_cut)
     assert_int_equal(load_le32(rig->memory + 50), 13);
     assert_int_equal(CALL(WASI, "fd_write", 2, 0, 1, 50), 0);
     assert_int_equal(CALL(WASI, "fd_write", 3, 0, 1, 50), 52);
+    rig->guest.settings.line_max_size = 1;
+    assert_int_equal(CALL(WASI, "fd_write", 2, 0, 1, 50), 0);
     guest_free(&rig->guest);
-    assert_string_equal((char *)rig->lines.data, "Iabc|Ilong|Ix|Wab|");
+    assert_string_equal((char *)rig->lines.data, "Iabc|Ilong|Ix|Wa|");
 }
 
 TEST(a_long_call_gives_way_and_goes_on_where_it_was)
@@ -238,6 +251,7 @@ TEST(a_module_needs_a_known_marker_a_start_and_one_memory)
 
 RUN_TESTS(cmocka_unit_test(a_guest_reads_a_batch_and_finishes_it_by_asking_for_the_next),
           cmocka_unit_test(a_write_is_routed_or_refused_or_waits_for_room),
+          cmocka_unit_test(output_is_bounded_for_each_record_that_it_reads),
           cmocka_unit_test(a_pointer_outside_the_memory_ends_the_guest),
           cmocka_unit_test(it_has_a_name_variables_and_clocks),
           cmocka_unit_test(output_is_gathered_into_lines_which_are_cut),

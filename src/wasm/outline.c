@@ -21,6 +21,7 @@ enum {
     KIND_MEMORY = 2,
     LIMITS_HAVE_MAXIMUM = 1,
     MEMORY_PAGE_SIZE = 64 << 10,
+    IMPORTS_MAX = 1024,
 };
 
 static enum status refuse_as_malformed(struct error *error)
@@ -43,11 +44,22 @@ static enum status split(struct slice bytes, struct slice sections[static SECTIO
     return reader.failed ? refuse_as_malformed(error) : STATUS_OK;
 }
 
-static enum status check_imports(struct slice section, size_t *count, struct error *error)
+static void note_import(struct slice module, struct slice name, struct wasm_module *outline)
+{
+    if (!slice_equal_string(module, "redpanda_schema_registry"))
+        return;
+    outline->uses_schemas |= !slice_equal_string(name, "check_abi_version_0");
+    outline->registers_schemas |= slice_equal_string(name, "create_subject_schema");
+}
+
+static enum status check_imports(struct slice section, size_t *count, struct wasm_module *outline,
+                                 struct error *error)
 {
     struct reader reader = reader_make(section);
     bool has_marker = false;
     *count = read_count(&reader);
+    if (*count > IMPORTS_MAX)
+        return FAIL(error, STATUS_INVALID, "it has over %d imports", IMPORTS_MAX);
     for (size_t number = 0; number < *count; number++) {
         const struct slice module = read_sized(&reader);
         struct slice name = read_sized(&reader);
@@ -58,6 +70,7 @@ static enum status check_imports(struct slice section, size_t *count, struct err
         if (kind != KIND_FUNCTION || host_function_find(module, name) == NULL)
             return FAIL(error, STATUS_INVALID, "it imports %s.%s, which weir does not offer",
                         text_excerpt(module).text, text_excerpt(name).text);
+        note_import(module, name, outline);
         has_marker |= slice_equal_string(module, "redpanda_transform") &&
                       text_remove_prefix(&name, "check_abi_version_");
     }
@@ -118,8 +131,9 @@ enum status module_read_outline(struct slice bytes, struct wasm_module *module, 
     struct slice sections[SECTION_END] = {0};
     size_t import_count = 0;
     uint64_t index = 0;
+    *module = (struct wasm_module){0};
     TRY(split(bytes, sections, error));
-    TRY(check_imports(sections[SECTION_IMPORTS], &import_count, error));
+    TRY(check_imports(sections[SECTION_IMPORTS], &import_count, module, error));
     if (!find_export(sections[SECTION_EXPORTS], "memory", KIND_MEMORY, &index))
         return FAIL(error, STATUS_INVALID, "it does not export its memory as \"memory\"");
     if (!find_export(sections[SECTION_EXPORTS], "_start", KIND_FUNCTION, &index) ||

@@ -27,7 +27,10 @@ bool payload_parse(struct slice payload, struct record *record)
     record->key = read_field(&reader);
     record->value = read_field(&reader);
     const int64_t count = read_zigzag(&reader);
-    record->headers = (struct record_headers){slice_make(reader.next, reader.left), (int32_t)count};
+    record->headers = (struct record_headers){slice_make(reader.next, reader.left),
+                                              (int32_t)CLAMP(count, 0, INT32_MAX)};
+    if (count > GUEST_HEADERS_MAX)
+        return false;
     for (int64_t number = 0; number < count && !reader.failed; number++) {
         if (slice_is_null(read_field(&reader)))
             reader_fail(&reader);
@@ -92,6 +95,12 @@ static void put_header(struct guest_call *call, const struct guest_batch *batch)
                         (uint64_t)fields[number].value);
 }
 
+static void take_step(struct guest *guest)
+{
+    guest->step_count++;
+    guest->step_output_size = 0;
+}
+
 static enum call_outcome read_batch_header(struct guest_call *call)
 {
     struct guest *guest = call->guest;
@@ -99,7 +108,7 @@ static enum call_outcome read_batch_header(struct guest_call *call)
         guest->has_header = false;
         guest->batch = NULL;
         guest->output = NULL;
-        guest->step_count++;
+        take_step(guest);
     }
     if (guest->batch == NULL)
         return call_wait(call, NEEDS_BATCH);
@@ -123,7 +132,7 @@ static enum call_outcome read_next_record(struct guest_call *call)
              slice_make(guest->batch->payloads.data + guest->next_payload, record->size));
     guest->next_record++;
     guest->next_payload += record->size;
-    guest->step_count++;
+    take_step(guest);
     guest->wall_time_ms = record->timestamp;
     return call_return(call, (int32_t)record->size);
 }
@@ -144,6 +153,20 @@ static int32_t choose_output(const struct guest_settings *settings, struct slice
     return WRITE_REFUSED;
 }
 
+/* An error that the guest could ignore would lose the record in silence, so these end it. */
+static bool check_size(struct guest *guest, size_t size)
+{
+    if (size > guest->settings.record_max_size)
+        return FAIL(&guest->failure, false,
+                    "it wrote a record of %zu bytes, and its outputs' max.message.bytes and this "
+                    "broker's memory allow %zu",
+                    size, guest->settings.record_max_size);
+    if (guest->step_output_size + size > GUEST_STEP_OUTPUT_MAX)
+        return FAIL(&guest->failure, false, "it wrote over %d MiB for one record",
+                    GUEST_STEP_OUTPUT_MAX >> 20);
+    return true;
+}
+
 static enum call_outcome emit(struct guest_call *call, struct slice options)
 {
     struct guest *guest = call->guest;
@@ -152,15 +175,18 @@ static enum call_outcome emit(struct guest_call *call, struct slice options)
         return call_return(call, NO_BATCH);
     if (guest->output->size >= guest->output->room)
         return call_wait(call, NEEDS_ROOM);
-    /* An error that the guest could ignore would lose the record in silence. */
-    if (payload.size > guest->settings.record_max_size)
-        return FAIL(&guest->failure, CALL_FAILS,
-                    "it wrote a record of %zu bytes, and this broker has memory for %zu",
-                    payload.size, guest->settings.record_max_size);
+    if (!check_size(guest, payload.size))
+        return CALL_FAILS;
     guest->work += payload.size;
     const int32_t number = choose_output(&guest->settings, options);
-    if (number < 0 || call->has_bad_pointer || !payload_parse(payload, &(struct record){0}))
+    struct record record;
+    const bool is_sound = payload_parse(payload, &record);
+    if (record.headers.count > GUEST_HEADERS_MAX)
+        return FAIL(&guest->failure, CALL_FAILS, "it wrote a record with over %d headers",
+                    GUEST_HEADERS_MAX);
+    if (number < 0 || call->has_bad_pointer || !is_sound)
         return call_return(call, number < 0 ? number : BAD_BUFFER);
+    guest->step_output_size += RECORD_OVERHEAD + payload.size;
     write_sized(&guest->output->payloads[number], payload);
     guest->output->size += payload.size;
     return call_return(call, (int32_t)payload.size);

@@ -148,7 +148,9 @@ static size_t take_line(struct guest *guest, bool is_warning, struct slice text)
     const size_t looked_at = MIN(text.size, WORK_PER_TURN);
     const uint8_t *end = memchr(text.data, '\n', looked_at);
     const size_t size = end != NULL ? (size_t)(end - text.data) : looked_at;
-    write_bytes(line, slice_make(text.data, MIN(size, guest->settings.line_max_size - line->size)));
+    const size_t most = guest->settings.line_max_size;
+    line->size = MIN(line->size, most);
+    write_bytes(line, slice_make(text.data, MIN(size, most - line->size)));
     guest->work += size;
     if (end != NULL)
         end_line(guest, is_warning);

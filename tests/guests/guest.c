@@ -62,7 +62,6 @@ static void describe(const struct record *record)
         record->offset, (long long)now.tv_sec, getenv("WORD"), getenv("REDPANDA_INPUT_TOPIC"),
         open("/etc/passwd", O_RDONLY), memcmp(random[0], random[1], sizeof random[0]) != 0);
     printf("saw offset %lld\n", record->offset);
-    fflush(stdout);
     fprintf(stderr, "%2000s\n", "x");
     write_value(record, text, (size_t)size);
 }
@@ -118,6 +117,8 @@ static void misbehave(const struct record *record)
         descend(0);
     if (is(record, "exit"))
         exit(3);
+    while (is(record, "flood"))
+        write_value(record, text, sizeof text);
     if (is(record, "astray"))
         transform_write(record, "elsewhere");
     transform_write(record, NULL);
@@ -127,6 +128,20 @@ static void multiply(const struct record *record)
 {
     for (int number = 0; number < 3000; number++)
         write_value(record, text, (size_t)snprintf((char *)text, sizeof text, "%04000d", number));
+}
+
+/* The value is a number: of zero bytes to write, or if it is negative of empty headers. */
+static void inflate(const struct record *record)
+{
+    snprintf((char *)text, sizeof text, "%.*s", (int)record->value.size, record->value.data);
+    const long number = atol((char *)text);
+    const size_t size = (size_t)labs(number);
+    uint8_t *payload = calloc(1, 2 * size + 16);
+    uint8_t *next = put_number(payload, -1);
+    next = number > 0 ? put_number(put_number(next, number) + size, 0)
+                      : put_number(put_number(next, -1), size) + 2 * size;
+    host_write_record(payload, next - payload, NULL, 0);
+    free(payload);
 }
 
 static void copy(const struct record *record)
@@ -143,6 +158,7 @@ int main(void)
                   : strcmp(mode, "describe") == 0  ? describe
                   : strcmp(mode, "schemas") == 0   ? look_up
                   : strcmp(mode, "misbehave") == 0 ? misbehave
+                  : strcmp(mode, "inflate") == 0   ? inflate
                   : strcmp(mode, "multiply") == 0  ? multiply
                                                    : copy);
 }

@@ -22,6 +22,41 @@ def guest():
     return compile_c((ROOT / "tests/guests/guest.c").read_text())
 
 
+@functools.cache
+def plain_guest(statement="", declarations=""):
+    """It copies each record, after that statement, and imports no more than it needs."""
+    template = (ROOT / "src/cli/templates/c/transform.c").read_text()
+    source = template.replace('"transform.h"', f'"src/cli/templates/c/transform.h"\n{declarations}')
+    return compile_c(source.replace("transform_write(", f"{statement} transform_write("))
+
+
+def costly_module(count):
+    """It is valid and small, but compiling it takes memory and time by the square of `count`."""
+
+    def number(value):
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+
+    def sized(data):
+        return number(len(data)) + data
+
+    # So many locals, each of which is read after so many blocks.
+    code = b"\1" + number(count + 1) + b"\x7f\x41\0\x28\2\0\x21\0"
+    code += b"\2\x40\x20\0\x0d\0\x10\0\x0b" * count
+    code += b"".join(b"\x20" + number(local + 1) + b"\x1a" for local in range(count)) + b"\x0b"
+    sections = {
+        1: b"\x60\0\0",
+        2: sized(b"redpanda_transform") + sized(b"check_abi_version_2") + b"\0\0",
+        3: b"\0",
+        5: b"\0\1",
+        7: sized(b"memory") + b"\2\0" + sized(b"_start") + b"\0\1",
+        10: sized(code),
+    }
+    return b"\0asm\1\0\0\0" + b"".join(
+        bytes([kind]) + sized(number(2 if kind == 7 else 1) + items)
+        for kind, items in sections.items()
+    )
+
+
 def deployment(name, source, *outputs, module=None, variables=None, **members):
     environment = [{"key": key, "value": value} for key, value in (variables or {}).items()]
     described = {"name": name, "input_topic": source, "output_topics": outputs}

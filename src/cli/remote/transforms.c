@@ -5,13 +5,14 @@
 #include "src/cli/remote/admin.h"
 #include "src/cli/remote/consume.h"
 #include "src/cli/remote/input.h"
+#include "src/cli/remote/kafka.h"
 #include "src/cli/remote/output.h"
 #include "src/cli/remote/project.h"
 #include "src/cluster/transforms.h"
 #include "src/config/property.h"
 
-/* Compiling a large module takes its time. */
-#define DEPLOY_TIMEOUT (120 * SECOND)
+/* Enough for its own compile and one ahead of it, at the usual weir_wasm_compile_time_limit_sec. */
+#define DEPLOY_TIMEOUT (660 * SECOND)
 
 enum {
     SEVERITY_WARN = 13
@@ -198,6 +199,7 @@ struct log_view {
     int64_t lines_left;
     size_t tail_size; /* 0 to print each at once */
     json_t *tail;
+    bool has_line;
 };
 
 /* A guest chooses its text, which must not steer a terminal. */
@@ -239,6 +241,36 @@ static bool take_line(void *context, const struct record *record)
     return --view->lines_left > 0;
 }
 
+static bool seek_line(void *context, const struct record *record)
+{
+    struct log_view *view = context;
+    view->has_line = slice_equal(record->key, view->invocation->operands.items[0]);
+    return !view->has_line;
+}
+
+/* The first deploy creates the topic. */
+static bool has_log(struct log_view *view)
+{
+    const struct slice topic = SLICE_LITERAL(TRANSFORM_LOGS_TOPIC);
+    if (kafka_find_topic(kafka_open(view->invocation, SLICE_NULL), topic) != NULL)
+        consume_all(view->invocation, topic, false, seek_line, view);
+    return view->has_line;
+}
+
+static void require_transform(struct invocation *invocation, struct slice name)
+{
+    AUTO(json_drop) json_t *transforms = admin_call(invocation, "GET", NULL, "/v1/transform/");
+    struct suggestion suggestion = {name};
+    for (size_t number = 0; number < json_array_size(transforms); number++) {
+        const json_t *known = json_object_get(json_array_get(transforms, number), "name");
+        if (slice_equal(json_slice(known), name))
+            return;
+        suggestion_consider(&suggestion, json_string_value(known) ?: "");
+    }
+    give_up("there is no transform '%s', and no log of one%s", text_excerpt(name).text,
+            advice(invocation, suggestion));
+}
+
 static void logs(struct invocation *invocation)
 {
     const bool follows = flag_is_given(invocation, "follow");
@@ -246,6 +278,9 @@ static void logs(struct invocation *invocation)
                             (size_t)flag_number(invocation, "tail", 0, 1, 100000), json_array()};
     if (view.tail_size > 0 && (follows || flag_is_given(invocation, "head")))
         refuse_usage(invocation, "--tail goes with neither --head nor --follow");
+    /* The log of a deleted transform stays, and reading one needs no access to the admin API. */
+    if (!has_log(&view))
+        require_transform(invocation, invocation->operands.items[0]);
     consume_all(invocation, SLICE_LITERAL(TRANSFORM_LOGS_TOPIC), follows, take_line, &view);
     for (size_t number = 0; number < json_array_size(view.tail); number++)
         print_line(&view, json_array_get(view.tail, number));

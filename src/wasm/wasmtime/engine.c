@@ -9,7 +9,9 @@
 #include "src/base/check.h"
 #include "src/config/text.h"
 #include "src/wasm/outline.h"
+#include "src/wasm/wasmtime/compiler.h"
 #include "src/wasm/wasmtime/library.h"
+#include "src/wasm/wasmtime/memory_file.h"
 
 enum {
     /* A unit is about an instruction, or a byte that a bulk instruction moves. */
@@ -41,37 +43,9 @@ struct wasm_instance {
 };
 
 static struct wasmtime_library library;
+static int library_handle;
 static struct wt_engine *engine;
 static struct wt_linker *linker;
-
-/* Its messages have several lines, and end with the deepest cause. */
-static void explain(struct wt_vector *message, struct error *error)
-{
-    struct slice rest = slice_make(message->data, strnlen(message->data, message->size));
-    struct slice cause = SLICE_NULL;
-    struct slice place = SLICE_NULL;
-    while (!slice_is_null(rest)) {
-        const struct slice line = text_trim(text_split(&rest, '\n'));
-        const uint8_t *name = line.size > 0 ? memrchr(line.data, '!', line.size) : NULL;
-        if (name != NULL && place.size == 0)
-            place = slice_make(name + 1, (size_t)(line.data + line.size - name) - 1);
-        cause = line.size > 0 ? line : cause;
-    }
-    error_set(error, "%.*s%s%s", SLICE_PRINT(cause), place.size > 0 ? ", in " : "",
-              place.size > 0 ? text_excerpt(place).text : "");
-    library.wasm_byte_vec_delete(message);
-}
-
-static enum status take_error(struct wt_error *failure, struct error *error)
-{
-    if (failure == NULL)
-        return STATUS_OK;
-    struct wt_vector message;
-    library.wasmtime_error_message(failure, &message);
-    library.wasmtime_error_delete(failure);
-    explain(&message, error);
-    return STATUS_INVALID;
-}
 
 static struct wasm_instance *begin_call(struct wt_caller *caller)
 {
@@ -157,32 +131,13 @@ static void define(const char *module, const struct host_function *function)
     library.wasm_functype_delete(type);
 }
 
-static struct wt_config *configure(void)
-{
-    struct wt_config *config = library.wasm_config_new();
-    library.wasmtime_config_consume_fuel_set(config, true);
-    /* No SDK needs these, and each would be more to guard. */
-    library.wasmtime_config_gc_support_set(config, false);
-    library.wasmtime_config_wasm_gc_set(config, false);
-    library.wasmtime_config_wasm_exceptions_set(config, false);
-    library.wasmtime_config_wasm_function_references_set(config, false);
-    library.wasmtime_config_wasm_threads_set(config, false);
-    library.wasmtime_config_wasm_branch_hinting_set(config, false);
-    /* The other cores are the shards'. */
-    library.wasmtime_config_parallel_compilation_set(config, false);
-    /* It would take a file handle for each module. */
-    library.wasmtime_config_memory_init_cow_set(config, false);
-    /* Registered frames make the unwinder take a lock, and we unwind in signal handlers. */
-    library.wasmtime_config_native_unwind_info_set(config, false);
-    return config;
-}
-
 static enum status open_engine(const char *path, struct error *error)
 {
     if (engine != NULL)
         return STATUS_OK;
     TRY(wasmtime_load(path, &library, error));
-    engine = library.wasm_engine_new_with_config(configure());
+    TRY(wasmtime_open_file(&library, &library_handle, error));
+    engine = wasmtime_create_engine(&library);
     linker = library.wasmtime_linker_new(engine);
     for (const struct host_module *const *module = host_modules; *module != NULL; module++)
         VECTOR_FOR_EACH (function, *module)
@@ -190,16 +145,30 @@ static enum status open_engine(const char *path, struct error *error)
     return STATUS_OK;
 }
 
-static enum status compile(struct slice bytes, struct wasm_module **compiled, struct error *error)
+static enum status translate(struct slice bytes, const struct compile_limits *limits,
+                             struct wt_module **code, struct error *error)
+{
+    AUTO(memory_file_unmap) struct slice serialized = SLICE_NULL;
+    TRY(compiler_run(library_handle, bytes, limits, &serialized, error));
+    struct wt_error *failure =
+        library.wasmtime_module_deserialize(engine, serialized.data, serialized.size, code);
+    if (wasmtime_take_error(&library, failure, error) == STATUS_OK)
+        return STATUS_OK;
+    error_prefix(error, "cannot load the compiled code");
+    return STATUS_IO;
+}
+
+static enum status compile(struct slice bytes, const struct compile_limits *limits,
+                           struct wasm_module **compiled, struct error *error)
 {
     struct module module = {0};
     struct wt_module *code = NULL;
     TRY(module_read_outline(bytes, &module.outline, error));
-    TRY(take_error(library.wasmtime_module_new(engine, bytes.data, bytes.size, &code), error));
+    TRY(translate(bytes, limits, &code, error));
     struct wt_error *failure =
         library.wasmtime_linker_instantiate_pre(linker, code, &module.linked);
     library.wasmtime_module_delete(code);
-    TRY(take_error(failure, error));
+    TRY(wasmtime_take_error(&library, failure, error));
     struct module *kept = malloc(sizeof *kept);
     CHECK(kept != NULL);
     *kept = module;
@@ -247,9 +216,9 @@ static void note_end(struct wasm_instance *instance)
         struct wt_vector message;
         library.wasm_trap_message(instance->trap, &message);
         library.wasm_trap_delete(instance->trap);
-        explain(&message, &cause);
+        wasmtime_explain(&library, &message, &cause);
     }
-    (void)take_error(instance->error, &cause);
+    (void)wasmtime_take_error(&library, instance->error, &cause);
     /* A host function that ended it has said why. */
     if (instance->call.guest->failure.message[0] == '\0')
         instance->call.guest->failure = cause;

@@ -97,6 +97,9 @@ typedef void wt_async_callback(void *context, struct wt_caller *caller,
       const struct wt_module *, struct wt_linked **)                                               \
     X(struct wt_error *, wasmtime_module_new, struct wt_engine *, const uint8_t *, size_t,         \
       struct wt_module **)                                                                         \
+    X(struct wt_error *, wasmtime_module_serialize, struct wt_module *, struct wt_vector *)        \
+    X(struct wt_error *, wasmtime_module_deserialize, struct wt_engine *, const uint8_t *, size_t, \
+      struct wt_module **)                                                                         \
     X(void, wasmtime_module_delete, struct wt_module *)                                            \
     X(void, wasmtime_instance_pre_delete, struct wt_linked *)                                      \
     X(struct wt_future *, wasmtime_instance_pre_instantiate_async, const struct wt_linked *,       \
@@ -137,3 +140,14 @@ struct wasmtime_library {
 /* `path` is NULL for the usual places. The error says what to install. */
 MUST_USE enum status wasmtime_load(const char *path, struct wasmtime_library *library,
                                    struct error *error);
+/* The file that it was loaded from. */
+MUST_USE enum status wasmtime_open_file(const struct wasmtime_library *library, int *handle,
+                                        struct error *error);
+/* Code runs only on an engine with the settings of the one that compiled it. */
+struct wt_engine *wasmtime_create_engine(const struct wasmtime_library *library);
+/* Frees the message, which has several lines and ends with the deepest cause. */
+void wasmtime_explain(const struct wasmtime_library *library, struct wt_vector *message,
+                      struct error *error);
+/* STATUS_OK for NULL, and else STATUS_INVALID. It frees the failure. */
+MUST_USE enum status wasmtime_take_error(const struct wasmtime_library *library,
+                                         struct wt_error *failure, struct error *error);
