@@ -318,6 +318,7 @@ def test_large_records_take_turns_in_memory_and_are_spared_a_slow_codec(new_brok
         bench.feed(b"2000000", partition=partition)
     before = broker.peak_resident_bytes()
     bench.change(is_paused=False)
+    # Compressed, these zeros would fit.
     assert "MESSAGE_TOO_LARGE" in reason_of(bench.admin, bench.name)
     assert broker.peak_resident_bytes() - before < 32 * MIB
 

@@ -231,7 +231,6 @@ static void add_table_clients(struct workload *workload, struct random *random)
 
 static void add_transform_clients(struct workload *workload, struct random *random)
 {
-    workload->steps_per_producer /= 4;
     for (size_t variant = 0; variant < 2; variant++) {
         if (variant == 0 || random_one_in(random, 2))
             add_client(workload, "deployer", run_deployer, variant);
