@@ -19,6 +19,7 @@ struct shipment {
     struct uuid topic;
     int32_t index;
     size_t batch_limit;
+    size_t size; /* of its payloads */
     enum kafka_error outcome;
     struct error error;
 };
@@ -118,7 +119,9 @@ static void ship(struct fiber *fiber, void *argument)
     struct round *round = shipment->round;
     const struct shard *shard = fiber_shard(fiber);
     struct lane *lane = &round->processor->producer.lanes[shipment->number];
-    struct reader payloads = reader_make(writer_slice(&round->output.payloads[shipment->number]));
+    struct writer *output = &round->output.payloads[shipment->number];
+    struct reader payloads = reader_make(writer_slice(output));
+    shipment->size = output->size;
     AUTO(batch_builder_free) struct batch_builder builder = make_builder(round);
     AUTO(writer_free) struct writer batch = {0};
     while (payloads.left > 0 && shipment->outcome == KAFKA_NONE) {
@@ -130,6 +133,11 @@ static void ship(struct fiber *fiber, void *argument)
             (int32_t)(((uint32_t)lane->sequence + (uint32_t)builder.header.record_count) &
                       INT32_MAX);
         finish(&builder, round->transform->compression, &batch);
+        /* The last batch may be one large record, which should not wait in three copies. */
+        if (payloads.left == 0) {
+            writer_free(output);
+            batch_builder_free(&builder);
+        }
         struct retry retry = retry_make(shard, DELIVERY_PATIENCE);
         do
             shipment->outcome = produce(fiber, shipment, writer_slice(&batch));
@@ -219,9 +227,7 @@ enum status delivery_flush(struct round *round)
     for (const struct shipment *shipment = shipments; shipment < shipments + count; shipment++) {
         if (shipment->outcome != KAFKA_NONE)
             return explain(round, shipment);
-        struct writer *payloads = &round->output.payloads[shipment->number];
-        round->processor->runner->readings.written_bytes += payloads->size;
-        payloads->size = 0;
+        round->processor->runner->readings.written_bytes += shipment->size;
     }
     round->output.size = 0;
     return STATUS_OK;

@@ -234,8 +234,8 @@ MUST_USE enum status library_compile(struct fiber *fiber, struct transforms *tra
                                      struct error *error);
 /* Forgets the modules that the image does not use. */
 void library_prune(struct transforms *transforms);
-/* Loads the runtime, and warns if it is missing. */
-void library_warm_up(struct fiber *fiber, void *transforms);
+/* Loads the runtime, and warns if it is missing. The argument is the `struct transforms`. */
+void library_warm_up(struct fiber *fiber, void *argument);
 
 /* logs.c */
 /* Drops the line when too many are waiting. */

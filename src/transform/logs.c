@@ -54,7 +54,7 @@ void logs_add(struct runner *runner, bool is_warning, struct slice line)
     AUTO(writer_free) struct writer text = {0};
     json_write(&text,
                json_pack("{s{so} sI si s[{ss s{so}} {ss s{si}}]}", "body", "stringValue",
-                         json_text(line), "timeUnixNano", (json_int_t)(now_ms * MILLISECOND),
+                         json_text(line), "timeUnixNano", (json_int_t)now_ms * MILLISECOND,
                          "severityNumber", is_warning ? SEVERITY_WARN : SEVERITY_INFO, "attributes",
                          "key", "transform_name", "value", "stringValue", json_text(name), "key",
                          "node", "value", "intValue", transforms->cluster->node_id),
