@@ -54,7 +54,7 @@ void logs_add(struct runner *runner, bool is_warning, struct slice line)
     AUTO(writer_free) struct writer text = {0};
     json_write(&text,
                json_pack("{s{so} sI si s[{ss s{so}} {ss s{si}}]}", "body", "stringValue",
-                         json_text(line), "timeUnixNano", (json_int_t)(now_ms * MILLISECOND),
+                         json_text(line), "timeUnixNano", (json_int_t)now_ms * MILLISECOND,
                          "severityNumber", is_warning ? SEVERITY_WARN : SEVERITY_INFO, "attributes",
                          "key", "transform_name", "value", "stringValue", json_text(name), "key",
                          "node", "value", "intValue", transforms->cluster->node_id),
@@ -63,4 +63,11 @@ void logs_add(struct runner *runner, bool is_warning, struct slice line)
     if (!transforms->is_writing_lines)
         fiber_spawn(&transforms->scope, write_all, transforms);
     transforms->is_writing_lines = true;
+}
+
+void logs_warn(struct runner *runner, struct slice line)
+{
+    shard_log(runner->transforms->shard, LOG_WARN, "transform", "%.*s %.*s",
+              SLICE_PRINT(runner->transform->name), SLICE_PRINT(line));
+    logs_add(runner, true, line);
 }
