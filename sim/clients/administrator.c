@@ -425,7 +425,7 @@ void run_administrator(struct client *client)
     client->workload->has_topics = true;
     const int64_t pace = client_pace(client, PICK(&client->random, 20, 100));
     for (bool has_recovered = !client->workload->kind->has_retention; !has_recovered;) {
-        client_rest(client, pace);
+        client_rest(client, client->workload->is_healed ? 0 : pace);
         const bool was_healed = client->workload->is_healed;
         has_recovered = change_something(client) && was_healed;
     }

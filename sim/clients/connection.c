@@ -140,6 +140,8 @@ bool client_connect(struct client *client, int32_t node)
                 CONNECT_TIMEOUT);
     if (handle < 0) {
         client_note_trouble(client, "connect", errno_text(handle));
+        /* As real clients do, it prefers the others until Metadata lists this one again. */
+        client->live_nodes &= ~(1U << node);
         return false;
     }
     *connection = (struct client_connection){connection->address, (int)handle,

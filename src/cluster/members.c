@@ -71,10 +71,11 @@ static void set_target(struct controller *controller)
                     (struct raft_member){{broker->directory}, votes(image, broker, seats)});
     VECTOR_FOR_EACH (reader, &image->readers)
         VECTOR_PUSH(&target.members, (struct raft_member){{reader->directory}, false});
-    /* A founder that has yet to register stays, until enough others have come in its place. */
-    for (size_t rank = 0;
-         rank < node->founder_count && cluster_awaits_founders(controller->cluster, image);
-         rank++) {
+    /* A founder that has yet to register stays, until enough others have come in its place. Fewer
+     * than three are not enough, since they would outlive no loss where they and the founder do. */
+    const bool keeps_founders = cluster_awaits_founders(controller->cluster, image) ||
+                                image->brokers.count + image->removed_count < VOTERS_MIN;
+    for (size_t rank = 0; rank < node->founder_count && keeps_founders; rank++) {
         const struct raft_member founder = {{node->founders[rank]}, true};
         if (configuration_find(&target, founder.id) == NULL &&
             image_find_retired(image, founder.id.directory) == NULL)
