@@ -46,6 +46,9 @@ static void draw_client_settings(struct config *config, struct random *random)
     set_number(config, PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS, 100);
     set_number(config, PROPERTY_GROUP_CONSUMER_SESSION_TIMEOUT_MS, CONSUMER_SESSION_TIMEOUT_MS);
     set_number(config, PROPERTY_GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS, 200);
+    set_number(config, PROPERTY_GROUP_SHARE_SESSION_TIMEOUT_MS, SHARE_SESSION_TIMEOUT_MS);
+    set_number(config, PROPERTY_GROUP_SHARE_HEARTBEAT_INTERVAL_MS, 500);
+    set_number(config, PROPERTY_GROUP_SHARE_MIN_RECORD_LOCK_DURATION_MS, 100);
     set_number(config, PROPERTY_GROUP_OFFSET_RETENTION_CHECK_MS, PICK(random, 5000, 600000));
     set_number(config, PROPERTY_TRANSACTION_COORDINATOR_PARTITIONS, PICK(random, 1, 3));
     set_number(config, PROPERTY_MAX_TRANSACTIONS_PER_COORDINATOR, PICK(random, 6, 10000));

@@ -156,6 +156,7 @@ void site_free(struct site *site)
     table_forget(&site->workload.table);
     rights_free(&site->workload.rights);
     schemas_free(&site->workload.schemas);
+    queues_free(&site->workload.queues);
     faults_free(&site->faults);
     nodes_free(&site->nodes);
     model_destroy(site->nodes.model);

@@ -10,12 +10,13 @@ from differential.deliberate import DELIBERATE
 from differential.kafka import running_kafka
 from differential.logs import Logs
 from differential.pair import Pair, prepare
+from differential.share_groups import ShareGroups
 from differential.transactions import Transactions
 from support import LONG, ROOT
 from support.broker import HOST, Broker, settings
 from support.client import Client
 
-SEQUENCES = (Topics, Quotas, Logs, Transactions, ClassicGroups, ConsumerGroups)
+SEQUENCES = (Topics, Quotas, Logs, Transactions, ClassicGroups, ConsumerGroups, ShareGroups)
 SEEDS = range(50 if LONG else 3)
 FLAGS = settings(group_topic_partitions=1, transaction_coordinator_partitions=1)
 

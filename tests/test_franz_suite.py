@@ -19,12 +19,6 @@ SUITE_SECONDS = 3000 if LONG else 150
 
 # The suite skips these by itself, after a look at ApiVersions. Any other skip is a failure.
 SKIPPED = {
-    # weir has no share groups.
-    "TestConsumeRegexShareSkipsInternal",
-    "TestShareGroup",
-    "TestShareGroupAckOnClose",
-    "TestShareGroupETL",
-    "TestShareGroupOffsetsAdmin",
     # It needs a broker that does not advertise Produce version 2.
     "TestIssueProduceBrokerTooOldFailsRecords",
 }

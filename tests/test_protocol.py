@@ -54,6 +54,13 @@ APIS = {
     "ConsumerGroupHeartbeat": (68, 0),
     "ConsumerGroupDescribe": (69, 0),
     "DescribeTopicPartitions": (75, 0),
+    "ShareGroupHeartbeat": (76, 1),
+    "ShareGroupDescribe": (77, 1),
+    "ShareFetch": (78, 1),
+    "ShareAcknowledge": (79, 1),
+    "DescribeShareGroupOffsets": (90, 0),
+    "AlterShareGroupOffsets": (91, 0),
+    "DeleteShareGroupOffsets": (92, 0),
 }
 
 

@@ -115,6 +115,22 @@ static const struct line mixed_group[] = {
     ASK(0, LEAVE_GROUP, 1, ""),
 };
 
+static const struct line share_group[] = {
+    ASK(0, CREATE_TOPICS, 7, ""),
+    ASK(0, FIND_COORDINATOR, 4, ""),
+    ASK(0, PRODUCE, 9, NO_TRANSACTION " records=m"),
+    ASK(2, ALTER_SHARE_GROUP_OFFSETS, 0, ""),
+    ASK(0, SHARE_GROUP_HEARTBEAT, 1, "member_id=m0 member_epoch=0"),
+    ASK(0, SHARE_FETCH, 2, "share_session_epoch=0 acknowledgement_batches=- max_wait_ms=5000"),
+    ASK(0, SHARE_ACKNOWLEDGE, 2, "acknowledge_types=2"),
+    ASK(0, SHARE_FETCH, 1, "share_session_epoch=2 first_offset=1 last_offset=2"),
+    DO(RESTART, RESTART_POWER_LOSS),
+    ASK(2, SHARE_GROUP_DESCRIBE, 1, ""),
+    ASK(2, DESCRIBE_SHARE_GROUP_OFFSETS, 1, ""),
+    ASK(0, SHARE_GROUP_HEARTBEAT, 1, "member_epoch=-1"),
+    ASK(2, DELETE_SHARE_GROUP_OFFSETS, 0, ""),
+};
+
 static const struct line transactions[] = {
     ASK(0, CREATE_TOPICS, 7, ""),
     ASK(0, FIND_COORDINATOR, 3, ""),
@@ -253,6 +269,7 @@ static const struct {
     [STORY_CLASSIC_GROUP] = LINES(classic_group),
     [STORY_CONSUMER_GROUP] = LINES(consumer_group),
     [STORY_MIXED_GROUP] = LINES(mixed_group),
+    [STORY_SHARE_GROUP] = LINES(share_group),
     [STORY_TRANSACTIONS] = LINES(transactions),
     [STORY_NEW_TRANSACTIONS] = LINES(new_transactions),
     [STORY_ADMINISTRATION] = LINES(administration),

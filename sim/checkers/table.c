@@ -74,6 +74,9 @@ void check_table_record(struct table *table, struct table_view *view,
             "%s serves offset %" PRId64 " as committed, but its change %" PRId64 " is %s",
             partition->name, record.offset, record.change,
             write->change->state == CHANGE_OPEN ? "open" : "aborted");
+    write->change->was_read = true;
+    if (view == NULL)
+        return;
     REQUIRE(table->model, place >= view->seen[record.key],
             "%s has an older value of key %u at offset %" PRId64 " than before it", partition->name,
             record.key, record.offset);
@@ -81,7 +84,6 @@ void check_table_record(struct table *table, struct table_view *view,
         REQUIRE(table->model, writes->items[skipped].change->state != CHANGE_COMMITTED,
                 "%s hides offset %" PRId64 ", which is committed", partition->name,
                 writes->items[skipped].offset);
-    write->change->was_read = true;
     view->seen[record.key] = place + 1;
 }
 

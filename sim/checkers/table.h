@@ -69,6 +69,7 @@ void check_write_offset(struct table *table, uint32_t key, int64_t offset);
 void check_outcome(const struct table *table, struct table_change *change, bool is_committed,
                    const char *evidence);
 
+/* Without a view it checks no order. */
 void check_table_record(struct table *table, struct table_view *view,
                         const struct model_partition *partition, struct table_record record);
 /* The reader has reached `end`, which no answer's last stable offset exceeded. A reader that is

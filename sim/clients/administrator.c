@@ -413,6 +413,7 @@ static bool change_something(struct client *client)
 void run_administrator(struct client *client)
 {
     client_register_lake_schemas(client);
+    client_configure_queues(client);
     for (int64_t count = PICK(&client->random, 1, 1, 2, 3) + client->workload->kind->has_heirs;
          count > 0; count--)
         create_topic(client, model_add_topic(client->model));

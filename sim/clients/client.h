@@ -167,6 +167,9 @@ void run_schema_read_back(struct client *client);
 void run_deployer(struct client *client);
 void run_feeder(struct client *client);
 void run_transform_reader(struct client *client);
+void run_worker(struct client *client);
+void run_pilot(struct client *client);
+void run_queue_read_back(struct client *client);
 void run_linker(struct client *client);
 void run_late_switch(struct client *client);
 void run_unfencer(struct client *client);
@@ -214,6 +217,15 @@ bool client_finds_descriptor(const struct client *client, const struct model_top
 struct model_topic *client_pick_restorable_topic(struct client *client);
 /* True when the read replica refused the write for good. */
 bool client_try_forbidden_write(struct client *client, const struct model_partition *partition);
+
+/* queues.c: before the first topic, so that whoever leads a partition knows the groups' properties.
+ */
+void client_configure_queues(struct client *client);
+
+/* table_reader.c: for a batch of the keyed topic that was served as committed, from that offset on.
+ * `view` is NULL for a reader that gets records in any order. */
+void client_check_keyed_batch(struct client *client, const struct model_partition *partition,
+                              struct slice batch, struct table_view *view, int64_t position);
 
 /* lake.c */
 void client_register_lake_schemas(struct client *client);

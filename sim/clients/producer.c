@@ -8,7 +8,6 @@
 
 enum {
     WINDOW = 5,
-    RECORDS_MAX = 40,
     /* Keeps a request under Kafka's default max.request.size. */
     REQUEST_RECORDS_MAX_SIZE = 950000,
     LANES = TOPICS_MAX * PARTITIONS_MAX,
@@ -108,14 +107,14 @@ static void add_batch(struct producer *producer, struct lane *lane)
     const size_t size = draw_size(producer);
     if (size + largest_request(producer, lane) > REQUEST_RECORDS_MAX_SIZE)
         return;
-    const int32_t count = (int32_t)PICK(&client->random, 1, 1, 1, 1, 2, 2, 5, RECORDS_MAX);
+    const int32_t count = (int32_t)PICK(&client->random, 1, 1, 1, 1, 2, 2, 5, BATCH_RECORDS_MAX);
     struct batch_builder builder = batch_builder_make(client_draw_compression(client, size));
     if (producer->is_idempotent) {
         builder.header.producer_id = producer->id;
         builder.header.producer_epoch = 0;
         builder.header.base_sequence = lane->next_sequence;
     }
-    int64_t timestamps[RECORDS_MAX];
+    int64_t timestamps[BATCH_RECORDS_MAX];
     for (int32_t record = 0; record < count; record++) {
         timestamps[record] = shard_wall_time_ms(fiber_shard(client->fiber)) +
                              random_between(&client->random, -200, 50);

@@ -35,27 +35,27 @@ static size_t find_aborting(const struct pass *pass, int64_t producer_id)
     return place;
 }
 
-static void take_records(struct pass *pass, struct slice batch)
+void client_check_keyed_batch(struct client *client, const struct model_partition *partition,
+                              struct slice batch, struct table_view *view, int64_t position)
 {
-    struct client *client = pass->client;
     AUTO(record_iterator_close) struct record_iterator iterator;
     record_iterator_open(&iterator, batch, NULL, NULL);
     for (struct record record; record_iterator_next(&iterator, &record);) {
         struct table_record read = {.offset = record.offset,
                                     .is_tombstone = slice_is_null(record.value)};
         struct record_header header = {0};
-        EXPECT(
-            client,
-            record.key.size == sizeof read.key && record_headers_next(&record.headers, &header) &&
-                header.value.size == sizeof read.change,
-            "%s has changed the record at offset %" PRId64, pass->partition->name, record.offset);
+        EXPECT(client,
+               record.key.size == sizeof read.key &&
+                   record_headers_next(&record.headers, &header) &&
+                   header.value.size == sizeof read.change,
+               "%s has changed the record at offset %" PRId64, partition->name, record.offset);
         memcpy(&read.key, record.key.data, sizeof read.key);
         memcpy(&read.change, header.value.data, sizeof read.change);
-        if (record.offset >= pass->position)
-            check_table_record(&client->workload->table, &pass->view, pass->partition, read);
+        if (record.offset >= position)
+            check_table_record(&client->workload->table, view, partition, read);
     }
     EXPECT(client, iterator.status == STATUS_OK, "%s serves a batch that cannot be read",
-           pass->partition->name);
+           partition->name);
 }
 
 /* As Kafka's consumers do it: a listed producer's batches are skipped until its next marker. */
@@ -81,7 +81,7 @@ static void take_batch(struct pass *pass, struct fetch_response_partition *answe
         VECTOR_REMOVE(&pass->aborting_producers, place, 1);
     if (!(header.attributes & BATCH_CONTROL) &&
         !(is_aborting && (header.attributes & BATCH_TRANSACTIONAL)))
-        take_records(pass, batch);
+        client_check_keyed_batch(pass->client, pass->partition, batch, &pass->view, pass->position);
     pass->position = batch_last_offset(&header) + 1;
     client_count(pass->client, OPERATION_FETCH);
 }

@@ -58,6 +58,11 @@ const struct workload_kind workload_kinds[] = {
      .has_transactions = true, .modes = LOCAL | TIERED | CLOUD, .has_lake = true},
     {"transforms", "scripted transforms, at least and exactly once, while they are redeployed",
      .has_transforms = true},
+    {"queues", "share groups, while records expire and topics change", .has_retention = true,
+     .has_queues = true},
+    {"queues-bucket", "the same with transactions and moves, on local, tiered and cloud topics",
+     .has_retention = true, .has_moves = true, .has_transactions = true,
+     .modes = LOCAL | TIERED | CLOUD, .has_queues = true},
     {0},
 };
 
@@ -89,6 +94,7 @@ const char *const operation_names[OPERATION_COUNT] = {
     [OPERATION_PROMOTION] = "promotions",
     [OPERATION_DISCARD] = "discarded tails",
     [OPERATION_TABLE_CHANGE] = "changes to tables",
+    [OPERATION_ACKNOWLEDGEMENT] = "acknowledgements",
 };
 
 void client_count(struct client *client, enum operation operation)
@@ -240,6 +246,15 @@ static void add_transform_clients(struct workload *workload, struct random *rand
     }
 }
 
+static void add_queue_clients(struct workload *workload, struct random *random)
+{
+    workload->queues.model = workload->model;
+    for (int64_t count = PICK(random, 1, 2, 3, 5); count > 0; count--)
+        add_client(workload, "worker", run_worker, 0);
+    if (random_one_in(random, 2))
+        add_client(workload, "pilot", run_pilot, 0);
+}
+
 void workload_start(struct workload *workload)
 {
     struct random *random = sim_random(workload->model->world);
@@ -274,6 +289,8 @@ void workload_start(struct workload *workload)
         add_record_clients(workload, random);
     if (workload->kind->has_transforms)
         add_transform_clients(workload, random);
+    if (workload->kind->has_queues)
+        add_queue_clients(workload, random);
     if (workload->kind->has_groups)
         add_group_clients(workload, random);
     if (workload_has_table(workload))
@@ -335,6 +352,8 @@ void workload_read_back(struct workload *workload)
     add_client(workload, "record-reader", run_consumer, CONSUMER_READ_BACK);
     for (size_t group = 0; workload->kind->has_groups && group < GROUPS_MAX; group++)
         add_client(workload, "offset-reader", run_offset_read_back, group);
+    if (workload->kind->has_queues)
+        add_client(workload, "queue-reader", run_queue_read_back, 0);
     if (workload->kind->has_transforms)
         add_client(workload, "transform-reader", run_transform_reader, 0);
     if (workload_has_table(workload))

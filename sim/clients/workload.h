@@ -3,6 +3,7 @@
 
 #include "sim/bucket/s3.h"
 #include "sim/catalog/catalog.h"
+#include "sim/checkers/queues.h"
 #include "sim/checkers/rights.h"
 #include "sim/checkers/schemas.h"
 #include "sim/checkers/table.h"
@@ -15,6 +16,8 @@ enum {
     ADMIN_PORT = 9644,
     REGISTRY_PORT = 8081,
     CONSUMER_SESSION_TIMEOUT_MS = 1500,
+    SHARE_SESSION_TIMEOUT_MS = 3000,
+    BATCH_RECORDS_MAX = 40, /* no client writes more in one */
 };
 
 #define TOMBSTONE_MIN_RETENTION SECOND
@@ -45,6 +48,7 @@ struct workload_kind {
     bool has_schemas;
     bool has_lake; /* topics are Iceberg tables too */
     bool has_transforms;
+    bool has_queues;
     const struct workload_kind *standby; /* of a second cluster, or NULL */
 };
 
@@ -79,6 +83,7 @@ enum operation {
     OPERATION_PROMOTION,
     OPERATION_DISCARD,
     OPERATION_TABLE_CHANGE,
+    OPERATION_ACKNOWLEDGEMENT,
     OPERATION_COUNT,
 };
 
@@ -141,6 +146,7 @@ struct workload {
     struct table table; /* it has no topic without transactions or compaction */
     struct rights rights;
     struct schemas schemas;
+    struct queues queues;
     size_t client_count; /* ever started */
     size_t writer_count; /* of those running, the ones that consumers must outlast */
     bool has_topics;
@@ -162,7 +168,7 @@ static inline bool workload_has_table(const struct workload *workload)
 static inline bool workload_has_coordinators(const struct workload *workload)
 {
     return workload->kind->has_groups || workload->kind->has_transactions ||
-           workload->kind->has_transforms;
+           workload->kind->has_transforms || workload->kind->has_queues;
 }
 
 static inline bool workload_bucket_has_failed(const struct workload *workload)

@@ -399,6 +399,19 @@ static struct lag *measure_lags(const struct page *page)
     return lags;
 }
 
+static void describe_shares(struct page *page)
+{
+    const struct share_counts *counts = &page->readings.shares;
+    begin(page, "kafka_share_records_total", METRIC_COUNTER,
+          "Records of share groups, by what happened to them on this broker.");
+    add(page, LABELS(LABEL("event", "delivered")), (double)counts->delivered);
+    add(page, LABELS(LABEL("event", "accepted")), (double)counts->accepted);
+    add(page, LABELS(LABEL("event", "released")), (double)counts->released);
+    add(page, LABELS(LABEL("event", "rejected")), (double)counts->rejected);
+    add(page, LABELS(LABEL("event", "lock_expired")), (double)counts->expired);
+    add(page, LABELS(LABEL("event", "limit_reached")), (double)counts->exhausted);
+}
+
 static void describe_groups(struct page *page)
 {
     const struct readings *readings = &page->readings;
@@ -474,6 +487,7 @@ static void get_metrics(struct call *call)
     begin(&page, "kafka_under_replicated_replicas", METRIC_GAUGE, "Not in sync, from the leader.");
     describe_partitions(&page, false);
     describe_groups(&page);
+    describe_shares(&page);
     describe_shadowing(call, &page.exposition);
     describe_tables(call, &page.exposition);
     describe_transforms(call, &page.exposition);

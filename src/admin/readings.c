@@ -101,6 +101,7 @@ static void read_shard(struct fiber *fiber, void *argument)
                                              read_archive(services, partition)});
     readings->audit_errors += audit_error_count(services->audit);
     add_bucket(&readings->bucket, services);
+    shares_add_counts(services->shares, &readings->shares);
     groups_visit(services->groups, add_group, readings);
 }
 

@@ -5,6 +5,7 @@
 #include "src/admin/call.h"
 #include "src/archive/cache.h"
 #include "src/metrics/traffic.h"
+#include "src/shares/shares.h"
 
 struct shard_reading {
     size_t memory_used;
@@ -57,6 +58,7 @@ struct readings {
     struct shard_reading *shards;
     struct traffic kafka;
     uint64_t audit_errors;
+    struct share_counts shares;
     struct bucket_reading bucket;
     VECTOR(struct replica_reading) replicas; /* by group */
     VECTOR(struct group_reading) groups;

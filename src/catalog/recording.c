@@ -39,6 +39,15 @@ static bool have_same_quotas(const struct image *old, const struct image *image)
     return same;
 }
 
+static bool have_same_value(const struct config *a, const struct config *b, enum property_id id)
+{
+    if (config_is_set(a, id) != config_is_set(b, id))
+        return false;
+    return property_get(id)->type == TYPE_STRING
+               ? strcmp(config_string(a, id), config_string(b, id)) == 0
+               : config_integer(a, id) == config_integer(b, id);
+}
+
 static bool have_same_groups(struct fiber *fiber, const struct image *old,
                              const struct image *image)
 {
@@ -48,8 +57,7 @@ static bool have_same_groups(struct fiber *fiber, const struct image *old,
         const struct configured_group *b = &image->configured_groups.items[number];
         same = slice_equal(a->id, b->id);
         PROPERTY_FOR_EACH (id, SCOPE_GROUP)
-            same &= config_is_set(a->config, id) == config_is_set(b->config, id) &&
-                    config_integer(a->config, id) == config_integer(b->config, id);
+            same &= have_same_value(a->config, b->config, id);
         fiber_yield_if_due(fiber);
     }
     return same;

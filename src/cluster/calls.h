@@ -33,6 +33,7 @@ enum leader_service_kind {
     SERVICE_TRANSFORM_APPEND = 24,
     SERVICE_TRANSFORM_BARRIER = 25,
     SERVICE_TRANSFORM_STATUS = 26,
+    SERVICE_SHARE_STATE = 27, /* src/groups */
     SERVICE_END,
 };
 

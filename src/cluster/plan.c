@@ -42,7 +42,12 @@ static enum kafka_error check_group_settings(const struct command *command,
         image_find_group_config(image, command->name) == NULL)
         return FAIL(error, KAFKA_POLICY_VIOLATION, "At most %d groups have properties.",
                     CONFIGURED_GROUPS_MAX);
-    return check_settings(command, SCOPE_GROUP, error);
+    struct config *trial = config_create();
+    enum kafka_error refusal = try_settings(command, SCOPE_GROUP, trial, error);
+    if (refusal == KAFKA_NONE && config_check_group(trial, image->config, error) != STATUS_OK)
+        refusal = KAFKA_INVALID_CONFIG;
+    config_destroy(trial);
+    return refusal;
 }
 
 static bool is_dot_or_underscore(uint8_t letter)

@@ -371,7 +371,29 @@ int64_t config_topic_integer(const struct config *topic, const struct config *cl
 int64_t config_group_integer(const struct config *group, const struct config *cluster,
                              enum property_id id)
 {
-    CHECK(property_get(id)->scope == SCOPE_GROUP);
-    return config_is_set(group, id) ? config_integer(group, id)
-                                    : config_integer(cluster, property_get(id)->fallback);
+    const struct property *property = property_get(id);
+    CHECK(property->scope == SCOPE_GROUP);
+    if (!config_is_set(group, id) && property->fallback != PROPERTY_NONE)
+        return config_integer(cluster, property->fallback);
+    const int64_t value = config_integer(group, id);
+    if (property->floor == PROPERTY_NONE)
+        return value;
+    const int64_t raised = MAX(value, config_integer(cluster, property->floor));
+    return MIN(raised, config_integer(cluster, property->ceiling));
+}
+
+enum status config_check_group(const struct config *group, const struct config *cluster,
+                               struct error *error)
+{
+    PROPERTY_FOR_EACH (id, SCOPE_GROUP) {
+        const struct property *property = property_get(id);
+        if (property->floor != PROPERTY_NONE && config_is_set(group, id) &&
+            config_integer(group, id) != config_group_integer(group, cluster, id))
+            return FAIL(error, STATUS_INVALID, "%s must be from %s (%lld) to %s (%lld)",
+                        property->name, property_get(property->floor)->name,
+                        (long long)config_integer(cluster, property->floor),
+                        property_get(property->ceiling)->name,
+                        (long long)config_integer(cluster, property->ceiling));
+    }
+    return STATUS_OK;
 }

@@ -72,8 +72,12 @@ struct config_resolved config_resolve(const struct config *topic, const struct c
                                       enum property_id id);
 int64_t config_topic_integer(const struct config *topic, const struct config *cluster,
                              enum property_id id);
+/* A value beyond the cluster's present bounds counts as the nearest within them. */
 int64_t config_group_integer(const struct config *group, const struct config *cluster,
                              enum property_id id);
+/* Checks a group's values against those bounds. */
+MUST_USE enum status config_check_group(const struct config *group, const struct config *cluster,
+                                        struct error *error);
 
 /* The advertised_kafka_api entry for one of kafka_api's listeners, or NULL when it has none. */
 const struct endpoint *config_advertised_listener(const struct config *config,

@@ -11,8 +11,8 @@ const char *const timestamp_types[] = {"CreateTime", "LogAppendTime", NULL};
 const struct property *property_get(enum property_id id)
 {
     static const struct property *const parts[] = {
-        cluster_properties, topic_properties,   node_properties,     security_properties,
-        bucket_properties,  iceberg_properties, transform_properties};
+        cluster_properties, topic_properties,   node_properties,      security_properties,
+        bucket_properties,  iceberg_properties, transform_properties, share_properties};
     CHECK(id > PROPERTY_NONE && id < PROPERTY_COUNT);
     size_t part = 0;
     while (parts[part][id].name == NULL) {

@@ -48,3 +48,4 @@ extern const struct property bucket_properties[PROPERTY_COUNT];
 extern const struct property transform_properties[PROPERTY_COUNT];
 extern const struct property topic_properties[PROPERTY_COUNT];
 extern const struct property iceberg_properties[PROPERTY_COUNT];
+extern const struct property share_properties[PROPERTY_COUNT];

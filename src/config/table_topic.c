@@ -402,7 +402,7 @@ const struct property topic_properties[PROPERTY_COUNT] = {
     [TOPIC_ERRORS_DEADLETTERQUEUE_GROUP_ENABLE] =
         {
             TOPIC("errors.deadletterqueue.group.enable", TYPE_BOOLEAN, PROPERTY_NONE),
-            .help = "No meaning without share groups, which this version lacks.",
+            .help = "No meaning here: share groups have no dead-letter topics.",
         },
     [GROUP_CONSUMER_SESSION_TIMEOUT_MS] =
         {

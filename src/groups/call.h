@@ -23,6 +23,14 @@ enum group_call_kind {
     /* consumer_group_heartbeat_request, consumer_group_heartbeat_response */
     GROUP_CALL_CONSUMER_HEARTBEAT,
     GROUP_CALL_CONSUMER_DESCRIBE, /* none, consumer_group_describe_response_group */
+    /* share_group_heartbeat_request, share_group_heartbeat_response */
+    GROUP_CALL_SHARE_HEARTBEAT,
+    GROUP_CALL_SHARE_DESCRIBE, /* none, share_group_describe_response_group */
+    GROUP_CALL_SHARE_OFFSETS,  /* none, share_offsets in order and without their ranges */
+    /* share_offsets with their topics' groups and their start offsets, none */
+    GROUP_CALL_ALTER_SHARE_OFFSETS,
+    /* none, delete_share_group_offsets_response with the topics; one with an error stays */
+    GROUP_CALL_DELETE_SHARE_OFFSETS,
 };
 
 /* The transaction that a commit is part of. */

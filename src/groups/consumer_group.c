@@ -62,7 +62,7 @@ void consumer_reconcile(struct consumer_group *group, struct consumer *member,
     take_free_partitions(group, member);
 }
 
-static bool is_blank(struct slice text)
+bool consumer_text_is_blank(struct slice text)
 {
     for (size_t place = 0; place < text.size; place++)
         if (text.data[place] > ' ')
@@ -85,14 +85,14 @@ static const char *join_fault(const struct consumer_group_heartbeat_request *req
 const char *consumer_heartbeat_fault(const struct consumer_group_heartbeat_request *request,
                                      int16_t version)
 {
-    if (is_blank(request->member_id) &&
+    if (consumer_text_is_blank(request->member_id) &&
         (version >= FIRST_VERSION_WITH_OWN_MEMBER_ID || request->member_epoch != EPOCH_JOIN))
         return "MemberId can't be empty.";
-    if (is_blank(request->group_id))
+    if (consumer_text_is_blank(request->group_id))
         return "GroupId can't be empty.";
-    if (is_blank(request->instance_id))
+    if (consumer_text_is_blank(request->instance_id))
         return "InstanceId can't be empty.";
-    if (is_blank(request->rack_id))
+    if (consumer_text_is_blank(request->rack_id))
         return "RackId can't be empty.";
     if (request->member_epoch == EPOCH_AWAY && slice_is_null(request->instance_id))
         return "InstanceId can't be null.";
@@ -288,7 +288,10 @@ enum kafka_error consumer_group_heartbeat(struct consumer_group *group, struct g
         consumer_group_refresh_targets(group, terms);
     else
         consumer_group_refresh(group, terms);
-    consumer_reconcile(group, member, owned);
+    if (group->is_share)
+        share_member_reconcile(group, member);
+    else
+        consumer_reconcile(group, member, owned);
     consumer_renew_session(group, member, terms);
     response->member_id = arena_copy(call->arena, member->id);
     response->member_epoch = member->epoch;

@@ -5,6 +5,8 @@
  * heartbeats: it gives up what it must, reports that, and only then gets the new epoch and whatever
  * nobody else still holds.
  *
+ * A share group (KIP-932) is one too, whose targets overlap and are given at once.
+ *
  * A step gives the call's error and fills its response. It leaves `must_store` and `deadline` for
  * the driver, which holds the answer back until what was stored is committed. */
 #pragma once
@@ -89,6 +91,7 @@ struct consumer {
 struct consumer_group {
     struct shard *shard;
     struct slice id; /* borrowed */
+    bool is_share;
     int32_t epoch;
     int32_t assignment_epoch; /* that the targets are for */
     int64_t metadata_hash;    /* of the subscribed topics */
@@ -166,6 +169,13 @@ void consumer_group_describe(const struct consumer_group *group, const struct im
 enum kafka_error consumer_group_serve_classic(struct consumer_group *group, struct group_call *call,
                                               struct consumer_terms terms);
 
+/* share_members.c: for a share group, in place of their namesakes above. */
+const char *share_heartbeat_fault(const struct share_group_heartbeat_request *request);
+enum kafka_error share_group_heartbeat(struct consumer_group *group, struct group_call *call,
+                                       struct consumer_terms terms);
+void share_group_describe(const struct consumer_group *group, const struct image *image,
+                          struct group_call *call);
+
 /* consumer_migration.c */
 /* Gives the new group the members of the classic one, which it leaves as it is. Gives a sentence
  * when that cannot be done, or NULL. */
@@ -187,6 +197,7 @@ struct consumer_key {
     uint16_t type;
     struct slice group_id;
     struct slice subject; /* a member's id or a pattern; null for the group's own records */
+    bool is_share;
 };
 
 /* False for any key that is not a consumer group's. */

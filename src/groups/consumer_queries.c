@@ -13,6 +13,8 @@ const char *consumer_group_state_name(const struct consumer_group *group)
 {
     if (list_is_empty(&group->members))
         return "Empty";
+    if (group->is_share)
+        return "Stable";
     if (group->epoch != group->assignment_epoch)
         return "Assigning";
     LIST_FOR_EACH (member, &group->members, struct consumer, link)
@@ -128,6 +130,16 @@ static void describe_partitions(const struct consumer *member, const struct imag
                                                                           run->indexes};
 }
 
+struct string_array consumer_copy_topic_names(const struct consumer *member, struct arena *arena)
+{
+    struct string_array names;
+    struct slice *copy =
+        PROTOCOL_ARRAY(arena, &names, member->profile.subscribed_topic_names.count);
+    VECTOR_FOR_EACH (name, &member->profile.subscribed_topic_names)
+        *copy++ = arena_copy(arena, *name);
+    return names;
+}
+
 void consumer_group_describe(const struct consumer_group *group, const struct image *image,
                              struct group_call *call)
 {
@@ -148,13 +160,10 @@ void consumer_group_describe(const struct consumer_group *group, const struct im
             .member_epoch = member->epoch,
             .client_id = arena_copy(arena, profile->client_id),
             .client_host = arena_copy(arena, profile->client_host),
+            .subscribed_topic_names = consumer_copy_topic_names(member, arena),
             .subscribed_topic_regex = arena_copy(arena, profile->subscribed_topic_regex),
             .member_type = consumer_is_classic(member) ? MEMBER_TYPE_CLASSIC : MEMBER_TYPE_CONSUMER,
         };
-        struct slice *copy = PROTOCOL_ARRAY(arena, &described->subscribed_topic_names,
-                                            profile->subscribed_topic_names.count);
-        VECTOR_FOR_EACH (name, &profile->subscribed_topic_names)
-            *copy++ = arena_copy(arena, *name);
         describe_partitions(member, image, arena, described++);
     }
 }

@@ -1,4 +1,5 @@
-/* A consumer group's records in __consumer_offsets, in Kafka's formats.
+/* A consumer group's records in __consumer_offsets, in Kafka's formats. A share group's are the
+ * same, under types that Kafka does not have.
  *
  * What one step changes goes into one batch. A member's profile and the group's epoch are buried
  * last, and their tombstones take all the rest with them. */
@@ -14,6 +15,10 @@ enum record_type {
     RECORD_PATTERN = 16,
 };
 
+enum {
+    SHARE_TYPES = 1000 /* is added to those */
+};
+
 struct saver {
     struct consumer_group *group;
     struct batch_builder *builder;
@@ -25,7 +30,7 @@ static void add(const struct saver *saver, enum record_type type, struct slice s
                 struct slice value)
 {
     AUTO(writer_free) struct writer key = {0};
-    write_be16(&key, type);
+    write_be16(&key, saver->group->is_share ? SHARE_TYPES + type : type);
     write_be16(&key, (uint16_t)saver->group->id.size);
     write_bytes(&key, saver->group->id);
     if (!slice_is_null(subject)) {
@@ -137,6 +142,8 @@ bool consumer_key_decode(struct slice bytes, struct consumer_key *key)
 {
     struct reader reader = reader_make(bytes);
     *key = (struct consumer_key){read_be16(&reader)};
+    key->is_share = key->type >= SHARE_TYPES;
+    key->type -= key->is_share ? SHARE_TYPES : 0;
     key->group_id = read_bytes(&reader, read_be16(&reader));
     if (key->type == RECORD_EPOCH || key->type == RECORD_ASSIGNMENT_EPOCH)
         return !reader.failed;
@@ -252,6 +259,7 @@ enum status consumer_group_replay(struct consumer_group **group, struct shard *s
     if (*group == NULL)
         *group = consumer_group_create(shard, key.group_id);
     (*group)->is_replaying = true;
+    (*group)->is_share = key.is_share;
     return replay_value(*group, key, value,
                         (struct protocol_memory){&arena, CONSUMER_GROUP_SIZE_MAX}, error);
 }

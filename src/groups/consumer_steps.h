@@ -67,9 +67,17 @@ void consumer_renew_session(struct consumer_group *group, struct consumer *membe
 void consumer_start_rebalance_timeout(struct consumer_group *group, struct consumer *member);
 
 /* consumer_group.c */
+/* Null is not. */
+bool consumer_text_is_blank(struct slice text);
 /* Moves the member towards its target. `owned` is NULL when it has not said what it has. */
 void consumer_reconcile(struct consumer_group *group, struct consumer *member,
                         const struct partition_set *owned);
+
+/* share_members.c */
+void share_member_reconcile(struct consumer_group *group, struct consumer *member);
+
+/* consumer_queries.c */
+struct string_array consumer_copy_topic_names(const struct consumer *member, struct arena *arena);
 
 /* consumer_targets.c */
 enum assignor consumer_group_assignor(const struct consumer_group *group);

@@ -161,14 +161,12 @@ static void note_old_target(struct survey *survey, size_t member)
     }
 }
 
-static void assign(struct consumer_group *group, struct survey *survey)
+static void divide(const struct consumer_group *group, struct survey *survey,
+                   struct partition_set *targets)
 {
-    const size_t count = survey->input.member_count;
-    list_topics(survey);
-    for (size_t member = 0; member < count; member++)
+    for (size_t member = 0; member < survey->input.member_count; member++)
         note_old_target(survey, member);
     assignor_run(consumer_group_assignor(group), &survey->input, &survey->arena);
-    struct partition_set *targets = ARENA_ARRAY(&survey->arena, struct partition_set, count);
     const struct assignor_topic *shared = survey->input.topics.items;
     VECTOR_FOR_EACH (topic, &survey->topics) {
         for (int32_t index = 0; index < (*topic)->partition_count; index++)
@@ -176,6 +174,43 @@ static void assign(struct consumer_group *group, struct survey *survey)
                         (struct topic_partition){(*topic)->id, index});
         shared++;
     }
+}
+
+/* For a share group: deals each topic's partitions to its subscribers, going round the fewer of the
+ * two until all of both have a turn. The next topic starts where this one ended. */
+static void spread(struct survey *survey, struct partition_set *targets)
+{
+    const struct assignor_topic *shared = survey->input.topics.items;
+    size_t *subscribers = ARENA_ARRAY(&survey->arena, size_t, survey->input.member_count);
+    const struct topic **wanted =
+        ARENA_ARRAY(&survey->arena, const struct topic *, survey->input.cohort_count);
+    size_t turn = 0;
+    VECTOR_FOR_EACH (topic, &survey->topics) {
+        VECTOR_FOR_EACH (cohort, &shared->cohorts)
+            wanted[*cohort] = *topic;
+        size_t count = 0;
+        for (size_t member = 0; member < survey->input.member_count; member++)
+            if (wanted[survey->input.cohort_of[member]] == *topic)
+                subscribers[count++] = member;
+        const size_t partition_count = shared++->owners.count;
+        CHECK(count > 0 && partition_count > 0);
+        for (size_t dealt = 0; dealt < MAX(count, partition_count); dealt++) {
+            struct partition_set *target = &targets[subscribers[turn++ % count]];
+            VECTOR_PUSH(target,
+                        (struct topic_partition){(*topic)->id, (int32_t)(dealt % partition_count)});
+        }
+    }
+}
+
+static void assign(struct consumer_group *group, struct survey *survey)
+{
+    const size_t count = survey->input.member_count;
+    struct partition_set *targets = ARENA_ARRAY(&survey->arena, struct partition_set, count);
+    list_topics(survey);
+    if (group->is_share)
+        spread(survey, targets);
+    else
+        divide(group, survey, targets);
     for (size_t member = 0; member < count; member++)
         consumer_set_target(group, survey->members[member], targets[member]);
     group->assignment_epoch = group->epoch;
@@ -185,8 +220,11 @@ static void assign(struct consumer_group *group, struct survey *survey)
 static bool has_room(const struct consumer_group *group, const struct survey *survey, size_t room)
 {
     const size_t charged_count = MAX(group->target_count, group->held.count);
-    const size_t added_count =
-        survey->partition_count - MIN(survey->partition_count, charged_count);
+    size_t needed_count = survey->partition_count;
+    if (group->is_share)
+        LIST_FOR_EACH (member, &group->members, struct consumer, link)
+            needed_count += member->profile.subscribed_topic_names.count;
+    const size_t added_count = needed_count - MIN(needed_count, charged_count);
     return consumer_group_check_growth(group, added_count * CONSUMER_PARTITION_SIZE, room) ==
            KAFKA_NONE;
 }

@@ -26,6 +26,7 @@ static void hosted_free(struct hosted_group *hosted)
     return_calls(hosted->group.shard, &hosted->group.answers);
     consumer_group_destroy(hosted->consumers);
     offsets_free(&hosted->offsets);
+    shared_free(hosted);
     charge(hosted, 0);
     timer_cancel(hosted->group.shard, &hosted->timer);
     map_remove(&hosted->coordinator->hosted_by_id, hosted->id);
@@ -97,6 +98,7 @@ struct write *hosted_write(struct hosted_group *hosted, struct batch_builder *bu
 struct write *hosted_erase(struct hosted_group *hosted)
 {
     AUTO(batch_builder_free) struct batch_builder builder = batch_builder_make(COMPRESSION_NONE);
+    shared_bury_all(hosted);
     bury_all_offsets(hosted, &builder);
     if (hosted->consumers != NULL)
         consumer_group_bury(hosted->consumers, &builder, shard_wall_time_ms(hosted->group.shard));
@@ -119,7 +121,7 @@ static void store_membership(struct hosted_group *hosted)
 static bool is_idle(const struct hosted_group *hosted)
 {
     return !hosted_has_members(hosted) && list_is_empty(&hosted->group.pending) &&
-           hosted->offsets.count == 0 && hosted->write_count == 0;
+           hosted->offsets.count == 0 && hosted->shared.count == 0 && hosted->write_count == 0;
 }
 
 static int64_t expiry_check_time(const struct hosted_group *hosted)
@@ -168,7 +170,8 @@ void hosted_settle(struct hosted_group *hosted)
     /* Each offset counts the id too, which bounds the tombstones that repeat it. */
     charge(hosted, HOSTED_OVERHEAD + group->size +
                        (hosted->consumers != NULL ? consumer_group_size(hosted->consumers) : 0) +
-                       hosted->offsets.size + hosted->id.size * (1 + hosted->offsets.count));
+                       hosted->shared_size + hosted->offsets.size +
+                       hosted->id.size * (1 + hosted->offsets.count));
     if (is_ready)
         set_timer(hosted);
 }
@@ -221,7 +224,8 @@ void coordinator_note_image(struct coordinator *coordinator, bool lost_a_topic)
     if (coordinator->state != COORDINATOR_READY)
         return;
     LIST_FOR_EACH (hosted, &coordinator->hosted, struct hosted_group, link) {
-        hosted->may_have_stale_offsets |= lost_a_topic && hosted->offsets.count > 0;
+        hosted->may_have_stale_offsets |=
+            lost_a_topic && hosted->offsets.count + hosted->shared.count > 0;
         set_timer(hosted);
     }
 }

@@ -5,15 +5,18 @@
  * A write fails only when leadership ends, and then the whole coordinator goes. */
 #pragma once
 
+#include "src/cluster/calls.h"
 #include "src/groups/consumer_group.h"
 #include "src/groups/groups.h"
 #include "src/groups/offsets.h"
+#include "src/groups/share_offsets.h"
 #include "src/record/builder.h"
 
 struct groups {
     struct cluster *cluster;
     struct shard *shard;
     struct cluster_observer observer;
+    struct leader_service share_service;
     struct list coordinators;
     struct map coordinators_by_raft_group;
     size_t held_size;         /* of all groups, with their members and offsets */
@@ -52,6 +55,8 @@ struct hosted_group {
     struct group group;
     struct consumer_group *consumers;
     struct offsets offsets;
+    struct share_offsets shared; /* a share group has these in their place, in order */
+    size_t shared_size;
     bool has_record; /* a classic one, counting those that are not yet committed */
     bool may_have_stale_offsets;
     bool awaits_marker_to_bury; /* a pending offset kept its entry from being judged */
@@ -117,6 +122,11 @@ static inline bool hosted_has_members(const struct hosted_group *hosted)
                                      : hosted->group.state != GROUP_EMPTY;
 }
 
+static inline bool hosted_is_share(const struct hosted_group *hosted)
+{
+    return hosted->consumers != NULL && hosted->consumers->is_share;
+}
+
 /* serve_consumers.c */
 struct consumer_terms hosted_consumer_terms(const struct hosted_group *hosted);
 /* Each of these two leaves the call among the group's answers. */
@@ -128,6 +138,37 @@ enum kafka_error serve_consumer_describe(const struct hosted_group *hosted,
 void hosted_turn_classic(struct hosted_group *hosted);
 /* Stores what the consumer group's last step has changed. */
 void hosted_settle_consumers(struct hosted_group *hosted);
+
+/* serve_shares.c */
+/* A heartbeat or a description. It leaves the call among the group's answers. */
+void serve_share_members(struct hosted_group *hosted, struct group_call *call);
+/* Gives the write that the answer must wait for, or NULL. */
+struct write *serve_share_offsets(struct hosted_group *hosted, struct group_call *call);
+/* The error for a call that takes a share group for another kind. */
+enum kafka_error share_group_refusal(const struct hosted_group *hosted, struct group_call *call);
+
+/* share_offsets.c. Each that changes a state appends its record. */
+/* What one state with these ranges is charged. */
+size_t shared_size(const struct hosted_group *hosted, struct slice ranges);
+int64_t shared_next_epoch(const struct hosted_group *hosted);
+/* Copies the ranges. */
+struct write *shared_store(struct hosted_group *hosted, struct topic_partition id,
+                           struct share_state state);
+/* Starts each anew at its start offset. */
+void shared_reset(struct hosted_group *hosted, const struct share_offsets *offsets);
+void shared_bury_all(struct hosted_group *hosted);
+/* Those of deleted topics. */
+void shared_bury_stale(struct hosted_group *hosted);
+/* False when it has none. */
+bool shared_bury_topic(struct hosted_group *hosted, struct uuid topic);
+/* These two append nothing. */
+MUST_USE enum status shared_replay(struct coordinator *coordinator, const struct record *record,
+                                   struct error *error);
+void shared_free(struct hosted_group *hosted);
+
+/* share_service.c */
+void share_service_serve(struct leader_service *service, struct partition *partition,
+                         struct leader_request *request);
 
 /* transactions.c */
 /* Serves the call again once the transaction's coordinator has vouched for it. False when there is

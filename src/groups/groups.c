@@ -67,6 +67,8 @@ struct groups *groups_create(struct cluster *cluster)
     groups->observer.marker_appended = on_marker_appended;
     groups->loaders = fiber_scope_make(cluster->shard, PRIORITY_FOREGROUND);
     cluster_observe(cluster, &groups->observer);
+    groups->share_service.serve = share_service_serve;
+    cluster_offer(cluster, SERVICE_SHARE_STATE, &groups->share_service);
     return groups;
 }
 

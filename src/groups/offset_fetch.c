@@ -115,7 +115,7 @@ void serve_fetch(const struct hosted_group *hosted, struct group_call *call)
 {
     const struct image *image = hosted_image(hosted);
     const struct offset_fetch_request_group *request = call->request;
-    if (hosted->consumers != NULL)
+    if (hosted->consumers != NULL && !hosted_is_share(hosted))
         call->error = consumer_group_check_fetch(hosted->consumers, request);
     if (call->error != KAFKA_NONE)
         return;

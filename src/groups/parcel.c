@@ -73,6 +73,8 @@ static bool has_place(const struct sent_offset *offset, bool is_from_source)
 static bool is_wanted(const struct hosted_group *hosted, const struct sent_offset *offset,
                       bool is_from_source)
 {
+    if (hosted_is_share(hosted))
+        return false;
     const struct offset_entry *entry =
         offsets_find(&hosted->offsets, offset->topic->name, offset->partition);
     if (!is_from_source)

@@ -4,10 +4,8 @@
 
 static int compare(const void *first, const void *second)
 {
-    const struct topic_partition *a = first;
-    const struct topic_partition *b = second;
-    const int order = uuid_compare(a->topic, b->topic);
-    return order != 0 ? order : (a->index > b->index) - (a->index < b->index);
+    return topic_partition_compare(*(const struct topic_partition *)first,
+                                   *(const struct topic_partition *)second);
 }
 
 void partition_set_free(struct partition_set *set)

@@ -22,6 +22,12 @@ static inline int uuid_compare(struct uuid a, struct uuid b)
     return memcmp(a.bytes, b.bytes, sizeof a.bytes);
 }
 
+static inline int topic_partition_compare(struct topic_partition a, struct topic_partition b)
+{
+    const int order = uuid_compare(a.topic, b.topic);
+    return order != 0 ? order : (a.index > b.index) - (a.index < b.index);
+}
+
 void partition_set_free(struct partition_set *set);
 /* Frees the set, and has it take over `value`. */
 void partition_set_replace(struct partition_set *set, struct partition_set value);

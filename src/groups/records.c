@@ -175,6 +175,8 @@ static enum status replay_record(struct coordinator *coordinator, const struct r
         return STATUS_OK;
     if (version == GROUP_KEY_VERSION)
         return replay_membership(coordinator, record, memory, error);
+    if (version == SHARE_STATE_KEY_TYPE)
+        return shared_replay(coordinator, record, error);
     struct consumer_key key;
     if (!consumer_key_decode(record->key, &key))
         return FAIL(error, STATUS_UNSUPPORTED, "this version knows no record of type %u", version);

@@ -125,6 +125,7 @@ void bury_stale_offsets(struct hosted_group *hosted)
 {
     AUTO(batch_builder_free) struct batch_builder builder = batch_builder_make(COMPRESSION_NONE);
     hosted->may_have_stale_offsets = false;
+    shared_bury_stale(hosted);
     hosted->awaits_marker_to_bury = hosted->offsets.pending_count > 0 || hosted->write_count > 0;
     if (bury_offsets(&(struct burial){hosted, &builder, is_stale}) == 0)
         return;

@@ -195,6 +195,15 @@ static void serve_group(struct hosted_group *hosted, struct group_call *call)
     case GROUP_CALL_CONSUMER_DESCRIBE:
         call->error = serve_consumer_describe(hosted, call);
         break;
+    case GROUP_CALL_SHARE_HEARTBEAT:
+    case GROUP_CALL_SHARE_DESCRIBE:
+        serve_share_members(hosted, call);
+        return;
+    case GROUP_CALL_SHARE_OFFSETS:
+    case GROUP_CALL_ALTER_SHARE_OFFSETS:
+    case GROUP_CALL_DELETE_SHARE_OFFSETS:
+        write = serve_share_offsets(hosted, call);
+        break;
     case GROUP_CALL_JOIN:
         join(hosted, call);
         return;
@@ -245,11 +254,12 @@ static enum kafka_error check_coordinator(const struct coordinator *coordinator)
 static struct list_groups_response_group list_group(const struct hosted_group *hosted,
                                                     struct arena *arena)
 {
+    const struct slice type =
+        hosted_is_share(hosted) ? SLICE_LITERAL("share") : CONSUMER_PROTOCOL_TYPE;
     if (hosted->consumers != NULL)
         return (struct list_groups_response_group){
-            arena_copy(arena, hosted->id), CONSUMER_PROTOCOL_TYPE,
-            slice_from_string(consumer_group_state_name(hosted->consumers)),
-            SLICE_LITERAL("consumer")};
+            arena_copy(arena, hosted->id), type,
+            slice_from_string(consumer_group_state_name(hosted->consumers)), type};
     return (struct list_groups_response_group){
         arena_copy(arena, hosted->id), arena_copy(arena, hosted->group.protocol_type),
         slice_from_string(group_state_name(hosted->group.state)), SLICE_LITERAL("classic")};
@@ -297,6 +307,12 @@ static enum kafka_error check_consumer_heartbeat(struct group_call *call)
     return KAFKA_UNSUPPORTED_ASSIGNOR;
 }
 
+static enum kafka_error check_share_heartbeat(struct group_call *call)
+{
+    call->error_message = slice_from_string(share_heartbeat_fault(call->request));
+    return slice_is_null(call->error_message) ? KAFKA_NONE : KAFKA_INVALID_REQUEST;
+}
+
 void serve_call(struct groups *groups, struct group_call *call)
 {
     if (call->kind == GROUP_CALL_LIST) {
@@ -306,8 +322,9 @@ void serve_call(struct groups *groups, struct group_call *call)
     }
     struct coordinator *coordinator =
         map_get(&groups->coordinators_by_raft_group, SLICE_OF(call->raft_group));
-    call->error =
-        call->kind == GROUP_CALL_CONSUMER_HEARTBEAT ? check_consumer_heartbeat(call) : KAFKA_NONE;
+    call->error = call->kind == GROUP_CALL_CONSUMER_HEARTBEAT ? check_consumer_heartbeat(call)
+                  : call->kind == GROUP_CALL_SHARE_HEARTBEAT  ? check_share_heartbeat(call)
+                                                              : KAFKA_NONE;
     if (call->error == KAFKA_NONE)
         call->error = check_coordinator(coordinator);
     if (call->error != KAFKA_NONE) {
@@ -318,6 +335,10 @@ void serve_call(struct groups *groups, struct group_call *call)
         return;
     /* An unknown group answers as an empty one, and goes again unless the call gave it state. */
     struct hosted_group *hosted = coordinator_host(coordinator, call->group_id);
-    serve_group(hosted, call);
+    call->error = share_group_refusal(hosted, call);
+    if (call->error == KAFKA_NONE)
+        serve_group(hosted, call);
+    else
+        call_return(groups->shard, call);
     hosted_settle(hosted);
 }

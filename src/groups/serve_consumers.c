@@ -8,10 +8,13 @@ struct consumer_terms hosted_consumer_terms(const struct hosted_group *hosted)
 {
     const struct image *image = hosted_image(hosted);
     const struct config *own = image_find_group_config(image, hosted->id);
-    const int64_t session_ms =
-        config_group_integer(own, image->config, GROUP_CONSUMER_SESSION_TIMEOUT_MS);
-    const int64_t interval_ms =
-        config_group_integer(own, image->config, GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS);
+    const bool is_share = hosted_is_share(hosted);
+    const int64_t session_ms = config_group_integer(own, image->config,
+                                                    is_share ? GROUP_SHARE_SESSION_TIMEOUT_MS
+                                                             : GROUP_CONSUMER_SESSION_TIMEOUT_MS);
+    const int64_t interval_ms = config_group_integer(
+        own, image->config,
+        is_share ? GROUP_SHARE_HEARTBEAT_INTERVAL_MS : GROUP_CONSUMER_HEARTBEAT_INTERVAL_MS);
     return (struct consumer_terms){image, (int32_t)session_ms,
                                    (int32_t)MIN(interval_ms, session_ms / 2), hosted_room(hosted)};
 }

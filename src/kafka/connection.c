@@ -96,6 +96,7 @@ static void wind_down(struct connection *connection)
     } else if (list_is_empty(&connection->requests)) {
         task_cancel(&connection->run);
         timer_cancel(server->shard, &connection->unmute);
+        share_sessions_end(connection);
         login_free(connection);
         if (connection->pass != NULL)
             gate_leave(server->shard, connection->pass);

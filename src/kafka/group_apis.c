@@ -1,8 +1,9 @@
-/* FindCoordinator, and the table of the consumer group APIs. */
+/* FindCoordinator, and the table of the consumer group and share group APIs. */
 #include "src/kafka/group_apis.h"
 
 #include "src/cluster/internal_topics.h"
 #include "src/kafka/leaders.h"
+#include "src/kafka/share_apis.h"
 
 enum {
     KEY_TYPE_GROUP = 0,
@@ -130,6 +131,13 @@ static const struct handler handlers[] = {
     {API_CONSUMER_GROUP_DESCRIBE, 0, 1, .work = serve_consumer_group_describe},
     {API_LIST_GROUPS, 0, 5, .work = serve_list_groups},
     {API_DELETE_GROUPS, 0, 2, .work = serve_delete_groups},
+    {API_SHARE_GROUP_HEARTBEAT, 1, 1, .start = start_share_group_heartbeat},
+    {API_SHARE_GROUP_DESCRIBE, 1, 1, .work = serve_share_group_describe},
+    {API_SHARE_FETCH, 1, 2, .start = start_share_fetch},
+    {API_SHARE_ACKNOWLEDGE, 1, 2, .start = start_share_acknowledge},
+    {API_DESCRIBE_SHARE_GROUP_OFFSETS, 0, 1, .work = serve_describe_share_group_offsets},
+    {API_ALTER_SHARE_GROUP_OFFSETS, 0, 0, .work = serve_alter_share_group_offsets},
+    {API_DELETE_SHARE_GROUP_OFFSETS, 0, 0, .work = serve_delete_share_group_offsets},
 };
 
 const struct handlers group_handlers = {handlers, ARRAY_COUNT(handlers)};

@@ -14,6 +14,7 @@ void start_sync_group(struct request *request);
 void start_heartbeat(struct request *request);
 void start_leave_group(struct request *request);
 void start_consumer_group_heartbeat(struct request *request);
+void start_share_group_heartbeat(struct request *request);
 /* A call in the request's arena, with its body and its response. It has an error when the user
  * lacks the right to the group. */
 struct group_call *new_group_call(struct request *request, enum group_call_kind kind,
@@ -33,3 +34,9 @@ void serve_describe_groups(struct fiber *fiber, struct request *request);
 void serve_consumer_group_describe(struct fiber *fiber, struct request *request);
 void serve_list_groups(struct fiber *fiber, struct request *request);
 void serve_delete_groups(struct fiber *fiber, struct request *request);
+/* Authorizes a call that describes, and waits for it. False when the answer is too large, and the
+ * connection is rejected. */
+MUST_USE bool ask_about_named_group(struct fiber *fiber, struct request *request,
+                                    struct group_call *call);
+/* Gives the call the error for a group with topics that the user may not describe. */
+void withhold_description(struct group_call *call);

@@ -1,5 +1,5 @@
-/* What a group's members send: JoinGroup, SyncGroup, Heartbeat, LeaveGroup and
- * ConsumerGroupHeartbeat. */
+/* What a group's members send: JoinGroup, SyncGroup, Heartbeat, LeaveGroup,
+ * ConsumerGroupHeartbeat and ShareGroupHeartbeat. */
 #include "src/kafka/group_apis.h"
 
 enum {
@@ -148,13 +148,11 @@ static void on_consumer_heartbeat(struct group_call *call)
     finish(call);
 }
 
-void start_consumer_group_heartbeat(struct request *request)
+static void send_subscription(struct request *request, struct group_call *call,
+                              const struct string_array *topic_names)
 {
-    const struct consumer_group_heartbeat_request *body = request->body;
-    struct group_call *call = new_group_call(request, GROUP_CALL_CONSUMER_HEARTBEAT, body->group_id,
-                                             on_consumer_heartbeat);
     name_client(request, call);
-    VECTOR_FOR_EACH (name, &body->subscribed_topic_names)
+    VECTOR_FOR_EACH (name, topic_names)
         call->error =
             call->error ?: request_authorize(request, ACL_DESCRIBE, RESOURCE_TOPIC, *name);
     call->error_message = authorization_message(call->error);
@@ -163,4 +161,30 @@ void start_consumer_group_heartbeat(struct request *request)
         groups_call(request->services->groups, call);
     else
         call->done(call);
+}
+
+void start_consumer_group_heartbeat(struct request *request)
+{
+    const struct consumer_group_heartbeat_request *body = request->body;
+    struct group_call *call = new_group_call(request, GROUP_CALL_CONSUMER_HEARTBEAT, body->group_id,
+                                             on_consumer_heartbeat);
+    send_subscription(request, call, &body->subscribed_topic_names);
+}
+
+static void on_share_heartbeat(struct group_call *call)
+{
+    struct share_group_heartbeat_response *response = call->response;
+    if (call->error != KAFKA_NONE)
+        PROTOCOL_INIT(response);
+    response->error_code = call->error;
+    response->error_message = call->error_message;
+    finish(call);
+}
+
+void start_share_group_heartbeat(struct request *request)
+{
+    const struct share_group_heartbeat_request *body = request->body;
+    struct group_call *call =
+        new_group_call(request, GROUP_CALL_SHARE_HEARTBEAT, body->group_id, on_share_heartbeat);
+    send_subscription(request, call, &body->subscribed_topic_names);
 }

@@ -35,6 +35,20 @@ static bool ask(struct fiber *fiber, struct request *request, struct group_call 
     }
 }
 
+bool ask_about_named_group(struct fiber *fiber, struct request *request, struct group_call *call)
+{
+    if (call->group_id.size > 0)
+        return ask(fiber, request, call) && request_may_use(request, call->error_message.size);
+    call->error = KAFKA_INVALID_GROUP_ID;
+    return true;
+}
+
+void withhold_description(struct group_call *call)
+{
+    call->error = KAFKA_TOPIC_AUTHORIZATION_FAILED;
+    call->error_message = SLICE_LITERAL("The group has topics that the client may not describe.");
+}
+
 /* A topic that was asked for gets the error, and any other is left out. */
 static void withhold_offsets(struct request *request, const struct group_call *call)
 {
@@ -206,15 +220,11 @@ void serve_consumer_group_describe(struct fiber *fiber, struct request *request)
         PROTOCOL_ARRAY(&request->arena, &response->groups, body->group_ids.count);
     VECTOR_FOR_EACH (id, &body->group_ids) {
         struct group_call call = {GROUP_CALL_CONSUMER_DESCRIBE, *id, .response = answer};
-        if (id->size == 0)
-            call.error = KAFKA_INVALID_GROUP_ID;
-        else if (!ask(fiber, request, &call) || !request_may_use(request, call.error_message.size))
+        if (!ask_about_named_group(fiber, request, &call))
             return;
         if (call.error == KAFKA_NONE && !may_describe_assignments(request, answer)) {
             PROTOCOL_INIT(answer);
-            call.error = KAFKA_TOPIC_AUTHORIZATION_FAILED;
-            call.error_message =
-                SLICE_LITERAL("The group has topics that the client may not describe.");
+            withhold_description(&call);
         }
         answer->group_id = *id;
         answer->error_code = call.error;

@@ -6,6 +6,7 @@
 #include "src/kafka/login.h"
 #include "src/kafka/readers.h"
 #include "src/kafka/server.h"
+#include "src/kafka/share_sessions.h"
 #include "src/topics/fetch.h"
 
 /* A bounded number of fibers, and the requests that wait for one. */
@@ -32,6 +33,7 @@ struct server {
     struct leader_service relay;
     struct fiber_scope workers;
     struct fetch_sessions sessions;
+    struct share_sessions share_sessions;
     struct reader_turns reader_turns;
     struct condition emptied;
     struct traffic traffic;
@@ -75,6 +77,7 @@ struct connection {
     struct pace receive_pace;
 
     struct list requests; /* in order; those at the front go as they finish */
+    struct list share_sessions;
 
     struct chain output; /* gathers while `sending` is on its way */
     struct chain sending;

@@ -21,6 +21,7 @@ struct services {
     struct tiered *tiered;
     struct cloud *cloud;
     struct groups *groups;
+    struct shares *shares;
     struct throttle *throttle;
     struct catalog *catalog;
     struct logins *logins;

@@ -117,6 +117,7 @@ struct server *server_create(const struct services *services)
     server->relay = (struct leader_service){relayed_serve, .is_of_node = true};
     cluster_offer(services->cluster, SERVICE_RELAY, &server->relay);
     fetch_sessions_init(&server->sessions, server->shard);
+    server->share_sessions.by_key.seed = shard_random(server->shard);
     return server;
 }
 
@@ -208,6 +209,7 @@ void server_destroy(struct fiber *fiber, struct server *server)
     timer_cancel(server->shard, &server->patrol);
     requests_free_spares(server);
     fetch_sessions_free(&server->sessions);
+    map_free(&server->share_sessions.by_key);
     VECTOR_FREE(&server->reader_turns.ids);
     memory_free(server);
 }

@@ -4,6 +4,7 @@
 
 enum {
     GROUP_VERSION = 1,
+    SHARE_VERSION = 1,
     TRANSACTION_VERSION = 2,
 };
 
@@ -36,11 +37,12 @@ static void list(struct api_versions_response *response, const struct handler *h
                                                       handler->max_version};
 }
 
-/* Clients choose KIP-890's transactions by this, and tools learn of KIP-848's groups. */
+/* Clients choose KIP-890's transactions by this, and tools learn of the newer kinds of group. */
 static void list_features(struct request *request, struct api_versions_response *response)
 {
     const struct api_versions_response_supported_feature features[] = {
         {SLICE_LITERAL("group.version"), GROUP_VERSION, GROUP_VERSION},
+        {SLICE_LITERAL("share.version"), SHARE_VERSION, SHARE_VERSION},
         {SLICE_LITERAL("transaction.version"), TRANSACTION_VERSION, TRANSACTION_VERSION},
     };
     PROTOCOL_ARRAY(&request->arena, &response->supported_features, ARRAY_COUNT(features));

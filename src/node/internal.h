@@ -72,6 +72,7 @@ struct node {
     struct logins **logins;
     struct registry **registries;
     struct transforms **transforms;
+    struct shares **shares;
     struct services **services;
     struct server **servers;
 };

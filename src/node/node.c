@@ -260,6 +260,7 @@ struct node *node_create(struct reactor *reactor, const struct config *config,
     node->logins = NEW_ARRAY(struct logins *, count);
     node->registries = NEW_ARRAY(struct registry *, count);
     node->transforms = NEW_ARRAY(struct transforms *, count);
+    node->shares = NEW_ARRAY(struct shares *, count);
     node->txns = NEW_ARRAY(struct txn *, count);
     node->topics = NEW_ARRAY(struct topics *, count);
     node->services = NEW_ARRAY(struct services *, count);
@@ -282,6 +283,7 @@ void node_destroy(struct node *node)
     memory_free((void *)node->logins);
     memory_free((void *)node->registries);
     memory_free((void *)node->transforms);
+    memory_free((void *)node->shares);
     memory_free((void *)node->txns);
     memory_free((void *)node->topics);
     memory_free((void *)node->services);

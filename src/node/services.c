@@ -9,6 +9,7 @@
 #include "src/schema/registry.h"
 #include "src/security/login.h"
 #include "src/shadow/shadow.h"
+#include "src/shares/shares.h"
 #include "src/tiered/tiered.h"
 #include "src/topics/topics.h"
 #include "src/transform/transform.h"
@@ -26,6 +27,7 @@ void services_create(struct fiber *fiber, void *argument)
     services->cloud = cloud_create(services->cluster);
     services->topics = topics_create(services->cluster, services->cloud, node->topics);
     services->groups = groups_create(services->cluster);
+    services->shares = node->shares[shard->index] = shares_create(services->cluster, node->shares);
     services->catalog = node->catalogs[shard->index] =
         catalog_create(services->cluster, services->groups, services->tiered, node->catalogs);
     services->throttle = node->throttles[shard->index] =
@@ -100,6 +102,7 @@ void services_destroy(struct fiber *fiber, void *argument)
     logins_destroy(services->logins);
     throttle_destroy(services->throttle);
     catalog_destroy(services->catalog);
+    shares_destroy(fiber, services->shares);
     groups_destroy(services->groups);
     txn_destroy(node->txns[fiber_shard(fiber)->index]);
     topics_destroy(fiber, services->topics);

@@ -18,6 +18,10 @@
         PROTOCOL_ARRAY_MEMBERS(type);                                                              \
     }
 
+struct int8_array {
+    PROTOCOL_ARRAY_MEMBERS(int8_t);
+};
+
 struct int32_array {
     PROTOCOL_ARRAY_MEMBERS(int32_t);
 };

@@ -30,10 +30,11 @@ TIMES = {
     "log_append_time_ms",
     "transaction_start_time_ms",
 }
-FREE = {"port", "cluster_id", "error_message", "batch_index_error_message", "documentation"}
+FREE = {"port", "cluster_id", "documentation"}
+FREE |= {"error_message", "batch_index_error_message", "acknowledge_error_message"}
 # Kafka lists most things in the order of a hash table, so lists are sorted by these.
 KEYS = (
-    *("name", "topic", "topic_id", "resource_type", "resource_name", "group_id"),
+    *("name", "topic", "topic_name", "topic_id", "resource_type", "resource_name", "group_id"),
     *("transactional_id", "partition_index", "partition", "index", "key", "entity"),
     *("entity_type", "entity_name", "member_id", "producer_id", "first_offset"),
     *("user", "mechanism", "pattern_type", "principal", "host", "operation", "permission_type"),

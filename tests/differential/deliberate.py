@@ -146,6 +146,10 @@ DELIBERATE = {
         (case.api, case.path, case.kafka) == ("ConsumerGroupHeartbeat", "assignment", None)
         and case.request["member_epoch"] < case.within[0].member_epoch
     ),
+    "A share group's start offset is described": lambda case: (
+        (case.api, field(case)) == ("DescribeShareGroupOffsets", "start_offset")
+        and 0 <= case.kafka < case.weir
+    ),
     "names an entity type twice": lambda case: (
         case.api == "AlterClientQuotas" and repeats_entity_type(case.request["entries"][0])
     ),

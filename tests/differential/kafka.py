@@ -23,6 +23,12 @@ PROPERTIES = {
     "group.coordinator.append.linger.ms": 0,
     "group.consumer.assignment.interval.ms": 0,
     "group.consumer.assignor.offload.enable": "false",
+    "group.share.assignment.interval.ms": 0,
+    "group.share.assignor.offload.enable": "false",
+    "share.coordinator.state.topic.num.partitions": 1,
+    "share.coordinator.state.topic.replication.factor": 1,
+    "share.coordinator.state.topic.min.isr": 1,
+    "share.coordinator.append.linger.ms": 0,
     # Retention and compaction would change the logs at times of their own.
     "log.initial.task.delay.ms": 86_400_000,
     "log.cleaner.backoff.ms": 86_400_000,

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from support import wait_until
 from support.broker import HOST
 from support.client import TOPIC_RESOURCE, Client, settled, succeeded
+from support.records import parse_batches
+from support.shares import counts_in
 from support.wire import definition
 
 from differential.comparison import ID_KINDS, Comparison
@@ -66,6 +68,18 @@ def merged(topics):
         if kept is not topic:
             kept.partitions += topic.partitions
     return list(first.values())
+
+
+def by_offset(answer):
+    """How acquired records are grouped, and what is sent between them, is the broker's choice."""
+    counts = counts_in(answer)
+    answer.acquired_records = sorted(counts.items())
+    answer.records = [
+        (record.offset, record.value)
+        for each in parse_batches(answer.records)
+        for record in each.records()
+        if record.offset in counts
+    ]
 
 
 class Pair:
@@ -139,6 +153,9 @@ class Pair:
             return wait_until(repeat, "the last transaction is aborted")
         if sent.api == "Fetch":
             reply.responses = merged(reply.responses)
+        for topic in reply.responses if sent.api == "ShareFetch" else ():
+            for answer in topic.partitions:
+                by_offset(answer)
         if sent.api in LISTINGS:
             field, key = LISTINGS[sent.api]
             listed = getattr(reply, field)

@@ -17,6 +17,7 @@ from support.client import (
     succeeded,
 )
 from support.records import batch
+from support.shares import alteration
 from support.transactions import TRANSACTIONAL
 
 ANY, MATCH, LITERAL, PREFIXED = 1, 2, 3, 4
@@ -276,6 +277,24 @@ def group_cases(topic, topic_id, group):
     yield Case("DeleteGroups", {"groups_names": [gone]}, [(Operation.DELETE, GROUP, gone)])
 
 
+def share_cases(topic, topic_id, group):
+    read, describe = (Operation.READ, GROUP, group), (Operation.DESCRIBE, GROUP, group)
+    read_topic, see_topic = (Operation.READ, TOPIC, topic), (Operation.DESCRIBE, TOPIC, topic)
+    stranger = {"group_id": group, "member_id": "stranger"}
+    beat = stranger | {"member_epoch": 5, "subscribed_topic_names": [topic]}
+    yield Case("ShareGroupHeartbeat", beat, [read, see_topic])
+    yield Case("ShareGroupDescribe", {"group_ids": [group]}, [describe])
+    yield Case("ShareAcknowledge", stranger | {"share_session_epoch": 1000}, [read])
+    first = [{"topic_id": topic_id, "partitions": [{"partition_index": 0}]}]
+    yield Case("ShareFetch", stranger | {"topics": first, "max_records": 1}, [read, read_topic])
+    named = {"group_id": group, "topics": [{"topic_name": topic, "partitions": [0]}]}
+    yield Case("DescribeShareGroupOffsets", {"groups": [named]}, [describe, see_topic])
+    change = {"group_id": group, "topics": [alteration(topic, 0)]}
+    yield Case("AlterShareGroupOffsets", change, [read, read_topic])
+    deletion = {"group_id": group, "topics": [{"topic_name": topic}]}
+    yield Case("DeleteShareGroupOffsets", deletion, [(Operation.DELETE, GROUP, group), read_topic])
+
+
 def transaction_cases(topic, group, transaction):
     write, describe = (
         (operation, TRANSACTION, transaction) for operation in (Operation.WRITE, Operation.DESCRIBE)
@@ -314,5 +333,6 @@ def all_cases(topic, topic_id, doomed, group, transaction):
         *config_cases(topic, group),
         *cluster_cases(topic),
         *group_cases(topic, topic_id, group),
+        *share_cases(topic, topic_id, f"{group}-queue"),
         *transaction_cases(topic, group, transaction),
     ]

@@ -175,6 +175,76 @@ static size_t note_consumers(struct group *group, json_t *table)
     return response.groups.items->members.count;
 }
 
+static size_t note_sharers(struct group *group, json_t *table)
+{
+    const struct share_group_describe_request request = {{&group->id, 1}};
+    struct share_group_describe_response response = share_group_describe_response_defaults;
+    kafka_expect(group->kafka,
+                 ASK_COORDINATOR(group, API_SHARE_GROUP_DESCRIBE, &request, &response,
+                                 FIRST_ERROR(response.groups)),
+                 SLICE_NULL);
+    VECTOR_FOR_EACH (each, &response.groups.items->members) {
+        VECTOR_FOR_EACH (topic, &each->assignment.topic_partitions) {
+            VECTOR_FOR_EACH (partition, &topic->partitions) {
+                json_t *row = row_of(table, group, topic->topic_name, *partition);
+                const json_int_t count = json_integer_value(json_object_get(row, "members"));
+                json_object_set_new(row, "members", json_integer(count + 1));
+            }
+        }
+    }
+    return response.groups.items->members.count;
+}
+
+/* Gives the sum of the lags. */
+static int64_t note_share_offsets(struct group *group, json_t *table)
+{
+    struct describe_share_group_offsets_request_group asked = {group->id, {.is_null = true}};
+    const struct describe_share_group_offsets_request request = {{&asked, 1}};
+    struct describe_share_group_offsets_response response =
+        describe_share_group_offsets_response_defaults;
+    kafka_expect(group->kafka,
+                 ASK_COORDINATOR(group, API_DESCRIBE_SHARE_GROUP_OFFSETS, &request, &response,
+                                 FIRST_ERROR(response.groups)),
+                 SLICE_NULL);
+    int64_t sum = 0;
+    VECTOR_FOR_EACH (topic, &response.groups.items->topics) {
+        VECTOR_FOR_EACH (each, &topic->partitions) {
+            json_t *row = row_of(table, group, topic->topic_name, each->partition_index);
+            if (each->start_offset >= 0)
+                json_object_set_new(row, "start_offset", json_integer(each->start_offset));
+            if (each->lag >= 0)
+                json_object_set_new(row, "lag", json_integer(each->lag));
+            sum += MAX(each->lag, 0);
+        }
+    }
+    return sum;
+}
+
+static void output_description(struct invocation *invocation, json_t *description,
+                               size_t member_count, int64_t lag, json_t *partitions)
+{
+    json_object_update_new(description,
+                           json_pack("{sI sI so}", "members", (json_int_t)member_count, "total_lag",
+                                     (json_int_t)lag, "partitions", partitions));
+    output(invocation, description);
+}
+
+static void describe_share_group(struct group *group, json_t *description)
+{
+    json_t *table = json_object();
+    const int64_t lag = note_share_offsets(group, table);
+    const size_t member_count = note_sharers(group, table);
+    json_t *all = json_array();
+    const char *topic = NULL;
+    json_t *rows = NULL;
+    json_object_foreach (table, topic, rows)
+        for (size_t partition = 0; partition < json_array_size(rows); partition++)
+            if (json_is_object(json_array_get(rows, partition)))
+                json_array_append(all, json_array_get(rows, partition));
+    output_description(group->kafka->invocation, description, member_count, lag,
+                       COLUMNS(all, "topic", "partition", "start_offset", "lag", "members"));
+}
+
 /* Moves the topic's rows to `all`, and gives the sum of their lags. */
 static int64_t add_lags(struct kafka *kafka, const char *topic, const json_t *rows, json_t *all)
 {
@@ -200,23 +270,24 @@ static void describe(struct invocation *invocation)
 {
     struct group group = {kafka_open(invocation, SLICE_NULL), invocation->operands.items[0]};
     json_t *description = find_group(&group);
+    const struct slice type = json_slice(json_object_get(description, "type"));
+    if (text_equal_any_case(type, "share")) {
+        describe_share_group(&group, description);
+        return;
+    }
     json_t *table = committed_offsets(&group);
-    const size_t member_count =
-        text_equal_any_case(json_slice(json_object_get(description, "type")), "consumer")
-            ? note_consumers(&group, table)
-            : note_classic_members(&group, table);
+    const size_t member_count = text_equal_any_case(type, "consumer")
+                                    ? note_consumers(&group, table)
+                                    : note_classic_members(&group, table);
     json_t *all = json_array();
     int64_t lag = 0;
     const char *topic = NULL;
     json_t *rows = NULL;
     json_object_foreach (table, topic, rows)
         lag += add_lags(group.kafka, topic, rows, all);
-    json_object_update_new(
-        description, json_pack("{sI sI so}", "members", (json_int_t)member_count, "total_lag",
-                               (json_int_t)lag, "partitions",
-                               COLUMNS(all, "topic", "partition", "current_offset",
-                                       "log_end_offset", "lag", "member_id", "client_id", "host")));
-    output(invocation, description);
+    output_description(invocation, description, member_count, lag,
+                       COLUMNS(all, "topic", "partition", "current_offset", "log_end_offset", "lag",
+                               "member_id", "client_id", "host"));
 }
 
 static int first_commit_error(const struct offset_commit_response *response)
@@ -284,6 +355,8 @@ static void seek(struct invocation *invocation)
                                         first_commit_error(&response));
     if (outcome == KAFKA_UNKNOWN_MEMBER_ID || outcome == KAFKA_REBALANCE_IN_PROGRESS)
         give_up("the group has members; stop them first");
+    if (outcome == KAFKA_GROUP_ID_NOT_FOUND)
+        give_up("that is a share group; kafka-share-groups --reset-offsets moves it");
     kafka_expect(group.kafka, outcome, SLICE_NULL);
     output(invocation, rows);
 }
