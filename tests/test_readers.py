@@ -11,6 +11,7 @@ from support.broker import settings
 from support.bucket import HURRIED
 from support.client import Error, succeeded
 from support.records import values_in
+from support.shares import Sharer, configure_group
 from support.tools import kafka_command, kafka_tool, run
 
 PARTITIONS = 3
@@ -185,3 +186,14 @@ def test_a_reader_that_cannot_see_the_history_is_passed_over(new_fleet, bucket, 
             with contextlib.suppress(FileNotFoundError):
                 bucket.delete(key)
     assert len(shell.aim_at(fleet.broker).records("topic", "-o", "start:end", "-p", "0")) == COUNT
+
+
+def test_a_share_group_reads_history_from_the_leader_alone(new_fleet):
+    fleet = new_fleet(["east"])
+    succeeded(configure_group(fleet.client, "queue", auto_offset_reset="earliest"))
+    ann = Sharer(fleet.client, "topic")
+    assert ann.fetch(max_records=1) == dict.fromkeys(range(BATCH), 1)
+    assert ann.values[1] == value_at(0, 1)
+    bob = Sharer(fleet.readers[0].connect(), "topic", "bob", coordinator=fleet.client)
+    (answer,) = bob.client.receive(*bob.start_fetch()).responses[0].partitions
+    assert answer.error_code == Error.NOT_LEADER_OR_FOLLOWER

@@ -4,9 +4,24 @@ import time
 
 import pytest
 from support import LONG, ROOT, now_ms, wait_until
+from support.backups import PROMPT, TIERED, await_published
 from support.broker import settings
 from support.client import Error, succeeded
 from support.records import Record
+from support.rights import (
+    GROUP,
+    SECURED,
+    TOPIC,
+    Operation,
+    acl,
+    create_user,
+    denials_in,
+    grant,
+    logged_in,
+    revoke_all,
+    with_bootstrap_user,
+)
+from support.shadows import SMALL, await_copy
 from support.shares import (
     ACCEPT,
     CLOSE,
@@ -195,6 +210,44 @@ def test_a_new_leader_and_coordinator_go_on_from_what_was_acknowledged(new_clust
     coordinator = cluster.client(cluster.coordinator("queue"))
     bob = Sharer(cluster.client(cluster.leader("jobs")), "jobs", "bob", coordinator=coordinator)
     assert bob.fetch() == {0: 1, 2: 2}
+
+
+def test_a_read_replica_and_a_shadow_topic_are_queues_of_their_own(new_cluster, new_bucket, shell):
+    bucket = new_bucket()
+    source = new_cluster(*SMALL, *bucket.flags, *PROMPT, founders=1).start()
+    standby = new_cluster(*SMALL, *new_bucket().flags, *PROMPT, founders=1).start()
+    there, here = source.client(0), standby.client(0)
+    for topic, configs in (("published", TIERED), ("copied", None)):
+        there.create_topic(topic, 1, configs)
+        there.produce(topic, b"a", b"b")
+    for each in (there, here):
+        succeeded(configure_group(each, "queue", auto_offset_reset="earliest"))
+    ann = Sharer(there, "copied")
+    ann.fetch()
+    assert ann.acknowledge(0, 1, ACCEPT) == Error.NONE
+    await_published(source[0], "published", 2)
+    here.create_topic("published", 1, {"redpanda.remote.readreplica": bucket.name})
+    shell.aim_at(*standby)(f"shadow create -n link -s {source.address}")
+    await_copy(source, standby, "copied")
+    for topic in ("published", "copied"):
+        bob = Sharer(here, topic, topic)
+        assert bob.fetch() == {0: 1, 1: 1}
+        assert bob.acknowledge(0, 1, ACCEPT) == Error.NONE
+
+
+def test_a_waiting_fetch_gets_nothing_once_its_right_is_revoked(new_broker):
+    broker = with_bootstrap_user(new_broker(*FLAGS, *SECURED)).start()
+    admin = logged_in(broker.connect(), "admin")
+    admin.create_topic("jobs")
+    create_user(admin, "user")
+    grant(admin, *(acl("user", Operation.READ, *on) for on in ((TOPIC, "jobs"), (GROUP, "queue"))))
+    ann = Sharer(logged_in(broker.connect(), "user"), "jobs")
+    assert ann.fetch(**BRIEFLY) == {}
+    waiting = ann.start_fetch()
+    revoke_all(admin)
+    admin.produce("jobs", b"secret")
+    assert denials_in(ann.client.receive(*waiting))
+    assert Sharer(admin, "jobs", "bob").fetch() == {0: 1}
 
 
 def test_javas_share_consumers_accept_release_reject_and_renew(broker, client):

@@ -106,6 +106,7 @@ static enum kafka_error delete_offsets(struct hosted_group *hosted, struct group
         if (topic->error_code != KAFKA_NONE || shared_bury_topic(hosted, topic->topic_id))
             continue;
         topic->error_code = KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
+        topic->topic_id = (struct uuid){0};
         topic->error_message = SLICE_LITERAL("The group has no offsets for the topic.");
     }
     return KAFKA_NONE;

@@ -9,7 +9,6 @@ struct shares {
     struct shard *shard;
     struct cluster *cluster;
     struct shares *const *shards;
-    struct cluster_observer observer;
     struct list queues; /* the one that was used last is last */
     struct map queues_by_key;
     size_t held_size;
@@ -29,6 +28,7 @@ struct queue {
     struct slice key;
     struct slice group; /* within the key */
     uint64_t topic_group;
+    int32_t leader_epoch;
     bool is_loaded;
     struct window window;
     int64_t first_start; /* for a group that is new to the partition, or NO_START_OFFSET */
@@ -97,7 +97,12 @@ void queue_charge(struct queue *queue);
 struct promise queue_changed(struct queue *queue);
 void queue_expire_by(struct queue *queue, int64_t time);
 void queue_set_timer(struct queue *queue);
-void queue_wait(struct queue *queue, struct share_item *item);
+
+static inline void queue_wait(struct queue *queue, struct share_item *item)
+{
+    list_push(&queue->waiting, &item->waiting);
+}
+
 /* Has each waiting item look again. */
 void queue_wake(struct queue *queue);
 

@@ -113,17 +113,13 @@ void queue_wake(struct queue *queue)
 static void on_partition_changed(struct partition_watcher *watcher)
 {
     struct queue *queue = CONTAINER_OF(watcher, struct queue, watcher);
-    if (partition_serves(queue->partition))
-        queue_wake(queue);
-    else
+    if (partition_check_leader(queue->partition, queue->leader_epoch) != KAFKA_NONE) {
+        PROBE(queue->shares->shard, window_has_locks(&queue->window), "leader resigned with locks");
         queue_drop(queue, KAFKA_NOT_LEADER_OR_FOLLOWER);
-}
-
-void queue_wait(struct queue *queue, struct share_item *item)
-{
-    list_push(&queue->waiting, &item->waiting);
-    if (!link_is_linked(&queue->watcher.link))
-        partition_watch(queue->partition, &queue->watcher);
+        return;
+    }
+    partition_watch(queue->partition, watcher);
+    queue_wake(queue);
 }
 
 void queue_free(struct queue *queue)
@@ -267,6 +263,7 @@ static struct queue *queue_create(const struct share_item *item, struct partitio
                             partition,
                             slice_clone(writer_slice(&key)),
                             .topic_group = item->address.topic->assignments[0]->group,
+                            .leader_epoch = partition_leader_epoch(partition),
                             .ask.run = queue_ask,
                             .used_at = shares->shard->now,
                             .next_expiry = TIME_NEVER,
@@ -276,6 +273,7 @@ static struct queue *queue_create(const struct share_item *item, struct partitio
     choose_first_start(queue, &item->part->call->terms);
     charge(queue, size_of(key.size, 0));
     map_insert(&shares->queues_by_key, queue->key, queue);
+    partition_watch(partition, &queue->watcher);
     queue_set_timer(queue);
     queue_flush(queue);
     return queue;
@@ -323,24 +321,12 @@ uint32_t shares_new_holder(struct shares *shares)
     return shares->holder_count * count + shares->shard->index;
 }
 
-static void on_leadership_changed(struct cluster_observer *observer, struct partition *partition)
-{
-    struct shares *shares = CONTAINER_OF(observer, struct shares, observer);
-    LIST_FOR_EACH (queue, &shares->queues, struct queue, link) {
-        if (queue->partition != partition)
-            continue;
-        PROBE(shares->shard, window_has_locks(&queue->window), "leader resigned with locks");
-        queue_drop(queue, KAFKA_NOT_LEADER_OR_FOLLOWER);
-    }
-}
-
 struct shares *shares_create(struct cluster *cluster, struct shares *const *shards)
 {
     struct shares *shares = NEW(struct shares);
-    *shares = (struct shares){cluster->shard, cluster, shards, {on_leadership_changed}};
+    *shares = (struct shares){cluster->shard, cluster, shards};
     shares->queues_by_key.seed = shard_random(cluster->shard);
     shares->fibers = fiber_scope_make(cluster->shard, PRIORITY_CLIENT);
-    cluster_observe(cluster, &shares->observer);
     return shares;
 }
 
@@ -348,7 +334,6 @@ void shares_destroy(struct fiber *fiber, struct shares *shares)
 {
     fiber_scope_close(fiber, &shares->fibers);
     CHECK(shares->held_size == 0);
-    link_remove(&shares->observer.link);
     map_free(&shares->queues_by_key);
     memory_free(shares);
 }

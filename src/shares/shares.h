@@ -79,7 +79,7 @@ struct share_call {
     size_t reserved_size;
 };
 
-/* Call it on every shard before cluster_start. `shards` is filled with every shard's before the
+/* `shards` is filled with every shard's before the
  * first call, and outlives them. */
 struct shares *shares_create(struct cluster *cluster, struct shares *const *shards);
 /* After cluster_stop and cluster_drain, once no call is in progress on any shard. */

@@ -134,8 +134,8 @@ static void on_answer(struct leader_call *call)
 static void write_question(struct queue *queue)
 {
     AUTO(writer_free) struct writer ranges = {0};
-    struct share_state state = {queue->topic_group, partition_leader_epoch(queue->partition),
-                                queue->state_epoch, .start_offset = queue->first_start};
+    struct share_state state = {queue->topic_group, queue->leader_epoch, queue->state_epoch,
+                                .start_offset = queue->first_start};
     if (queue->step == SHARE_STORE) {
         state.sequence = ++queue->sent_sequence;
         state.start_offset = queue->window.start;

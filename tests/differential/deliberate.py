@@ -4,6 +4,7 @@ from itertools import product
 
 from support.client import Error
 from support.records import parse_batches
+from support.shares import INVALID_RECORD_STATE
 from support.transactions import CONTROL
 from support.wire import NO_UUID
 
@@ -149,6 +150,11 @@ DELIBERATE = {
     "A share group's start offset is described": lambda case: (
         (case.api, field(case)) == ("DescribeShareGroupOffsets", "start_offset")
         and 0 <= case.kafka < case.weir
+    ),
+    "An acknowledgement beyond the delivered records": lambda case: (
+        (case.api, case.path) == ("ShareAcknowledge", "responses.partitions.error_code")
+        and (case.kafka, case.weir) == (Error.INVALID_REQUEST, INVALID_RECORD_STATE)
+        and "past acquired records" in case.within[-1].error_message
     ),
     "names an entity type twice": lambda case: (
         case.api == "AlterClientQuotas" and repeats_entity_type(case.request["entries"][0])

@@ -56,11 +56,9 @@ class ShareGroups:
         self.delete()
         while self.members:
             self.leave()
-        unknown = [
-            alteration(self.pair.prefix + "missing", 0),
-            alteration(self.topics[1].name, 0, 9),
-        ]
-        self.alter([alteration(self.topics[0].name, 1), *unknown])
+        self.alter(
+            [alteration(self.topics[0].name, 1), alteration(self.pair.prefix + "missing", 0)]
+        )
         self.describe()
         self.delete()
         self.describe()
@@ -195,8 +193,9 @@ class ShareGroups:
     def describe(self):
         pair = self.pair
         group = pair.mostly(self.group, pair.prefix + "other")
+        # Kafka takes half a minute to find that a topic lacks a partition.
         named = [
-            {"topic_name": each.name, "partitions": at} for each, at in pair.places(self.topics)
+            {"topic_name": each.name, "partitions": [0]} for each, _ in pair.places(self.topics)
         ]
         asked = {"group_id": group, "topics": pair.pick(None, named)}
         pair.call("DescribeShareGroupOffsets", groups=[asked])
