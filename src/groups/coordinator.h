@@ -154,7 +154,7 @@ int64_t shared_next_epoch(const struct hosted_group *hosted);
 /* Copies the ranges. */
 struct write *shared_store(struct hosted_group *hosted, struct topic_partition id,
                            struct share_state state);
-/* Starts each anew at its start offset. */
+/* Starts each, of one or more, anew at its start offset. */
 void shared_reset(struct hosted_group *hosted, const struct share_offsets *offsets);
 void shared_bury_all(struct hosted_group *hosted);
 /* Those of deleted topics. */

@@ -91,7 +91,8 @@ void groups_visit(const struct groups *groups,
         LIST_FOR_EACH (hosted, &coordinator->hosted, const struct hosted_group, link) {
             const struct list *members =
                 hosted->consumers != NULL ? &hosted->consumers->members : &hosted->group.members;
-            visit(context, hosted->id, members->count, &hosted->offsets);
+            if (!hosted_is_share(hosted))
+                visit(context, hosted->id, members->count, &hosted->offsets);
         }
     }
 }

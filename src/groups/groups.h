@@ -13,7 +13,7 @@ void groups_stop(struct fiber *fiber, struct groups *groups);
 /* No call is left on any shard, and the cluster is not yet destroyed. */
 void groups_destroy(struct groups *groups);
 
-/* Shows each group whose coordinator is ready on this shard. `visit` must not wait. */
+/* Shows each consumer group whose coordinator is ready on this shard. `visit` must not wait. */
 void groups_visit(const struct groups *groups,
                   void (*visit)(void *context, struct slice id, size_t member_count,
                                 const struct offsets *offsets),

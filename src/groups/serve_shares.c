@@ -84,7 +84,7 @@ static enum kafka_error alter_offsets(struct hosted_group *hosted, struct group_
         (hosted_is_new(hosted) ? KAFKA_NONE : check_is_empty(hosted, call))
             ?: (growth >= hosted_room(hosted) ? refuse_for_memory(groups)
                                               : check_room_to_write(groups));
-    if (error != KAFKA_NONE)
+    if (error != KAFKA_NONE || offsets->count == 0)
         return error;
     /* The group's own records go first, so that no crash leaves offsets without it. */
     if (hosted_is_new(hosted)) {
@@ -133,7 +133,9 @@ void serve_share_members(struct hosted_group *hosted, struct group_call *call)
 
 enum kafka_error share_group_refusal(const struct hosted_group *hosted, struct group_call *call)
 {
-    switch (hosted_is_share(hosted) ? call->kind : GROUP_CALL_LIST) {
+    if (!hosted_is_share(hosted))
+        return KAFKA_NONE;
+    switch (call->kind) {
     case GROUP_CALL_JOIN:
         return KAFKA_INCONSISTENT_GROUP_PROTOCOL;
     case GROUP_CALL_SYNC:

@@ -76,8 +76,7 @@ void shared_reset(struct hosted_group *hosted, const struct share_offsets *offse
         add_record(hosted, &builder, offset->id, &state);
         put(hosted, offset->id, state);
     }
-    if (offsets->count > 0)
-        hosted_write(hosted, &builder);
+    hosted_write(hosted, &builder);
 }
 
 /* False when it found none between the two places. */

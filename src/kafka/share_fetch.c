@@ -231,8 +231,7 @@ static bool is_news(const struct exchange *exchange, size_t number)
     if (!is_fetch(exchange->request))
         return exchange->acknowledges || item->address.error != KAFKA_NONE;
     return exchange->origins[number].is_acknowledged || item->deliveries.count > 0 ||
-           (item->fetches && (item->address.error != KAFKA_NONE ||
-                              exchange->asked->share_session_epoch == OPENING_EPOCH));
+           (item->fetches && item->address.error != KAFKA_NONE);
 }
 
 static void describe_items(struct exchange *exchange, struct share_fetch_response *response)

@@ -96,6 +96,7 @@ void queue_charge(struct queue *queue);
 /* After a change of the window. Nothing is sent before queue_flush. */
 struct promise queue_changed(struct queue *queue);
 void queue_expire_by(struct queue *queue, int64_t time);
+void queue_release(struct queue *queue, uint32_t holder);
 void queue_set_timer(struct queue *queue);
 
 static inline void queue_wait(struct queue *queue, struct share_item *item)

@@ -4,6 +4,7 @@ from itertools import product
 
 from support.client import Error
 from support.records import parse_batches
+from support.rights import TOPIC_DENIED
 from support.shares import INVALID_RECORD_STATE
 from support.transactions import CONTROL
 from support.wire import NO_UUID
@@ -155,6 +156,11 @@ DELIBERATE = {
         (case.api, case.path) == ("ShareAcknowledge", "responses.partitions.error_code")
         and (case.kafka, case.weir) == (Error.INVALID_REQUEST, INVALID_RECORD_STATE)
         and "past acquired records" in case.within[-1].error_message
+    ),
+    "tells no id of a topic that it refuses": lambda case: (
+        (case.api, case.path, case.weir)
+        == ("AlterShareGroupOffsets", "responses.topic_id", NO_UUID)
+        and all(each.error_code == TOPIC_DENIED for each in case.within[-1].partitions)
     ),
     "names an entity type twice": lambda case: (
         case.api == "AlterClientQuotas" and repeats_entity_type(case.request["entries"][0])

@@ -18,6 +18,7 @@ from differential.deliberate import explanation
 CLOSED = "the connection was closed"
 CONCURRENT_TRANSACTIONS = 51
 BARRIER_TOPIC, BARRIER_PROPERTY = "barrier", "delete.retention.ms"
+KAFKAS_SHARE_TOPIC = "__share_group_state"
 # These list what other sequences have left, too.
 LISTINGS = {
     "ListGroups": ("groups", "group_id"),
@@ -156,6 +157,8 @@ class Pair:
         for topic in reply.responses if sent.api == "ShareFetch" else ():
             for answer in topic.partitions:
                 by_offset(answer)
+        if sent.api in ("Metadata", "DescribeTopicPartitions"):
+            reply.topics = [each for each in reply.topics if each.name != KAFKAS_SHARE_TOPIC]
         if sent.api in LISTINGS:
             field, key = LISTINGS[sent.api]
             listed = getattr(reply, field)
