@@ -62,7 +62,10 @@ def test_franz_gos_broker_tests_pass(new_cluster):
     names = broker_tests()
     assert {"TestGroupETL", "TestTxnEtl"} <= names
     # Members of the consumer protocol learn of each step of a rebalance by a heartbeat.
-    cluster = new_cluster(*settings(group_consumer_heartbeat_interval_ms=500)).start()
+    beats = settings(
+        group_consumer_heartbeat_interval_ms=500, group_share_heartbeat_interval_ms=500
+    )
+    cluster = new_cluster(*beats).start()
     outcomes, output = run_suite(cluster, names)
 
     expected = {name: "skip" if name in SKIPPED else "pass" for name in {"", *names, *outcomes}}

@@ -162,6 +162,11 @@ DELIBERATE = {
         == ("AlterShareGroupOffsets", "responses.topic_id", NO_UUID)
         and all(each.error_code == TOPIC_DENIED for each in case.within[-1].partitions)
     ),
+    "neither an offset nor an assignment": lambda case: (
+        (case.api, case.path, case.weir) == ("ShareFetch", "responses", [])
+        and case.request.get("max_wait_ms", 0) == 0
+        and case.kafka[0].partitions[0].error_code == UNKNOWN_SERVER_ERROR
+    ),
     "names an entity type twice": lambda case: (
         case.api == "AlterClientQuotas" and repeats_entity_type(case.request["entries"][0])
     ),
