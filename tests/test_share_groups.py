@@ -281,7 +281,8 @@ def share_groups(broker, *flags):
 
 def test_kafkas_tools_consume_and_describe(broker):
     assert consume(broker, 4) == ["a", "b", "c", "d"]
-    assert share_groups(broker, "--describe", "--group", "queue")[-1] == "queue jobs 0 4 0".split()
+    described = share_groups(broker, "--describe", "--group", "queue")
+    assert described[-1] == ["queue", "jobs", "0", "4", "0"]
 
 
 @only_when_long

@@ -6,7 +6,7 @@ enum {
     DIGITS_MAX = 9 /* so that no sum of four terms overflows */
 };
 
-static bool take_letter(struct slice *text, char upper)
+static bool take_letter(struct slice *text, uint8_t upper)
 {
     if (text->size == 0 || (text->data[0] != upper && text->data[0] != (upper | 0x20)))
         return false;
@@ -29,7 +29,7 @@ static int64_t take_number(struct slice *text, int64_t *scale)
 }
 
 /* Takes a number with that unit's letter off the text, if it begins with one. */
-static bool take_term(struct slice *text, char letter, int64_t unit_ms, int64_t *sum_ms)
+static bool take_term(struct slice *text, uint8_t letter, int64_t unit_ms, int64_t *sum_ms)
 {
     struct slice rest = *text;
     int64_t scale = 1;

@@ -1,7 +1,7 @@
 """Sequences of a share group.
 
-Every topic has one partition, which leaves the assignors no choice, and a session has one topic, which
-leaves the brokers none. No record is delivered often enough for Kafka to hand out fewer.
+Every topic has one partition, which leaves the assignors no choice, and a session has one topic,
+which leaves the brokers none. No record is delivered often enough for Kafka to hand out fewer.
 """
 
 import itertools
