@@ -161,8 +161,12 @@ public final class CompareCodec {
     /** We also have the fields of versions that this Kafka lacks. */
     private static void expectKafkaFields(
             Map<String, String> kafka, Map<String, String> ours, String what) {
-        for (var field : kafka.entrySet())
+        for (var field : kafka.entrySet()) {
+            // Kafka's class keeps this field of a version that it has withdrawn.
+            if (what.contains("share_fetch_request") && field.getKey().endsWith(".partitionmaxbytes"))
+                continue;
             expect(what + " " + field.getKey(), field.getValue(), ours.get(field.getKey()));
+        }
     }
 
     private void compareDefaults() throws Exception {
