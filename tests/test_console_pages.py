@@ -19,6 +19,7 @@ from support.records import Record
 from support.registry import Registry, avro, framed
 from support.rights import password_of
 from support.shadows import SMALL, Link
+from support.shares import ACCEPT, Sharer, configure_group
 from support.transforms import ENABLED, await_status, deploy
 
 SCREENSHOTS = os.environ.get("WEIR_SCREENSHOTS")
@@ -211,6 +212,16 @@ def test_records_are_browsed_searched_and_produced_as_text(page, broker, client)
 
     client.await_coordinator(HOSTILE)
     client.commit(HOSTILE, "orders", 280)
+    client.create_topic("jobs")
+    configure_group(client, "queue", auto_offset_reset="earliest")
+    client.produce("jobs", b"a", b"b", b"c")
+    worker = Sharer(client, "jobs")
+    worker.fetch()
+    assert worker.acknowledge(1, 1, ACCEPT) == 0
+    follow(page, "Groups")
+    follow(page, "queue")
+    expect_cells(row(page, "jobs").first, "jobs", "0", "0", "3", "2")
+    expect(row(page, "worker")).to_be_visible()
     follow(page, "Groups")
     follow(page, HOSTILE)
     expect_cells(row(page, "orders"), "280", "300", "20")

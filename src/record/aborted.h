@@ -1,7 +1,7 @@
 /* Aborted transactions, as a consumer that reads only committed records must be told of them. */
 #pragma once
 
-#include "src/base/macros.h"
+#include "src/record/batch.h"
 
 struct aborted_transaction {
     int64_t producer_id;
@@ -14,3 +14,17 @@ struct aborted_list {
     size_t count;
     size_t capacity;
 };
+
+static inline bool aborted_list_covers(const struct aborted_list *list,
+                                       const struct batch_header *header)
+{
+    for (size_t number = 0; number < list->count && (header->attributes & BATCH_TRANSACTIONAL);
+         number++) {
+        const struct aborted_transaction *aborted = &list->items[number];
+        if (aborted->producer_id == header->producer_id &&
+            aborted->first_offset <= header->base_offset &&
+            header->base_offset < aborted->marker_offset)
+            return true;
+    }
+    return false;
+}

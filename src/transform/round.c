@@ -78,17 +78,6 @@ static enum status read_input(struct round *round, struct intake *intake)
                : FAIL(&round->error, STATUS_IO, "cannot read offset %" PRId64, intake->offset);
 }
 
-static bool is_aborted(const struct intake *intake, const struct batch_header *header)
-{
-    if (header->attributes & BATCH_TRANSACTIONAL)
-        VECTOR_FOR_EACH (aborted, &intake->aborted)
-            if (aborted->producer_id == header->producer_id &&
-                aborted->first_offset <= header->base_offset &&
-                header->base_offset < aborted->marker_offset)
-                return true;
-    return false;
-}
-
 static enum status feed_piece(struct round *round, struct intake *intake)
 {
     if (intake->piece.records.count == 0)
@@ -149,7 +138,8 @@ static enum status feed_batches(struct round *round, struct intake *intake)
     round->output.room = 2 * intake->size_limit + batches.size;
     for (struct slice batch; batch_next(&batches, &batch, NULL) == STATUS_OK;) {
         const struct batch_header header = batch_header_load(batch.data);
-        const bool is_skipped = (header.attributes & BATCH_CONTROL) || is_aborted(intake, &header);
+        const bool is_skipped =
+            (header.attributes & BATCH_CONTROL) || aborted_list_covers(&intake->aborted, &header);
         PROBE(shard, is_skipped && !(header.attributes & BATCH_CONTROL),
               "transform passed an aborted batch");
         if (!is_skipped)

@@ -4,6 +4,8 @@ from itertools import product
 
 from support.client import Error
 from support.records import parse_batches
+from support.rights import TOPIC_DENIED
+from support.shares import INVALID_RECORD_STATE
 from support.transactions import CONTROL
 from support.wire import NO_UUID
 
@@ -145,6 +147,25 @@ DELIBERATE = {
     "A heartbeat with the previous epoch": lambda case: (
         (case.api, case.path, case.kafka) == ("ConsumerGroupHeartbeat", "assignment", None)
         and case.request["member_epoch"] < case.within[0].member_epoch
+    ),
+    "A share group's start offset is described": lambda case: (
+        (case.api, field(case)) == ("DescribeShareGroupOffsets", "start_offset")
+        and 0 <= case.kafka < case.weir
+    ),
+    "An acknowledgement beyond the delivered records": lambda case: (
+        (case.api, case.path) == ("ShareAcknowledge", "responses.partitions.error_code")
+        and (case.kafka, case.weir) == (Error.INVALID_REQUEST, INVALID_RECORD_STATE)
+        and "past acquired records" in case.within[-1].error_message
+    ),
+    "tells no id of a topic that it refuses": lambda case: (
+        (case.api, case.path, case.weir)
+        == ("AlterShareGroupOffsets", "responses.topic_id", NO_UUID)
+        and all(each.error_code == TOPIC_DENIED for each in case.within[-1].partitions)
+    ),
+    "neither an offset nor an assignment": lambda case: (
+        (case.api, case.path, case.weir) == ("ShareFetch", "responses", [])
+        and case.request.get("max_wait_ms", 0) == 0
+        and case.kafka[0].partitions[0].error_code == UNKNOWN_SERVER_ERROR
     ),
     "names an entity type twice": lambda case: (
         case.api == "AlterClientQuotas" and repeats_entity_type(case.request["entries"][0])

@@ -21,28 +21,33 @@ async function listGroups() {
   return [lists.flat().sort(byText((group) => group.group_id)), troubles];
 }
 
+const isShared = (group) => group.group_type.toLowerCase() === "share";
+
 // Gives each group its `positions`, or the `error` that keeps them from the user.
 async function addPositions(groups) {
-  const asks = [...Map.groupBy(groups, (group) => group.node_id).values()].flatMap((own) =>
-    chunks(own, 50),
+  const alike = Map.groupBy(groups, (group) => `${group.node_id} ${isShared(group)}`);
+  await each(
+    [...alike.values()].flatMap((own) => chunks(own, 50)),
+    async (some) => {
+      const api = isShared(some[0]) ? "DescribeShareGroupOffsets" : "OffsetFetch";
+      const asked = some.map(({ group_id }) => ({ group_id, topics: null }));
+      const reply = await kafka(api, { groups: asked }, some[0].node_id);
+      for (const { group_id, topics, error } of reply.groups) {
+        const positions = topics.flatMap(({ name, topic_name, partitions }) =>
+          partitions.map((each) => ({
+            topic: name ?? topic_name,
+            partition: each.partition_index,
+            offset: each.committed_offset ?? each.start_offset,
+            lag: each.lag < 0 ? NaN : each.lag,
+          })),
+        );
+        Object.assign(
+          some.find((group) => group.group_id === group_id),
+          { positions, error },
+        );
+      }
+    },
   );
-  await each(asks, async (some) => {
-    const asked = some.map(({ group_id }) => ({ group_id, topics: null }));
-    const reply = await kafka("OffsetFetch", { groups: asked }, some[0].node_id);
-    for (const { group_id, topics, error } of reply.groups) {
-      const positions = topics.flatMap(({ name, partitions }) =>
-        partitions.map((each) => ({
-          topic: name,
-          partition: each.partition_index,
-          offset: each.committed_offset,
-        })),
-      );
-      Object.assign(
-        some.find((group) => group.group_id === group_id),
-        { positions, error },
-      );
-    }
-  });
   const positions = groups.flatMap((group) => group.positions);
   const names = new Set(positions.map(({ topic }) => topic));
   const ends = await offsets(
@@ -51,7 +56,7 @@ async function addPositions(groups) {
   );
   for (const position of positions) {
     position.end = ends.get(keyOf(position.topic, position.partition));
-    position.lag = position.offset < 0 ? NaN : Math.max(position.end - position.offset, 0);
+    position.lag ??= position.offset < 0 ? NaN : Math.max(position.end - position.offset, 0);
   }
 }
 
@@ -77,11 +82,11 @@ function decodeAssignment(base64) {
   }
 }
 
-async function membersOf({ group_id, group_type, protocol_type, node_id }) {
+async function membersOf(group) {
+  const { group_id, group_type, protocol_type, node_id } = group;
   if (group_type.toLowerCase() !== "classic") {
-    const { members } = checked(
-      (await kafka("ConsumerGroupDescribe", { group_ids: [group_id] }, node_id)).groups[0],
-    );
+    const api = isShared(group) ? "ShareGroupDescribe" : "ConsumerGroupDescribe";
+    const { members } = checked((await kafka(api, { group_ids: [group_id] }, node_id)).groups[0]);
     return members.map((member) => ({ ...member, assigned: member.assignment.topic_partitions }));
   }
   const { members } = checked(
