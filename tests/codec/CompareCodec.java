@@ -161,8 +161,12 @@ public final class CompareCodec {
     /** We also have the fields of versions that this Kafka lacks. */
     private static void expectKafkaFields(
             Map<String, String> kafka, Map<String, String> ours, String what) {
-        for (var field : kafka.entrySet())
+        for (var field : kafka.entrySet()) {
+            // Kafka's class keeps this field of a version that it has withdrawn.
+            if (what.contains("share_fetch_request") && field.getKey().endsWith(".partitionmaxbytes"))
+                continue;
             expect(what + " " + field.getKey(), field.getValue(), ours.get(field.getKey()));
+        }
     }
 
     private void compareDefaults() throws Exception {
@@ -182,7 +186,7 @@ public final class CompareCodec {
         String bytes = write(message, version);
         Map<String, String> ours = ask("decode " + subject + " " + bytes);
         Message parsed = read(bytes, version);
-        expectKafkaFields(describe(parsed), ours, "decoded");
+        expectKafkaFields(describe(parsed), ours, name + " decoded");
         dropUnknownTags(parsed, definition);
         expect("bytes encoded again", write(parsed, version), ours.get("bytes"));
     }
