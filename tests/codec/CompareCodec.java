@@ -186,7 +186,7 @@ public final class CompareCodec {
         String bytes = write(message, version);
         Map<String, String> ours = ask("decode " + subject + " " + bytes);
         Message parsed = read(bytes, version);
-        expectKafkaFields(describe(parsed), ours, "decoded");
+        expectKafkaFields(describe(parsed), ours, name + " decoded");
         dropUnknownTags(parsed, definition);
         expect("bytes encoded again", write(parsed, version), ours.get("bytes"));
     }
