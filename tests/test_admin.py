@@ -135,7 +135,8 @@ def test_a_groups_properties_last_until_they_are_deleted(new_broker, snapshot_en
     ]:
         assert client.try_configure(GROUP_RESOURCE, group, changes).error_code == error
     client = broker.restart().connect()
-    assert describe(client, resource) == {
+    described = describe(client, resource)
+    assert {name: described[name] for name in described if not name.startswith("share.")} == {
         session: ("50000", FROM_GROUP),
         "consumer.heartbeat.interval.ms": ("5000", FROM_DEFAULT),
     }

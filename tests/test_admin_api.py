@@ -17,10 +17,12 @@ def test_the_description_has_exactly_the_routes_that_are_served_and_their_permis
     (right,) = set(re.findall(row, sources))
     written = rf'{{"POST", "{SERVICE}\1", serve, {right}'
     sources = re.sub(r'\bMETHOD\("(\w+)"', written, re.sub(row, "", sources))
-    rows = re.findall(r'\{"([A-Z]+)",\s+"(/[^"]+)",\s+\w+,\s+RIGHT_(\w+)', sources)
+    rows = re.findall(r'\{"([A-Z]+)",\s+"(/[^"]*)",\s+\w+,\s+RIGHT_(\w+)', sources)
     assert len(rows) == len(re.findall(r'\{"(?:GET|PUT|POST|DELETE|PATCH)",', sources))
     served = [(method, path, right.lower()) for method, path, right in rows]
-    assert sorted(documented_routes()) == sorted(served)
+    of_console = [route for route in served if route[1] == "/" or route[1].startswith("/console")]
+    assert {right for _, _, right in of_console} == {"visitor", "console", "caller"}
+    assert sorted([*documented_routes(), *of_console]) == sorted(served)
 
 
 def test_every_route_that_reads_answers(broker, client):

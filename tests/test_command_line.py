@@ -212,4 +212,4 @@ def test_every_command_has_help_and_is_completed(shell):
         + 'COMP_WORDS=(weir topic de); COMP_CWORD=2; _weir; echo "${COMPREPLY[@]}"'
     )
     completed = subprocess.check_output(["bash", "-c", script], env=shell.environment, text=True)
-    assert completed == "delete describe describe-storage\n"
+    assert completed == "delete describe describe-storage describe-table\n"

@@ -12,6 +12,14 @@ struct timed_operation {
     bool is_done;
 };
 
+/* As real clients do, it prefers the others until Metadata lists this one again. */
+static void avoid(struct client *client, int32_t node)
+{
+    client->live_nodes &= ~(1U << node);
+    if (client->live_nodes == 0)
+        client->live_nodes = ~(1U << node);
+}
+
 static void note_done(struct io_operation *operation)
 {
     struct timed_operation *timed = CONTAINER_OF(operation, struct timed_operation, operation);
@@ -55,6 +63,7 @@ static bool transfer(struct client *client, int32_t node, enum io_kind kind, str
         if (result <= 0) {
             client_note_trouble(client, kind == IO_SEND ? "send" : "receive",
                                 result < 0 ? errno_text(result) : "closed by the broker");
+            avoid(client, node);
             client_disconnect(client, node);
             return false;
         }
@@ -140,8 +149,7 @@ bool client_connect(struct client *client, int32_t node)
                 CONNECT_TIMEOUT);
     if (handle < 0) {
         client_note_trouble(client, "connect", errno_text(handle));
-        /* As real clients do, it prefers the others until Metadata lists this one again. */
-        client->live_nodes &= ~(1U << node);
+        avoid(client, node);
         return false;
     }
     *connection = (struct client_connection){connection->address, (int)handle,

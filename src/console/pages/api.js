@@ -7,17 +7,19 @@ export const keepToken = (token) => localStorage.setItem(TOKEN, token);
 export const segment = encodeURIComponent;
 
 export async function request(method, path, body, headers = {}) {
-  const response = await fetch(path, {
-    method,
-    headers: {
-      "X-Weir-Console": localStorage.getItem(TOKEN) ?? "none",
-      "Content-Type": "application/json",
-      ...headers,
-    },
-    body: body && JSON.stringify(body),
-  }).catch(() => {
-    throw new Error("The broker cannot be reached.");
-  });
+  const token = localStorage.getItem(TOKEN) ?? "none";
+  const send = () =>
+    fetch(path, {
+      method,
+      headers: { "X-Weir-Console": token, "Content-Type": "application/json", ...headers },
+      body: body && JSON.stringify(body),
+    });
+  // The broker may just have closed an idle connection. Only a read is safe to send again.
+  const response = await send()
+    .catch((error) => (method === "GET" ? send() : Promise.reject(error)))
+    .catch(() => {
+      throw new Error("The broker cannot be reached.");
+    });
   const reply = await response.json().catch(() => null);
   if (response.ok) return reply;
   if (response.status === 401) dispatchEvent(new Event("signedout"));
