@@ -273,8 +273,9 @@ TEST(keeps_texts_out_that_would_break_the_metadata)
 {
     assert_int_equal(begin(&json_schema_format, "{'properties':{'\\u0000':{}}}"),
                      STATUS_UNSUPPORTED);
-    assert_int_equal(begin(&json_schema_format, "{'description':'\\u0000'}"), STATUS_OK);
-    assert_true(slice_is_null(table.layout.root.children.items[1].doc));
+    assert_int_equal(begin(&json_schema_format, "{'properties':{'a':{'description':'\\u0000'}}}"),
+                     STATUS_OK);
+    assert_true(slice_is_null(table.layout.root.children.items[1].children.items[0].doc));
     AUTO(writer_free) struct writer schema = {0};
     write_format(&schema, "{'properties':{'%0400000d':{'properties':{'a':{},'b':{}}}}}", 0);
     assert_int_equal(begin(&json_schema_format, (const char *)schema.data), STATUS_UNSUPPORTED);

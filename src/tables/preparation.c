@@ -180,7 +180,6 @@ static enum status load_open_table(struct table_call *call, struct table **table
         const enum status status = call->methods->load(call, table);
         if (status != STATUS_OK || !table_is_closed(*table))
             return status == STATUS_NOT_FOUND ? STATUS_OK : status;
-        PROBE(call->tables->shard, true, "table is wanted while it is being dropped");
         const struct uuid id = (*table)->id;
         table_drop_reference(table);
         TRY(remove_table(call, id, NULL));
