@@ -173,8 +173,9 @@ public final class CompareCodec {
         Message message = create();
         expand(message, definition);
         Map<String, String> kafka = describe(message);
-        if (name.equals("fetch_response")) {
-            // Ours is empty on purpose: librdkafka cannot parse null records.
+        if (name.equals("fetch_response") || name.equals("share_fetch_response")) {
+            // Ours is empty on purpose: librdkafka cannot parse null records in a fetch, and a
+            // share fetch may not have them.
             expect("default records", kafka.put(".responses.0.partitions.0.records", ""), "null");
         }
         expectKafkaFields(kafka, ask("defaults " + name), name + " default");
@@ -281,8 +282,11 @@ public final class CompareCodec {
         for (JsonNode field : structure.get("fields")) {
             boolean keepsDefault = RANDOM.nextInt(field.has("tag") ? 3 : 10) == 0;
             JsonNode versions = field.get(field.has("versions") ? "versions" : "taggedVersions");
-            if (keepsDefault || !contains(versions, version)) continue;
-            if (contains(field.path("nullableVersions"), version) && RANDOM.nextInt(4) == 0) {
+            if (!contains(versions, version)) continue;
+            boolean isNullable = contains(field.path("nullableVersions"), version);
+            // Kafka's default for records is null, even where it cannot write that.
+            if (keepsDefault && (isNullable || !itemType(field).equals("records"))) continue;
+            if (isNullable && RANDOM.nextInt(4) == 0) {
                 member(message, field).set(message, null);
             } else if (isArray(field)) {
                 for (int left = RANDOM.nextInt(4); left > 0; left--) {
