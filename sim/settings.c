@@ -166,13 +166,14 @@ static void draw_security_settings(struct config *config, struct random *random)
     set_number(config, PROPERTY_AUDIT_QUEUE_DRAIN_INTERVAL_MS, PICK(random, 50, 500, 3000));
 }
 
-static void draw_transform_settings(struct config *config, struct random *random)
+static void draw_transform_settings(struct config *config, struct random *random, bool has_groups)
 {
     set(config, PROPERTY_DATA_TRANSFORMS_ENABLED, "true");
     set_number(config, PROPERTY_DATA_TRANSFORMS_RUNTIME_LIMIT_MS, PICK(random, 5, 30));
     set_number(config, PROPERTY_DATA_TRANSFORMS_COMMIT_INTERVAL_MS, PICK(random, 1, 200, 3000));
-    /* Their progress must outlast it. */
-    set_number(config, PROPERTY_GROUP_OFFSET_RETENTION_SEC, PICK(random, 1, 604800));
+    /* Their progress must outlast it. The offsets of other groups would rightly expire. */
+    if (!has_groups)
+        set_number(config, PROPERTY_GROUP_OFFSET_RETENTION_SEC, PICK(random, 1, 604800));
 }
 
 static void name_hosts(struct model *model, const struct shape *shape)
@@ -257,9 +258,10 @@ struct shape draw_shape(struct workload *workload)
     if (workload->kind->has_lake)
         draw_lake_settings(shape.config, workload);
     if (workload->kind->has_transforms)
-        draw_transform_settings(shape.config, random);
+        draw_transform_settings(shape.config, random, workload->kind->has_groups);
     if (workload->kind->has_schemas || workload->lake_has_schemas)
-        set(shape.config, PROPERTY_SCHEMA_REGISTRY_API, "0.0.0.0:%d", REGISTRY_PORT);
+        set(shape.config, PROPERTY_SCHEMA_REGISTRY_API, "0.0.0.0:%d%s", REGISTRY_PORT,
+            workload->kind->has_security ? "?authentication_method=none" : "");
     workload->model->may_finalize = !random_one_in(random, 4);
     set(shape.config, PROPERTY_FEATURES_AUTO_FINALIZATION,
         workload->model->may_finalize && random_one_in(random, 2) ? "true" : "false");

@@ -34,7 +34,12 @@ static bool try_create(struct client *client, const char *name, bool may_cache)
     topic->name = slice_from_string(name);
     topic->num_partitions = (int32_t)random_between(&client->random, 1, SCRIPT_PARTITIONS_MAX);
     topic->replication_factor = (int16_t)client->workload->min_replication_factor;
-    *PROTOCOL_ARRAY(&client->arena, &topic->configs, 1) = (struct create_topics_request_config){
+    struct create_topics_request_config *configs =
+        PROTOCOL_ARRAY(&client->arena, &topic->configs, 2);
+    /* The bucket's checkers know only the model's topics. */
+    configs[1] = (struct create_topics_request_config){SLICE_LITERAL("redpanda.storage.mode"),
+                                                       SLICE_LITERAL("local")};
+    configs[0] = (struct create_topics_request_config){
         SLICE_LITERAL("write.caching"),
         slice_from_string(may_cache && client->workload->uses_write_caching ? "true" : "false")};
     struct create_topics_response response;

@@ -63,6 +63,11 @@ const struct workload_kind workload_kinds[] = {
     {"queues-bucket", "the same with transactions and moves, on local, tiered and cloud topics",
      .has_retention = true, .has_moves = true, .has_transactions = true,
      .modes = LOCAL | TIERED | CLOUD, .has_queues = true},
+    {"together", "groups, queues, transactions, modes, tables, transforms and security at once",
+     .has_records = true, .has_retention = true, .has_groups = true, .has_moves = true,
+     .has_transactions = true, .has_compaction = true, .modes = LOCAL | TIERED | CLOUD,
+     .has_lake = true, .has_transforms = true, .has_queues = true, .has_security = true,
+     .has_schemas = true, .has_mode_changes = true},
     {0},
 };
 
@@ -254,6 +259,12 @@ static void add_queue_clients(struct workload *workload, struct random *random)
         add_client(workload, "pilot", run_pilot, 0);
 }
 
+/* The registrars expect an empty registry, and the tables' records name its first ids. */
+static bool has_registrars(const struct workload *workload)
+{
+    return workload->kind->has_schemas && !workload->lake_has_schemas;
+}
+
 void workload_start(struct workload *workload)
 {
     struct random *random = sim_random(workload->model->world);
@@ -300,8 +311,7 @@ void workload_start(struct workload *workload)
             add_client(workload, "warden", run_warden, 0);
     }
     workload->schemas.model = workload->model;
-    for (int64_t count = workload->kind->has_schemas ? PICK(random, 2, 3, 5) : 0; count > 0;
-         count--)
+    for (int64_t count = has_registrars(workload) ? PICK(random, 2, 3, 5) : 0; count > 0; count--)
         add_client(workload, "registrar", run_registrar, 0);
 }
 
@@ -372,7 +382,7 @@ void workload_survey(struct workload *workload)
         add_client(workload, "prober", run_prober, 0);
         workload_read_audit_log(workload, 0);
     }
-    if (workload->kind->has_schemas)
+    if (has_registrars(workload))
         add_client(workload, "schema-reader", run_schema_read_back, 0);
     if (workload->kind->has_transforms)
         add_client(workload, "transform-reader", run_transform_reader, 0);
