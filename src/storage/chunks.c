@@ -15,6 +15,7 @@ enum {
 struct gap {
     uint64_t position;
     uint64_t size;
+    uint64_t claim;
 };
 
 static uint64_t chunk_end(const struct chunk *chunk)
@@ -240,7 +241,7 @@ void chunks_clean(struct segment *segment, uint64_t flushed_before)
 }
 
 /* Claims the gap at `position` with a chunk that has no buffer, so that others wait for it. */
-static struct chunk *claim_gap(struct segment *segment, uint64_t position, size_t size)
+static struct gap claim_gap(struct segment *segment, uint64_t position, size_t size)
 {
     const uint64_t start = align_down(position, IO_BLOCK_SIZE);
     const uint64_t largest = MIN(store_is_gentle(segment->store) ? READ_MIN_SIZE : READ_MAX_SIZE,
@@ -253,7 +254,8 @@ static struct chunk *claim_gap(struct segment *segment, uint64_t position, size_
     if (next < segment->chunks.count)
         end = MIN(end, segment->chunks.items[next]->position);
     CHECK(end > start);
-    return insert(segment, start, end - start);
+    insert(segment, start, end - start)->claim = ++segment->claim_count;
+    return (struct gap){start, end - start, segment->claim_count};
 }
 
 static enum status fill_gap(struct fiber *fiber, struct segment *segment, struct gap gap,
@@ -269,13 +271,14 @@ static enum status fill_gap(struct fiber *fiber, struct segment *segment, struct
     const enum status status = segment_read(fiber, segment, gap.position, buffer, error);
     semaphore_release(turns);
 
-    /* A truncation or a removal may have taken the claim away. */
+    /* A truncation or a removal may have taken the claim away, and another chunk its place. */
     struct chunk *chunk = chunks_find(segment, gap.position);
-    if (chunk != NULL && status == STATUS_OK) {
+    const bool is_claimed = chunk != NULL && chunk->claim == gap.claim;
+    if (is_claimed && status == STATUS_OK) {
         chunk->buffer = buffer_retain(buffer);
         add_to_cache(chunk);
         cache_shrink(store);
-    } else if (chunk != NULL) {
+    } else if (is_claimed) {
         evict(chunk);
     }
     condition_broadcast(&store->progress);
@@ -289,8 +292,7 @@ static enum status fill_gap(struct fiber *fiber, struct segment *segment, struct
 enum status chunks_load(struct fiber *fiber, struct segment *segment, uint64_t position,
                         size_t size, struct buffer **loaded, struct error *error)
 {
-    const struct chunk *claim = claim_gap(segment, position, size);
-    return fill_gap(fiber, segment, (struct gap){claim->position, claim->size}, loaded, error);
+    return fill_gap(fiber, segment, claim_gap(segment, position, size), loaded, error);
 }
 
 struct read_ahead {
@@ -317,9 +319,8 @@ void chunks_read_ahead(struct segment *segment, uint64_t position, size_t size)
     if (position >= end || store->cache.read_aheads == READ_AHEADS_MAX)
         return;
     PROBE(store->shard, true, "read ahead");
-    const struct chunk *claim = claim_gap(segment, position, size);
     struct read_ahead *ahead = NEW(struct read_ahead);
-    *ahead = (struct read_ahead){segment, {claim->position, claim->size}};
+    *ahead = (struct read_ahead){segment, claim_gap(segment, position, size)};
     segment->pins++;
     store->cache.read_aheads++;
     fiber_spawn(&store->workers, run_read_ahead, ahead);

@@ -16,6 +16,7 @@ struct chunk {
     struct buffer *buffer; /* NULL while it is being read */
     uint64_t position;
     uint64_t size;
+    uint64_t claim;    /* the number of the read that fills it; 0 for one that was written */
     bool trusted;      /* appended by this process, so its checksums need no checking */
     struct link clean; /* in the cache, least recently used first */
 };
@@ -50,6 +51,7 @@ struct segment {
     VECTOR(struct range) ranges;
 
     VECTOR(struct chunk *) chunks; /* by position */
+    uint64_t claim_count;
 
     VECTOR(struct boundary) points; /* any subset of its boundaries, by position */
     struct link loaded_index;
