@@ -50,8 +50,7 @@ struct client {
     } versions[API_KEY_LIMIT];
 
     struct client_connection connections[NODES_MAX];
-    uint32_t live_nodes;   /* as the metadata listed them */
-    uint32_t silent_nodes; /* that let a request time out, and have not answered since */
+    uint32_t live_nodes; /* as the metadata listed them */
     bool has_metadata;
     int32_t controller;
     int32_t coordinators[COORDINATOR_KIND_COUNT];

@@ -1,5 +1,4 @@
 /* Requests and responses over a client's connections, each within a time limit. */
-#include <errno.h>
 #include <stdlib.h>
 
 #include "sim/clients/client.h"
@@ -61,10 +60,6 @@ static bool transfer(struct client *client, int32_t node, enum io_kind kind, str
                                                .vectors = &vector,
                                                .vector_count = 1};
         const int64_t result = perform(client, operation, REQUEST_TIMEOUT);
-        if (result == -ECANCELED)
-            client->silent_nodes |= 1U << node;
-        else if (result > 0 && kind != IO_SEND)
-            client->silent_nodes &= ~(1U << node);
         if (result <= 0) {
             client_note_trouble(client, kind == IO_SEND ? "send" : "receive",
                                 result < 0 ? errno_text(result) : "closed by the broker");

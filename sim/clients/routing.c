@@ -80,29 +80,13 @@ static int32_t learn_node(struct client *client, int32_t id, struct slice host, 
     return check_node(client->model, host, id);
 }
 
-static int32_t draw_node(struct client *client)
+int32_t client_any_node(struct client *client)
 {
     const size_t count = client->model->node_count;
     const size_t node = random_below(&client->random, count);
     /* Mostly a second draw, so that a node that is down does not use up the client's time. */
     return (int32_t)(has_node(client->live_nodes, node) ? node
                                                         : random_below(&client->random, count));
-}
-
-/* A node that is left with a full or hung disk may still be listed. Real clients stay with one that
- * answers, and a few timeouts in a row would use up the time that the cluster has to recover. */
-int32_t client_any_node(struct client *client)
-{
-    const int32_t count = (int32_t)client->model->node_count;
-    const int32_t drawn = draw_node(client);
-    if (!client->workload->is_healed || !has_node(client->silent_nodes, drawn))
-        return drawn;
-    for (int32_t step = 1; step < count; step++) {
-        const int32_t node = (drawn + step) % count;
-        if (has_node(client->live_nodes & ~client->silent_nodes, node))
-            return node;
-    }
-    return drawn;
 }
 
 static struct client_route route_of(struct client *client, const struct model_topic *topic,
