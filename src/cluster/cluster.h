@@ -136,6 +136,8 @@ struct shard_health cluster_check_health(struct cluster *cluster);
 /* As this node has last heard. */
 struct leader cluster_leader(const struct cluster *cluster, const struct assignment *assignment);
 bool cluster_node_is_up(const struct cluster *cluster, int32_t node);
+/* It is up, and does not wait for room on its disk to finish its start. */
+bool cluster_node_takes_clients(const struct cluster *cluster, int32_t node);
 /* It is up, and opens its partitions. */
 bool cluster_node_serves(const struct cluster *cluster, int32_t node);
 /* The same, and it can read the bucket as far as it knows. */

@@ -1,6 +1,7 @@
 /* Each shard's table of who leads which group. All news passes shard 0, so that every shard hears
  * it in one order. */
 #include "src/cluster/internal.h"
+#include "src/reactor/probe.h"
 
 #define ELECTION_PATIENCE (2 * SECOND)
 
@@ -27,6 +28,17 @@ bool cluster_node_serves(const struct cluster *cluster, int32_t node)
 {
     return cluster_node_is_up(cluster, node) &&
            !image_find_member(cluster->image, node)->in_recovery_mode;
+}
+
+bool cluster_node_takes_clients(const struct cluster *cluster, int32_t node)
+{
+    if (!cluster_node_is_up(cluster, node))
+        return false;
+    const struct peer *peer =
+        rpc_find_peer(cluster->rpc, image_find_member(cluster->image, node)->directory);
+    const bool is_stuck = peer != NULL && peer->is_stuck;
+    PROBE(cluster->shard, is_stuck, "clients kept from a node that starts on a full disk");
+    return !is_stuck;
 }
 
 int32_t cluster_leader_id(const struct cluster *cluster, const struct assignment *assignment)

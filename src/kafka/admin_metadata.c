@@ -30,7 +30,7 @@ static void list_brokers(struct request *request, struct metadata_response *resp
                                           ? &image->brokers.items[number]
                                           : &image->readers.items[number - image->brokers.count];
         const struct broker_address found = broker_address_find(request, broker->id);
-        if (found.node >= 0 && cluster_node_is_up(request->services->cluster, found.node))
+        if (found.node >= 0 && cluster_node_takes_clients(request->services->cluster, found.node))
             response->brokers.items[response->brokers.count++] =
                 (struct metadata_response_broker){found.node, found.host, found.port, found.rack};
     }
@@ -283,7 +283,7 @@ void start_describe_cluster(struct request *request)
     response->brokers.count = 0;
     VECTOR_FOR_EACH (broker, &request->image->brokers) {
         const struct broker_address found = broker_address_find(request, broker->id);
-        const bool is_fenced = !cluster_node_is_up(request->services->cluster, broker->id);
+        const bool is_fenced = !cluster_node_takes_clients(request->services->cluster, broker->id);
         if (found.node >= 0 && (!is_fenced || body->include_fenced_brokers))
             response->brokers.items[response->brokers.count++] =
                 (struct describe_cluster_response_broker){found.node, found.host, found.port,

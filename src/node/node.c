@@ -46,7 +46,9 @@ static int32_t wanted_id(const struct config *config)
 static struct shard_health check_health(void *context, struct shard *shard)
 {
     const struct node *node = context;
-    return cluster_check_health(node->clusters[shard->index]);
+    struct shard_health health = cluster_check_health(node->clusters[shard->index]);
+    health.report.is_starting = shard->index == 0 && node->state == NODE_STARTING;
+    return health;
 }
 
 static void describe(struct node *node)

@@ -49,7 +49,7 @@ static void get_brokers(struct exchange *exchange)
     const struct cluster *cluster = exchange->services->cluster;
     json_t *ids = json_array();
     VECTOR_FOR_EACH (broker, &cluster->image->brokers)
-        if (cluster_node_is_up(cluster, broker->id))
+        if (cluster_node_takes_clients(cluster, broker->id))
             json_array_append_new(ids, json_integer(broker->id));
     exchange_reply(exchange, json_pack("{so}", "brokers", ids));
 }

@@ -12,6 +12,7 @@ enum beat_flag {
     BEAT_HEARS_YOU = 1 << 1,
     BEAT_FULL = 1 << 2,
     BEAT_CUT_OFF = 1 << 3,
+    BEAT_STUCK = 1 << 4,
 };
 
 static bool is_heard(const struct contact *contact)
@@ -34,7 +35,8 @@ static uint64_t own_flags(const struct contact *contact)
         cut_off |= rpc->checkups[index].report.is_cut_off;
     }
     return (healthy ? BEAT_HEALTHY : 0) | (is_heard(contact) ? BEAT_HEARS_YOU : 0) |
-           (full ? BEAT_FULL : 0) | (cut_off ? BEAT_CUT_OFF : 0);
+           (full ? BEAT_FULL : 0) | (cut_off ? BEAT_CUT_OFF : 0) |
+           (full && rpc->checkups[0].report.is_starting ? BEAT_STUCK : 0);
 }
 
 static void send_beat(struct contact *contact)
@@ -63,6 +65,7 @@ static void apply(struct contact *contact, const struct peer *news)
     peer->up = news->up;
     peer->full = news->full;
     peer->is_cut_off = news->is_cut_off;
+    peer->is_stuck = news->is_stuck;
     peer->retired = news->retired;
     peer->is_forgotten = news->is_forgotten;
     peer->session = news->session;
@@ -109,6 +112,7 @@ void liveness_publish(struct contact *contact, bool always)
               (contact->heard_flags & needed) == needed && !news.retired;
     news.full = contact->heard_flags & BEAT_FULL;
     news.is_cut_off = contact->heard_flags & BEAT_CUT_OFF;
+    news.is_stuck = contact->heard_flags & BEAT_STUCK;
     /* Messages are dropped while it counts as down, however briefly, so it must hear of that. */
     contact->changes += contact->peer.up && !news.up;
     const uint64_t sessions = contact->heard_session + contact->changes;
@@ -116,7 +120,7 @@ void liveness_publish(struct contact *contact, bool always)
         news.up != contact->peer.up || (news.up && sessions != contact->published_sessions);
     contact->published_sessions = sessions;
     if (!always && news.session == contact->peer.session && news.full == contact->peer.full &&
-        news.is_cut_off == contact->peer.is_cut_off)
+        news.is_cut_off == contact->peer.is_cut_off && news.is_stuck == contact->peer.is_stuck)
         return;
     if (news.up != contact->peer.up)
         shard_log(rpc->shard, LOG_INFO, "rpc", "the node at %s is %s",

@@ -32,6 +32,7 @@ struct node_report {
     struct io_space space;
     uint64_t config_index; /* of the cluster properties that it goes by */
     bool is_cut_off;       /* it is a reader, and has just failed to read the bucket */
+    bool is_starting;      /* it accepts no client yet; only shard 0 knows */
 };
 
 /* One shard's view of another node. It lasts as long as the shard's rpc. */
@@ -43,6 +44,7 @@ struct peer {
     bool full;    /* its disk is */
     bool retired; /* another directory has taken its place */
     bool is_cut_off;
+    bool is_stuck; /* it is starting on a full disk, which may last until someone makes room */
     bool is_forgotten;
     bool is_transient; /* for the cluster's use, on shard 0 */
     uint64_t session;
