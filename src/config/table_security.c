@@ -211,7 +211,14 @@ const struct property security_properties[PROPERTY_COUNT] = {
             CLUSTER("weir_console_oidc_scope", TYPE_STRING),
             RANGE(1, 1024),
             .when_unset = "`openid`",
-            .help = "The scopes that it asks for, with spaces between them.",
+            .help = "The scopes that it asks for beside openid, with spaces between them.",
+        },
+    [PROPERTY_WEIR_CONSOLE_HOSTS] =
+        {
+            CLUSTER("weir_console_hosts", TYPE_STRINGS),
+            LIST,
+            .help = "Further host names under which a browser may use the admin port without a "
+                    "login, beside addresses, localhost and the brokers' own names.",
         },
     [PROPERTY_AUDIT_ENABLED] =
         {
