@@ -334,7 +334,6 @@ void check_log_start(const struct model *model, struct model_partition *partitio
 /* The order of streams and of epochs, over all that was ever placed. */
 void check_order(const struct model *model, const struct model_partition *partition);
 int64_t batch_timestamp(const struct model_batch *batch, int32_t record);
-int64_t batch_max_timestamp(const struct model_batch *batch);
 
 /* lookups.c: for each, the partition's start must have been asked for after the answer came. */
 struct found_record {

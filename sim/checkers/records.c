@@ -19,7 +19,7 @@ int64_t batch_timestamp(const struct model_batch *batch, int32_t record)
     return batch->append_time_ms >= 0 ? batch->append_time_ms : batch->timestamps[record];
 }
 
-int64_t batch_max_timestamp(const struct model_batch *batch)
+static int64_t batch_max_timestamp(const struct model_batch *batch)
 {
     int64_t greatest = -1;
     for (int32_t record = 0; record < batch->record_count; record++)

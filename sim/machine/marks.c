@@ -106,9 +106,3 @@ void sim_fault_site_set(struct sim_world *world, const char *name, uint32_t odds
 {
     world->marks[SIM_FAULT_SITE].odds[find(world, SIM_FAULT_SITE, name)] = odds;
 }
-
-void sim_fault_sites_disable(struct sim_world *world)
-{
-    struct marks *sites = &world->marks[SIM_FAULT_SITE];
-    memset(sites->odds, 0, sites->sorted.count * sizeof *sites->odds);
-}

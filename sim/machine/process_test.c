@@ -144,7 +144,7 @@ TEST(probes_are_counted_by_name_and_some_seeds_enable_a_site)
         enabled += fired > 0;
         sim_fault_site_set(world, "site", 1);
         sim_call(machine, pass_marks, NULL);
-        sim_fault_sites_disable(world);
+        sim_fault_site_set(world, "site", 0);
         sim_call(machine, pass_marks, NULL);
         assert_int_equal(sim_mark_count(world, SIM_FAULT_SITE, "site"), fired + 1000);
         sim_world_destroy(world);

@@ -89,4 +89,3 @@ const struct sim_mark *sim_marks(const struct sim_world *world, enum sim_mark_ki
 uint64_t sim_mark_count(const struct sim_world *world, enum sim_mark_kind kind, const char *name);
 /* The site fires one time in `odds`; never when that is 0. */
 void sim_fault_site_set(struct sim_world *world, const char *name, uint32_t odds);
-void sim_fault_sites_disable(struct sim_world *world);

@@ -4,9 +4,9 @@
  * The body of a SERVICE_AUDIT call is the batch. */
 #include "src/audit/internal.h"
 #include "src/cluster/internal_topics.h"
+#include "src/cluster/own_batch.h"
 #include "src/reactor/probe.h"
 #include "src/record/builder.h"
-#include "src/record/validate.h"
 
 #define FIRST_RETRY_DELAY (20 * MILLISECOND)
 #define LAST_RETRY_DELAY (500 * MILLISECOND)
@@ -16,45 +16,18 @@
 enum {
     /* A batch ends with the event that takes it past this. */
     BATCH_TARGET_SIZE = 64 << 10,
-    BATCH_MAX_SIZE = 1 << 20,
 };
-
-struct waited_call {
-    struct leader_call call;
-    struct semaphore answers;
-};
-
-static enum kafka_error append(const struct leader_request *request, struct partition *partition,
-                               struct appended_batch *appended)
-{
-    const struct batch_rules rules = {BATCH_MAX_SIZE, .max_before_ms = INT64_MAX,
-                                      .max_after_ms = INT64_MAX};
-    struct batch_validation valid;
-    if (!slice_equal(partition->topic, SLICE_LITERAL(AUDIT_TOPIC)) ||
-        request->body.size < BATCH_HEADER_SIZE)
-        return KAFKA_INVALID_REQUEST;
-    const struct batch_header header = batch_header_load(request->body.data);
-    if (header.attributes != 0 || header.producer_id >= 0 ||
-        batch_validate(request->body, &rules, &valid, NULL) != BATCH_VALID)
-        return KAFKA_INVALID_RECORD;
-    const enum store_admission admission = store_admission(request->cluster->store);
-    if (admission == STORE_FULL || admission == STORE_CONGESTED ||
-        replica_lacks_room(&partition->replica))
-        return KAFKA_KAFKA_STORAGE_ERROR;
-    return partition_append(partition, valid.header_bytes, batch_body(request->body), NO_SERIAL,
-                            appended);
-}
 
 void delivery_serve(struct leader_service *service, struct partition *partition,
                     struct leader_request *request)
 {
     (void)service;
-    struct appended_batch appended = {0};
-    request->answer.error = append(request, partition, &appended);
-    if (request->answer.error == KAFKA_NONE)
-        leader_request_answer_after(request, partition, appended.index);
-    else
-        leader_request_answer(request);
+    if (slice_equal(partition->topic, SLICE_LITERAL(AUDIT_TOPIC))) {
+        leader_request_append(request, partition, false);
+        return;
+    }
+    request->answer.error = KAFKA_INVALID_REQUEST;
+    leader_request_answer(request);
 }
 
 /* A shard keeps to one partition for as long as that works, so its events stay in order. */
@@ -88,11 +61,6 @@ static void build_batch(struct fiber *fiber, struct audit *audit, struct writer 
     batch_builder_finish(&builder, batch);
 }
 
-static void on_answer(struct leader_call *call)
-{
-    semaphore_release(&CONTAINER_OF(call, struct waited_call, call)->answers);
-}
-
 static bool has_ended(const struct audit *audit)
 {
     return audit->cluster->stopping;
@@ -111,14 +79,14 @@ static bool try_to_write(struct fiber *fiber, struct audit *audit, struct writer
     const struct assignment *assignment = choose_partition(audit);
     if (assignment == NULL || has_ended(audit))
         return FAIL(error, false, "none of its partitions has a leader");
-    struct waited_call waited = {{SERVICE_AUDIT, writer_slice(batch), on_answer}};
-    cluster_call(cluster, assignment, &waited.call);
-    semaphore_acquire(fiber, &waited.answers);
-    if (waited.call.answer.error == KAFKA_NONE)
+    struct leader_call call = {SERVICE_AUDIT, writer_slice(batch)};
+    cluster_call_and_wait(fiber, cluster, assignment, cluster_leader_id(cluster, assignment),
+                          &call);
+    if (call.answer.error == KAFKA_NONE)
         return true;
     PROBE(cluster->shard, true, "audit batch sent again");
     audit->failed_writes++;
-    return FAIL(error, false, "%s", kafka_error_name(waited.call.answer.error));
+    return FAIL(error, false, "%s", kafka_error_name(call.answer.error));
 }
 
 static void report_trouble(struct audit *audit, const struct error *error)

@@ -38,12 +38,8 @@ enum kafka_error call_and_wait(struct fiber *fiber, struct cluster *cluster,
                                const struct assignment *assignment, int32_t node,
                                struct leader_call call)
 {
-    struct semaphore answers = {0};
-    struct waited_call waited = {call, &answers};
-    waited.call.done = on_answer;
-    cluster_call_node(cluster, assignment, node, &waited.call);
-    semaphore_acquire(fiber, &answers);
-    return waited.call.answer.error;
+    cluster_call_and_wait(fiber, cluster, assignment, node, &call);
+    return call.answer.error;
 }
 
 static struct storage_status status_of(const struct catalog *catalog,

@@ -179,7 +179,7 @@ void serve_restored_offsets(struct leader_service *service, struct partition *pa
 
 /* inquiries.c */
 void inquiries_offer(struct catalog *catalog);
-/* Sets `done`, calls that node, and waits for the answer. */
+/* For a call whose answer has no values. */
 enum kafka_error call_and_wait(struct fiber *fiber, struct cluster *cluster,
                                const struct assignment *assignment, int32_t node,
                                struct leader_call call);

@@ -1,5 +1,7 @@
 #include "src/client/reading.h"
 
+#include "src/client/aborted.h"
+
 /* Between fetches a consumer sends its heartbeats, and a poll notices a stop. */
 #define FETCH_WAIT_MAX (250 * MILLISECOND)
 
@@ -104,21 +106,6 @@ static void take_batch(struct fiber *fiber, struct harvest *harvest, struct posi
         position->offset = MAX(position->offset, batch_last_offset(&records.header) + 1);
 }
 
-/* A producer's marker ends the transaction that it had begun, which is struck off the list. */
-static bool is_aborted(const struct fetch_response_partition *answer,
-                       const struct batch_header *header)
-{
-    VECTOR_FOR_EACH (aborted, &answer->aborted_transactions) {
-        if (aborted->producer_id != header->producer_id ||
-            aborted->first_offset > batch_last_offset(header))
-            continue;
-        if (header->attributes & BATCH_CONTROL)
-            aborted->first_offset = INT64_MAX;
-        return true;
-    }
-    return false;
-}
-
 static void take_answer(struct fiber *fiber, struct harvest *harvest, struct position *position,
                         const struct fetch_response_partition *answer)
 {
@@ -128,8 +115,7 @@ static void take_answer(struct fiber *fiber, struct harvest *harvest, struct pos
     for (struct slice batch;
          !harvest_is_over(harvest) && batch_next(&batches, &batch, NULL) == STATUS_OK;) {
         const struct batch_header header = batch_header_load(batch.data);
-        if (((header.attributes & BATCH_TRANSACTIONAL) && is_aborted(answer, &header)) ||
-            (header.attributes & BATCH_CONTROL))
+        if (fetched_batch_is_aborted(answer, &header) || (header.attributes & BATCH_CONTROL))
             position->offset = MAX(position->offset, batch_last_offset(&header) + 1);
         else
             take_batch(fiber, harvest, position, batch);

@@ -105,7 +105,7 @@ static enum status check_topic(const struct image *image, const struct topic *ol
                       "cloud_storage_enabled.");
 }
 
-enum status table_check_cluster(const struct config *config, struct error *error)
+static enum status table_check_cluster(const struct config *config, struct error *error)
 {
     if (!config_boolean(config, PROPERTY_ICEBERG_ENABLED))
         return STATUS_OK;

@@ -27,5 +27,3 @@ void table_note_deletion(struct image *image, const struct topic *topic);
 /* On the image that a command would leave. */
 MUST_USE enum status table_check(const struct command *command, const struct image *before,
                                  const struct image *after, struct error *error);
-/* That the cluster's properties about tables agree with the others. */
-MUST_USE enum status table_check_cluster(const struct config *config, struct error *error);

@@ -84,8 +84,8 @@ enum kafka_error consumer_group_check_growth(const struct consumer_group *group,
     return growth > room ? KAFKA_COORDINATOR_NOT_AVAILABLE : KAFKA_NONE;
 }
 
-struct consumer *consumer_find_instance(const struct consumer_group *group,
-                                        struct slice instance_id)
+static struct consumer *consumer_find_instance(const struct consumer_group *group,
+                                               struct slice instance_id)
 {
     return slice_is_null(instance_id) ? NULL : map_get(&group->members_by_instance, instance_id);
 }

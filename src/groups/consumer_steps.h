@@ -36,8 +36,6 @@ enum kafka_error consumer_group_check_growth(const struct consumer_group *group,
 /* By instance id where there is one, else by member id. */
 enum kafka_error consumer_find(const struct consumer_group *group, struct slice id,
                                struct slice instance_id, struct consumer **found);
-struct consumer *consumer_find_instance(const struct consumer_group *group,
-                                        struct slice instance_id);
 struct consumer_group_member_metadata_value consumer_blank_profile(void);
 struct consumer *consumer_create(struct consumer_group *group, struct slice id);
 /* For a member that joins: the holder of its instance id under the new id, or else the member that

@@ -79,7 +79,7 @@ static enum kafka_error init_producer(struct fiber *fiber, struct request *reque
     return call.error;
 }
 
-void handle_init_producer_id(struct fiber *fiber, struct request *request)
+static void handle_init_producer_id(struct fiber *fiber, struct request *request)
 {
     struct init_producer_id_response *response = request->response;
     response->producer_epoch = -1;
@@ -120,7 +120,7 @@ static enum kafka_error check_member(const struct topic *topic, int32_t index)
     return topic_name_is_internal(topic->name) ? KAFKA_TOPIC_AUTHORIZATION_FAILED : KAFKA_NONE;
 }
 
-void start_add_partitions_to_txn(struct request *request)
+static void start_add_partitions_to_txn(struct request *request)
 {
     const struct add_partitions_to_txn_request *body = request->body;
     struct add_partitions_to_txn_response *response = request->response;
@@ -195,7 +195,7 @@ static void create_topic_and_add_offsets(struct fiber *fiber, struct request *re
     add_offsets(request);
 }
 
-void start_add_offsets_to_txn(struct request *request)
+static void start_add_offsets_to_txn(struct request *request)
 {
     const struct add_offsets_to_txn_request *body = request->body;
     const enum kafka_error denial =
@@ -221,7 +221,7 @@ static void on_ended(struct txn_call *call)
     request_finish(request);
 }
 
-void start_end_txn(struct request *request)
+static void start_end_txn(struct request *request)
 {
     const struct end_txn_request *body = request->body;
     start_call(

@@ -76,7 +76,8 @@ int32_t transform_hash(struct column_type type, struct slice value)
     return (int32_t)murmur3(SLICE_OF(wide));
 }
 
-struct slice truncate_text(struct slice text, size_t count)
+/* The first `count` characters of UTF-8. */
+static struct slice truncate_text(struct slice text, size_t count)
 {
     for (size_t place = 0; place < text.size; place++)
         if ((text.data[place] & 0xC0) != 0x80 && count-- == 0)

@@ -15,5 +15,3 @@ MUST_USE bool transform_apply(const struct partition_field *field, struct column
 
 /* Murmur3 of 32 bits, as the bucket transform takes it. */
 int32_t transform_hash(struct column_type type, struct slice value);
-/* The first `count` characters of UTF-8. */
-struct slice truncate_text(struct slice text, size_t count);

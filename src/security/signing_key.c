@@ -10,7 +10,7 @@ enum {
     RSA_ALGORITHMS = (1 << TOKEN_ES256) - 1,
 };
 
-const char *token_algorithm_name(enum token_algorithm algorithm)
+static const char *token_algorithm_name(enum token_algorithm algorithm)
 {
     return property_get(PROPERTY_WEIR_OIDC_ALGORITHMS)->choices[algorithm];
 }

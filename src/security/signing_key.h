@@ -38,7 +38,6 @@ struct key_choice {
     size_t count;
 };
 
-const char *token_algorithm_name(enum token_algorithm algorithm);
 /* TOKEN_ALGORITHM_COUNT for any other name. */
 enum token_algorithm token_algorithm_find(struct slice name);
 

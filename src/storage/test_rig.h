@@ -16,7 +16,6 @@
 enum {
     RIG_SHARDS_MAX = 4,
     RIG_LOGS_MAX = 64,
-    RIG_PAYLOAD_MAX_SIZE = 1024 * 1024,
 };
 
 enum existence {

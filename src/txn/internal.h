@@ -88,8 +88,6 @@ static inline void requests_refuse(struct list *requests, enum kafka_error error
 }
 
 /* txn.c */
-/* Serves a request that has waited. */
-void txn_serve_again(struct txn *txn, struct leader_request *request);
 /* Parks the request until there is a spare producer id. */
 void txn_await_producer_id(struct txn *txn, struct leader_request *request);
 

@@ -38,7 +38,7 @@ static enum kafka_error check_coordinator(const struct txn_coordinator *coordina
     return coordinator->stage == TXN_READY ? KAFKA_NONE : KAFKA_COORDINATOR_NOT_AVAILABLE;
 }
 
-void txn_serve_again(struct txn *txn, struct leader_request *request)
+static void txn_serve_again(struct txn *txn, struct leader_request *request)
 {
     struct txn_coordinator *coordinator = find_coordinator(txn, request->group);
     const enum kafka_error error = check_coordinator(coordinator);

@@ -6,6 +6,7 @@
 #include "src/cli/remote/decoding.h"
 #include "src/cli/remote/kafka.h"
 #include "src/cli/remote/rendering.h"
+#include "src/client/aborted.h"
 
 enum {
     FETCH_WAIT_MS = 200,
@@ -103,22 +104,6 @@ static void show_batch(struct consumer *consumer, int32_t partition, struct slic
     record_iterator_close(&iterator);
 }
 
-/* A producer's marker ends the aborted transaction that it had begun, which is struck off. */
-static bool is_aborted(const struct fetch_response_partition *answer,
-                       const struct batch_header *header)
-{
-    VECTOR_FOR_EACH (aborted, &answer->aborted_transactions) {
-        if (!(header->attributes & BATCH_TRANSACTIONAL) ||
-            aborted->producer_id != header->producer_id ||
-            aborted->first_offset > batch_last_offset(header))
-            continue;
-        if (header->attributes & BATCH_CONTROL)
-            aborted->first_offset = INT64_MAX;
-        return true;
-    }
-    return false;
-}
-
 static void show_partition(struct consumer *consumer, const struct fetch_response_partition *answer)
 {
     struct position *position = &consumer->positions[answer->partition_index];
@@ -132,7 +117,7 @@ static void show_partition(struct consumer *consumer, const struct fetch_respons
         if (!batch_checksum_matches(batch))
             give_up("the batch of partition %d at offset %lld has a wrong checksum",
                     answer->partition_index, (long long)header.base_offset);
-        if (!is_aborted(answer, &header) && !(header.attributes & BATCH_CONTROL))
+        if (!fetched_batch_is_aborted(answer, &header) && !(header.attributes & BATCH_CONTROL))
             show_batch(consumer, answer->partition_index, batch);
         position->next = MAX(position->next, batch_last_offset(&header) + 1);
         consumer->is_idle = false;
