@@ -15,7 +15,8 @@ info:
     `superusers`. `deployer` needs one of those, or [an ACL on the transform](transforms.md#rights).
     A missing or wrong login gets 401, and a missing right 403. Until a request has
     passed that check, it gets 10 seconds and little more than 4 KiB of its body is kept. A request
-    other than GET gets 403 if a browser says that a page of another origin sent it. The routes under
+    other than GET gets 403 if a browser says that a page of another origin sent it. So does a
+    browser without a login that uses an [unknown host name](console.md#host-names). The routes under
     `/console` are the [console](console.md)'s own, and may change.
 
 

@@ -59,6 +59,32 @@ def test_another_site_can_change_nothing_even_on_an_open_broker(broker):
         assert status_of(caller) == 200
 
 
+def test_a_browser_without_a_login_must_use_a_name_of_the_cluster(new_broker):
+    def named(host, server=None):
+        return (server or broker.admin).with_header("Host", f"{host}:{broker.admin.port}")
+
+    broker = new_broker(*settings(advertised_pandaproxy_api="proxy.example:8082"))
+    with_bootstrap_user(broker).start()
+    foreign, session = named("other.example"), f"{API}/session"
+    for method, path in (("GET", session), ("DELETE", session), ("POST", f"{API}/kafka/Metadata")):
+        assert "weir_console_hosts" in foreign.refusal(method, path, status=403)
+    for host in ("LocalHost", "10.1.2.3", "[::1]", "proxy.example"):
+        assert status_of(named(host), path=session) == 200
+    assert status_of(named("10.1.2.3.example"), path=session) == 403
+    assert status_of(named("other.example", sign_in(broker.admin, "admin")), path=session) == 200
+
+    for server, path in ((broker.admin, "/v1/brokers"), (Registry(broker), "/subjects")):
+        program = named("other.example", Admin(server.host, server.port))
+        assert status_of(program.with_header("Sec-Fetch-Mode", "cors"), path=path) == 200
+        for sign in (("Origin", "null"), ("Sec-Fetch-Site", "none"), ("User-Agent", "Mozilla/5.0")):
+            browser = program.with_header(*sign)
+            assert status_of(browser, path=path) == 403
+        assert status_of(browser.as_user("admin", "wrong"), path=path) == 401
+        assert status_of(browser.as_user("admin", password_of("admin")), path=path) == 200
+    broker.admin.configure(weir_console_hosts=["other.example"])
+    assert (status_of(foreign, path=session), status_of(browser, path="/subjects")) == (200, 200)
+
+
 def test_a_sign_in_needs_both_secrets_and_ends_with_what_it_rests_on(new_broker):
     broker = guarded.start(new_broker)
     admin, stranger = admin_of(broker), broker.admin.with_header(HEADER, "none")

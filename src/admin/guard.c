@@ -4,6 +4,7 @@
 #include "src/config/text.h"
 #include "src/console/browser.h"
 #include "src/console/console.h"
+#include "src/proxy/hosts.h"
 #include "src/security/login.h"
 
 #define REPORT_INTERVAL SECOND
@@ -190,6 +191,21 @@ static bool needs_login(const struct visit *visit)
            (visit->is_enforced && call->route->right != RIGHT_VISITOR);
 }
 
+/* No other site has a login, so one makes any name good. */
+static bool has_good_host(struct visit *visit)
+{
+    struct call *call = visit->call;
+    const struct http_request *request = call->request;
+    struct slice path = slice_from_string(call->route->path);
+    struct error error;
+    if (!(text_remove_prefix(&path, "/console/api/") || hosts_is_browser(request)) ||
+        hosts_check(call->cluster, request, &error))
+        return true;
+    if (request->authorization.size > 0 || guard_find_session(call) != NULL)
+        return log_in(visit);
+    return call_refuse(call, 403, "%s", error.message);
+}
+
 static bool is_offered(struct call *call)
 {
     struct slice path = slice_from_string(call->route->path);
@@ -212,7 +228,7 @@ void guard_serve(struct call *call)
     };
     if (!is_offered(call))
         return;
-    if (needs_login(&visit) && !(log_in(&visit) && has_right(&visit))) {
+    if (!(needs_login(&visit) ? log_in(&visit) && has_right(&visit) : has_good_host(&visit))) {
         note_refusal(&visit);
         return;
     }

@@ -2,6 +2,7 @@
 #include "src/audit/audit.h"
 #include "src/config/text.h"
 #include "src/proxy/exchange.h"
+#include "src/proxy/hosts.h"
 #include "src/schema/subject_name.h"
 #include "src/security/login.h"
 
@@ -159,20 +160,30 @@ static void resolve_rights(struct exchange *exchange, bool has_logged_in)
                        &exchange->caller.identity, exchange->request->peer);
 }
 
-bool exchange_admit(struct exchange *exchange)
+static bool identify(struct exchange *exchange)
 {
     const struct cluster *cluster = exchange->services->cluster;
-    const struct gateway_route *route = exchange->route;
-    if (exchange->admitted != NULL) {
-        exchange->caller.identity = identity_clone(exchange->admitted);
-    } else if (gateway_asks_for_login(exchange->request->listener, cluster->node->config,
-                                      cluster->image->config)) {
-        const struct image *image = image_retain(cluster->image);
-        const bool is_in = log_in(exchange, image);
-        image_release(image);
-        if (!is_in)
-            return false;
+    const struct http_request *request = exchange->request;
+    if (!gateway_asks_for_login(request->listener, cluster->node->config, cluster->image->config)) {
+        struct error error;
+        if (!hosts_is_browser(request) || hosts_check(cluster, request, &error))
+            return true;
+        if (request->authorization.size == 0)
+            return exchange_refuse(exchange, 403, "%s", error.message);
     }
+    const struct image *image = image_retain(cluster->image);
+    const bool is_in = log_in(exchange, image);
+    image_release(image);
+    return is_in;
+}
+
+bool exchange_admit(struct exchange *exchange)
+{
+    const struct gateway_route *route = exchange->route;
+    if (exchange->admitted != NULL)
+        exchange->caller.identity = identity_clone(exchange->admitted);
+    else if (!identify(exchange))
+        return false;
     resolve_rights(exchange, exchange->caller.identity.method != LOGIN_NONE);
     if (route->guard == GUARD_CLUSTER)
         return enforce(exchange, decide(exchange, route->operation, RESOURCE_CLUSTER,
