@@ -191,11 +191,16 @@ def test_a_user_has_their_own_rights_also_where_only_kafka_asks_for_a_login(new_
     grant(client, acl("User:ada", Operation.READ, SUBJECT, "open-value"))
     assert search(ada, "open", 1)[0]["value"]["text"] == '{"id":7}'
 
-    def is_audited():
-        events = client.values("_redpanda.audit_log")
-        return any(all(word in each for word in (b'"ada"', b"delete", b"open")) for each in events)
+    ada.refusal("PUT", f"{USERS}/admin", {"password": "stolen"}, 403)
+    assert status_of(broker.admin.with_header(HEADER, "none"), path=USERS) == 401
+    assert status_of(sign_in(broker.admin, "admin"), path=USERS) == 200
 
-    wait_until(is_audited, "the audit log names the user")
+    def is_audited(*words):
+        events = client.values("_redpanda.audit_log")
+        return any(all(word in each for word in (b'"ada"', *words)) for each in events)
+
+    wait_until(lambda: is_audited(b"delete", b"open"), "the audit log names the user")
+    wait_until(lambda: is_audited(b"users/admin"), "it does so for the admin API too")
 
 
 def test_a_search_finds_committed_records_by_any_part(broker, client):

@@ -216,6 +216,14 @@ static bool is_offered(struct call *call)
            call_refuse(call, 404, "The console is off (weir_console_enabled).");
 }
 
+bool guard_is_enforced(const struct call *call)
+{
+    const struct config *config = call->image->config;
+    return config_boolean(config, PROPERTY_ADMIN_API_REQUIRE_AUTH) ||
+           (!slice_is_null(http_header(call->request, CONSOLE_HEADER)) &&
+            console_asks_for_login(call->cluster->node->config, config));
+}
+
 void guard_serve(struct call *call)
 {
     const struct http_request *request = call->request;
@@ -224,7 +232,7 @@ void guard_serve(struct call *call)
         call->services->shards[0]->audit,
         {&call->identity, false, request->peer, request->user_agent, "admin", request->listener,
          request->is_encrypted},
-        config_boolean(call->image->config, PROPERTY_ADMIN_API_REQUIRE_AUTH),
+        guard_is_enforced(call),
     };
     if (!is_offered(call))
         return;

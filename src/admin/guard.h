@@ -11,6 +11,9 @@ struct guard {
     size_t provider_call_count; /* that visitors have caused, and that have not ended */
 };
 
+/* Whether rights bind the call: under admin_api_require_auth, and in a console that has a sign-in.
+ */
+bool guard_is_enforced(const struct call *call);
 /* Serves the call, or refuses it. */
 void guard_serve(struct call *call);
 /* NULL when the request has none that is good. It lasts until the next wait. */

@@ -18,8 +18,10 @@ static void get_session(struct call *call)
     const struct config *config = call->image->config;
     const struct session *session = guard_find_session(call);
     const int64_t choices = config_integer(config, PROPERTY_HTTP_AUTHENTICATION);
-    call_reply(call, json_pack("{sb sb sb so si}", "asks_for_login",
+    call_reply(call, json_pack("{sb sb sb sb so si}", "asks_for_login",
                                console_asks_for_login(call->cluster->node->config, config),
+                               "is_admin_api_open",
+                               !config_boolean(config, PROPERTY_ADMIN_API_REQUIRE_AUTH),
                                "offers_password", (choices & HTTP_CHOICE_BASIC) != 0, "offers_oidc",
                                code_flow_is_offered(config), "user",
                                json_text(session != NULL ? session->identity.name : SLICE_NULL),

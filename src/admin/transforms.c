@@ -1,6 +1,7 @@
 /* The routes for data transforms. */
 #include "src/admin/transforms.h"
 
+#include "src/admin/guard.h"
 #include "src/config/text.h"
 #include "src/security/authorizer.h"
 
@@ -18,7 +19,7 @@ const char *const processor_state_names[PROCESSOR_STATE_COUNT] = {
 static bool holds(const struct call *call, enum acl_operation operation, enum resource_type type,
                   struct slice name)
 {
-    if (!config_boolean(call->image->config, PROPERTY_ADMIN_API_REQUIRE_AUTH))
+    if (!guard_is_enforced(call))
         return true;
     AUTO(grants_free) struct grants grants = {0};
     grants_resolve(&grants, call->image->access, call->image->config, &call->identity,

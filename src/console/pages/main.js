@@ -43,6 +43,16 @@ function navigation(current) {
   );
 }
 
+// A sign-in would otherwise suggest more protection than there is.
+const openApiWarning = () =>
+  session.asks_for_login &&
+  session.is_admin_api_open &&
+  element(
+    "p.alert.banner",
+    { role: "note" },
+    "The admin API itself is open to all who reach this port. Set admin_api_require_auth.",
+  );
+
 function showPage() {
   if (!session) return;
   visit.abort();
@@ -52,7 +62,7 @@ function showPage() {
   const [title, page] = PAGES.get(name);
   const content = later(async () => page(visit.signal, ...rest.map(decodeURIComponent)));
   document.title = `${title} · weir`;
-  fill(document.body, navigation(name), element("main", {}, content));
+  fill(document.body, navigation(name), element("main", {}, openApiWarning(), content));
 }
 
 async function start(notice) {
