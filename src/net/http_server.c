@@ -156,7 +156,8 @@ static bool needs_trust(const struct connection *connection)
            connection->parser.progress == HTTP_NEEDS_MORE && connection->parser.body.size > most;
 }
 
-/* True with a request that is complete or refused, or needs trust. */
+/* True with a request that is complete or refused, or needs trust. One that came as the connection
+ * was cancelled is dropped: it could get no response, and its client may send it again. */
 static bool receive_request(struct fiber *fiber, struct connection *connection)
 {
     begin_waiting(connection, patience_for(connection));
@@ -164,7 +165,7 @@ static bool receive_request(struct fiber *fiber, struct connection *connection)
         const enum http_progress progress =
             http_parser_feed(&connection->parser, &connection->unparsed);
         if (progress == HTTP_COMPLETE || progress == HTTP_REFUSED || needs_trust(connection))
-            return true;
+            return !fiber_is_cancelled(fiber);
         if (progress == HTTP_NEEDS_CONTINUE
                 ? !send_all(fiber, connection, SLICE_LITERAL("HTTP/1.1 100 Continue\r\n\r\n"))
                 : !receive_more(fiber, connection))

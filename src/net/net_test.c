@@ -70,8 +70,8 @@ FIBER_TEST(accepting_goes_on_after_descriptors_ran_out, 1)
 static void echo(struct fiber *fiber, void *context, const struct http_request *request,
                  struct http_response *response)
 {
-    (void)fiber;
     (void)context;
+    assert_false(fiber_is_cancelled(fiber));
     write_format(&response->body, "<%.*s|%.*s>", SLICE_PRINT(request->query),
                  SLICE_PRINT(request->body));
 }
@@ -199,6 +199,20 @@ FIBER_TEST(a_silent_client_is_dropped, 1)
     http_server_close(fiber, server);
 }
 
+FIBER_TEST(a_request_that_comes_with_the_timeout_is_not_served, 1)
+{
+    static const char request[] = "PUT /e HTTP/1.1\r\n\r\n";
+    struct io_address address;
+    struct http_server *server = serve(fiber, 50 * MILLISECOND, &address);
+    const int client = connect_to(fiber, address);
+    fiber_sleep(fiber, 5 * MILLISECOND);
+    assert_int_equal(write(client, request, strlen(request)), strlen(request));
+    /* Blocks the shard, so that its next turn finds both. */
+    usleep(60 * 1000);
+    await_closed(fiber, client);
+    http_server_close(fiber, server);
+}
+
 FIBER_TEST(a_stranger_gets_little_time_and_no_large_body, 1)
 {
     static const struct http_route route = {"PUT", "/e", echo};
@@ -231,4 +245,5 @@ RUN_TESTS(cmocka_unit_test(addresses_are_formatted_in_their_shortest_form),
           cmocka_unit_test(a_bad_request_is_refused),
           cmocka_unit_test(idle_clients_lock_nobody_out),
           cmocka_unit_test(a_silent_client_is_dropped),
+          cmocka_unit_test(a_request_that_comes_with_the_timeout_is_not_served),
           cmocka_unit_test(a_stranger_gets_little_time_and_no_large_body))
