@@ -1,6 +1,7 @@
 """Signing in to the console, and what its routes let a user read and write."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -255,6 +256,18 @@ def test_a_record_is_produced_whole_or_refused_with_the_cause(broker, client):
         (None, b"", ()),
     ]
     broker.admin.refusal("POST", f"{API}/records/missing", {"value": None}, 404)
+
+
+def test_a_record_that_is_sent_again_is_written_once(broker, client):
+    def produce(identifier):
+        record = {"id": identifier, "value": as_text("a")}
+        return broker.admin.call("POST", f"{API}/records/topic", record)["offset"]
+
+    client.create_topic("topic")
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(produce, ["first"] * 8)) == [0] * 8
+    assert [produce(each) for each in ("second", "first")] == [1, 0]
+    assert client.end_offset("topic") == 2
 
 
 def test_only_well_formed_requests_of_a_few_apis_are_passed_on(broker):

@@ -2,7 +2,7 @@
  * rights and tell the audit log themselves. */
 #include "src/console/console.h"
 
-#include "src/admin/call.h"
+#include "src/admin/guard.h"
 #include "src/config/text.h"
 #include "src/console/files.h"
 
@@ -84,10 +84,12 @@ static void get_records(struct call *call)
 
 static void post_record(struct call *call)
 {
-    static const char *const known[] = {"value", "key", "headers", "partition", NULL};
+    static const char *const known[] = {"value", "key", "headers", "partition", "id", NULL};
     struct console_call asked = console_call_of(call);
     if (read_body(call) && call_check_members(call, call->body, known))
-        conclude(call, &asked, console_produce(&asked, call_parameter(call, 0), call->body));
+        conclude(
+            call, &asked,
+            receipts_produce(&call->guard->receipts, &asked, call_parameter(call, 0), call->body));
 }
 
 static const struct admin_route routes[] = {

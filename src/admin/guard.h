@@ -2,12 +2,14 @@
 #pragma once
 
 #include "src/admin/call.h"
+#include "src/console/receipts.h"
 #include "src/console/sessions.h"
 
 /* Zeroed memory is a fresh one. */
 struct guard {
     int64_t next_report; /* of a failed login */
     struct sessions sessions;
+    struct receipts receipts;
     size_t provider_call_count; /* that visitors have caused, and that have not ended */
 };
 

@@ -46,6 +46,9 @@ function headersOf(text) {
   });
 }
 
+// By this the broker knows a request that the browser has sent twice. randomUUID would need TLS.
+const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 export function producer(topic, partitions) {
   const fields = () => [
     partFields("Key", topic),
@@ -63,6 +66,7 @@ export function producer(topic, partitions) {
   ];
   async function produce(values) {
     await request("POST", `api/records/${segment(topic)}`, {
+      id: randomId(),
       key: await partOf(values, "key"),
       value: await partOf(values, "value"),
       headers: headersOf(values.headers),
