@@ -236,7 +236,7 @@ def test_a_record_is_produced_whole_or_refused_with_the_cause(broker, client):
     client.create_topic("topic")
     path = f"{API}/records/topic"
     schema_id = Registry(broker).register("topic-value", avro("id"))
-    typed = {"format": "schema", "schema_id": schema_id}
+    typed = {"format": "schema", "subject": "topic-value"}
     for record, cause in (
         ({"valeu": as_text("a")}, "valeu"),
         ({"value": "a"}, "format"),
@@ -256,6 +256,22 @@ def test_a_record_is_produced_whole_or_refused_with_the_cause(broker, client):
         (None, b"", ()),
     ]
     broker.admin.refusal("POST", f"{API}/records/missing", {"value": None}, 404)
+
+
+def test_a_subject_is_that_of_the_topics_context(broker, client):
+    def record(subject):
+        return {"value": {"format": "schema", "subject": subject, "text": '{"a": 1, "b": 2}'}}
+
+    registry, path = Registry(broker), f"{API}/records/topic"
+    registry.register("other", avro("c"))
+    registry.register("topic-value", avro("a", "b"))
+    schema_id = registry.register(":.team:topic-value", avro("b", "a"))
+    client.create_topic("topic", 1, {"redpanda.schema.registry.context": ".team"})
+    for subject in ("topic-value", ":.team:topic-value"):
+        broker.admin.call("POST", path, record(subject))
+    assert client.values("topic") == [framed(schema_id, b"\x04\x02")] * 2
+    assert "context, '.team'" in broker.admin.refusal("POST", path, record(":.:topic-value"))
+    broker.admin.refusal("POST", path, record("other"), 404)
 
 
 def test_a_record_that_is_sent_again_is_written_once(broker, client):

@@ -39,6 +39,26 @@ int console_refuse_for(struct console_call *call, enum kafka_error outcome, stru
                 kafka_error_name(outcome), detail.size > 0 ? ": " : "", SLICE_PRINT(detail));
 }
 
+/* `reply` may be NULL. It is set on success, and the caller drops it. */
+static int ask_registry(struct console_call *call, struct slice path, json_t **reply,
+                        struct error *error)
+{
+    struct http_request request = *call->request;
+    request.path = path;
+    request.query = request.body = SLICE_NULL;
+    struct http_response response = {.status = 200};
+    gateway_ask_registry(call->fiber, call->gateway, "GET", request, call->identity, &response);
+    if (reply != NULL || response.status != 200) {
+        AUTO(json_drop) json_t *body = json_parse(writer_slice(&response.body), 0, NULL);
+        if (response.status == 200)
+            *reply = json_incref(body);
+        else
+            error_set(error, "%.*s", SLICE_PRINT(json_slice(json_object_get(body, "message"))));
+    }
+    writer_free(&response.body);
+    return response.status;
+}
+
 static int authorize_schema(struct console_call *call, struct slice context, int32_t id,
                             struct error *error)
 {
@@ -46,27 +66,43 @@ static int authorize_schema(struct console_call *call, struct slice context, int
     write_format(&path, "/contexts/");
     text_write_escaped(&path, arena_format(call->arena, ":%.*s:", SLICE_PRINT(context)), "");
     write_format(&path, "/schemas/ids/%d/schema", id);
-    struct http_request request = *call->request;
-    request.path = writer_slice(&path);
-    request.query = request.body = SLICE_NULL;
-    struct http_response response = {.status = 200};
-    gateway_ask_registry(call->fiber, call->gateway, "GET", request, call->identity, &response);
-    if (response.status != 200) {
-        AUTO(json_drop) json_t *refusal = json_parse(writer_slice(&response.body), 0, NULL);
-        error_set(error, "%.*s", SLICE_PRINT(json_slice(json_object_get(refusal, "message"))));
-    }
-    writer_free(&response.body);
-    return response.status;
+    return ask_registry(call, writer_slice(&path), NULL, error);
+}
+
+/* It lies in the call's arena. */
+static struct slice context_of(struct console_call *call, struct slice topic)
+{
+    const struct topic *known = image_find_topic(call->cluster->image, topic);
+    const char *named =
+        known != NULL ? config_string(known->config, TOPIC_SCHEMA_REGISTRY_CONTEXT) : NULL;
+    return context_name_of(slice_from_string(named), call->arena);
+}
+
+int console_find_latest(struct console_call *call, struct slice topic, struct slice subject,
+                        int32_t *id)
+{
+    const struct slice context = context_of(call, topic);
+    const struct subject_name name = subject_name_parse(subject);
+    if (name.name.size == 0)
+        return FAIL(&call->error, 400, "it lacks a \"subject\"");
+    /* Readers would take the id for that of an unrelated schema. */
+    if (name.is_qualified && !slice_equal(name.context, context))
+        return FAIL(&call->error, 400, "the subject is not in the topic's context, '%s'",
+                    text_excerpt(context).text);
+    AUTO(writer_free) struct writer path = {0};
+    write_format(&path, "/subjects/");
+    text_write_escaped(&path, subject_name_qualify(subject, context, call->arena), "");
+    write_format(&path, "/versions/latest");
+    AUTO(json_drop) json_t *version = NULL;
+    const int status = ask_registry(call, writer_slice(&path), &version, &call->error);
+    *id = (int32_t)json_integer_value(json_object_get(version, "id"));
+    return status;
 }
 
 int console_find_schema(struct console_call *call, struct slice topic, int32_t id,
                         const struct model **model, struct error *error)
 {
-    const struct topic *known = image_find_topic(call->cluster->image, topic);
-    const char *named =
-        known != NULL ? config_string(known->config, TOPIC_SCHEMA_REGISTRY_CONTEXT) : NULL;
-    const struct slice context =
-        arena_copy(call->arena, context_name_of(slice_from_string(named), call->arena));
+    const struct slice context = context_of(call, topic);
     const int status = authorize_schema(call, context, id, error);
     if (status != 200)
         return status;

@@ -18,5 +18,8 @@ int console_refuse_for(struct console_call *call, enum kafka_error outcome, stru
  * Gives the registry's status. */
 int console_find_schema(struct console_call *call, struct slice topic, int32_t id,
                         const struct model **model, struct error *error);
+/* The id of a subject's latest schema, in the topic's context. Gives the status. */
+int console_find_latest(struct console_call *call, struct slice topic, struct slice subject,
+                        int32_t *id);
 /* One that lets others run. */
 struct effort console_effort(const struct console_call *call);

@@ -26,11 +26,12 @@ static int read_hexadecimal(struct slice text, struct writer *bytes, struct erro
 static int encode(struct console_call *call, struct slice topic, const json_t *part,
                   struct writer *bytes)
 {
-    const json_int_t id = json_integer_value(json_object_get(part, "schema_id"));
+    int32_t id = 0;
     const struct model *model = NULL;
-    if (id <= 0 || id > INT32_MAX)
-        return FAIL(&call->error, 400, "it lacks a \"schema_id\"");
-    const int status = console_find_schema(call, topic, (int32_t)id, &model, &call->error);
+    int status =
+        console_find_latest(call, topic, json_slice(json_object_get(part, "subject")), &id);
+    if (status == 200)
+        status = console_find_schema(call, topic, id, &model, &call->error);
     if (status != 200)
         return status;
     struct effort effort = console_effort(call);

@@ -1,4 +1,4 @@
-import { registry, request, segment } from "./api.js";
+import { request, segment } from "./api.js";
 import { action, address, choice, element, field, refresh } from "./dom.js";
 
 const FORMATS = [
@@ -26,15 +26,13 @@ function partFields(title, topic) {
   return [choice(`${title}'s format`, `${name}_format`, formats, { change }), schema, text];
 }
 
-async function partOf(values, name) {
+function partOf(values, name) {
   // A form makes CRLF of each line break.
   const [format, text] = [values[`${name}_format`], values[name].replaceAll("\r\n", "\n")];
   if (format === "null" || (name === "key" && format === "text" && text === "")) return null;
   if (format !== "schema") return { format, text };
-  const { id } = await registry(
-    `subjects/${segment(values[`${name}_subject`].trim())}/versions/latest`,
-  );
-  return { format, text, schema_id: id, message: values[`${name}_message`].trim() || null };
+  const [subject, message] = [values[`${name}_subject`].trim(), values[`${name}_message`].trim()];
+  return { format, text, subject, message: message || null };
 }
 
 function headersOf(text) {
@@ -67,8 +65,8 @@ export function producer(topic, partitions) {
   async function produce(values) {
     await request("POST", `api/records/${segment(topic)}`, {
       id: randomId(),
-      key: await partOf(values, "key"),
-      value: await partOf(values, "value"),
+      key: partOf(values, "key"),
+      value: partOf(values, "value"),
       headers: headersOf(values.headers),
       partition: values.partition === "" ? undefined : Number(values.partition),
     });
