@@ -127,6 +127,7 @@ def test_a_code_of_the_provider_signs_in_once(new_broker, tmp_path, secret, audi
     def visit_provider():
         begun = broker.admin.call("POST", f"{API}/oidc/begin", back)
         url = urlsplit(begun["url"])
+        assert dict(parse_qsl(url.query))["scope"] == "openid groups"
         sent = exchange_with_headers(Admin(HOST, url.port), "GET", f"{url.path}?{url.query}")
         given = dict(parse_qsl(urlsplit(sent.getheader("Location")).query))
         assert given["state"] == begun["state"]
@@ -142,6 +143,7 @@ def test_a_code_of_the_provider_signs_in_once(new_broker, tmp_path, secret, audi
             oidc_token_audience=audience,
             http_authentication=["BASIC", "OIDC"],
             weir_console_oidc_client_id="console",
+            weir_console_oidc_scope="groups openid" if secret else "groups",
             **({"weir_console_oidc_client_secret": secret} if secret else {}),
         )
         broker.admin.refusal("POST", finish, visit_provider() | {"verifier": "stolen"}, 502)

@@ -39,20 +39,32 @@ static void write_field(struct writer *form, const char *name, struct slice valu
     text_write_escaped(form, value, "");
 }
 
+/* Without openid, a provider need not speak OpenID Connect at all. */
+static void write_scope(struct writer *form, struct slice further)
+{
+    write_field(form, "scope", SLICE_LITERAL("openid"));
+    while (further.size > 0) {
+        const struct slice scope = text_split(&further, ' ');
+        if (scope.size == 0 || slice_equal_string(scope, "openid"))
+            continue;
+        write_format(form, "%%20");
+        text_write_escaped(form, scope, "");
+    }
+}
+
 enum status code_flow_begin(struct fiber *fiber, const struct config *config,
                             const struct code_request *request, struct writer *url,
                             struct error *error)
 {
     AUTO(slice_free) struct slice endpoint = SLICE_NULL;
     TRY(find_endpoint(fiber, config, "authorization_endpoint", &endpoint, error));
-    const struct slice scope = setting(config, PROPERTY_WEIR_CONSOLE_OIDC_SCOPE);
     uint8_t challenge[SHA256_DIGEST_LENGTH];
     SHA256(request->verifier.data, request->verifier.size, challenge);
     write_format(url, "%.*s%cresponse_type=code", SLICE_PRINT(endpoint),
                  memchr(endpoint.data, '?', endpoint.size) != NULL ? '&' : '?');
     write_field(url, "client_id", setting(config, PROPERTY_WEIR_CONSOLE_OIDC_CLIENT_ID));
     write_field(url, "redirect_uri", request->redirect_uri);
-    write_field(url, "scope", scope.size > 0 ? scope : SLICE_LITERAL("openid"));
+    write_scope(url, setting(config, PROPERTY_WEIR_CONSOLE_OIDC_SCOPE));
     write_field(url, "state", request->state);
     write_format(url, "&code_challenge_method=S256&code_challenge=");
     base64url_write(url, SLICE_OF(challenge));
