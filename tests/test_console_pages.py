@@ -48,7 +48,11 @@ def page(browser):
     page.on("pageerror", faults.append)
     page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
     page.on("request", lambda sent: f"//{HOST}:" in sent.url or faults.append(sent.url))
+    page.on("requestfailed", lambda sent: print("failed:", sent.method, sent.url, sent.failure))
+    page.on("response", lambda reply: reply.status < 400 or print(reply.status, reply.url))
     yield page
+    # As all that is printed, pytest shows it only when the test has failed.
+    print("alerts:", page.get_by_role("alert").all_inner_texts())
     assert (
         not faults and not page.evaluate("window.broken") and page.locator("main img").count() == 0
     )
@@ -95,6 +99,10 @@ def row(page, text):
 
 def expect_cells(found, *cells):
     expect(found.get_by_role("cell")).to_contain_text([*cells])
+
+
+def refuse(route):
+    route.fulfill(status=400, json={"message": "Not now."})
 
 
 @contextlib.contextmanager
@@ -231,6 +239,64 @@ def test_records_are_browsed_searched_and_produced_as_text(page, broker, client)
     act(page, "Delete", Type_its_name="orders")
     expect(page.get_by_role("heading", name="Topics")).to_be_visible()
     assert client.metadata("orders").topics[0].error_code != 0
+
+
+def test_a_scan_merges_by_time_and_outlasts_failures(page, broker, client):
+    def expect_values(numbers):
+        expect(page.locator("summary")).to_have_text([str(number) for number in numbers])
+
+    client.create_topic("topic", 3)
+    for partition, numbers in enumerate((range(0, 40, 2), range(1, 40, 2), range(40, 160))):
+        records = (Record(b"%d" % number, None, 1000 * number) for number in numbers)
+        client.produce("topic", *records, partition=partition)
+    reads, lists = "**/api/records/**", "**/ListOffsets*"
+    page.route(lists, lambda route: route.fulfill(status=503), times=2)
+    page.route(reads, lambda route: route.fulfill(body='{"records": ['), times=1)
+    visit(page, broker, "topics/topic")
+    expect_values(range(159, 109, -1))
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+    page.route(reads, refuse)
+    press(page, "Read on")
+    expect(page.get_by_role("alert")).to_have_text("Partition 2 cannot be read: Not now.")
+    page.unroute(reads)
+    press(page, "Read on")
+    expect_values(range(159, 59, -1))
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+    fill(page, From="oldest")
+    press(page, "Search")
+    expect_values(range(50))
+    held = []
+    page.route(reads, lambda route: held.append(route))
+    press(page, "Read on")
+    expect(page.locator("summary").nth(50)).to_be_visible()
+    page.get_by_role("button", name="Stop").dblclick()
+    [route] = held
+    route.continue_()
+    expect(page.get_by_role("button", name="Read on")).to_be_visible()
+    assert len(held) == 1
+
+    page.route(lists, refuse)
+    press(page, "Search")
+    expect(page.get_by_role("alert")).to_contain_text("topic/2 are missing: Not now.")
+
+
+def test_one_group_does_not_hide_the_others(page, broker, client):
+    def refuse_one(route):
+        return refuse(route) if "refused" in route.request.post_data else route.continue_()
+
+    client.create_topic("topic")
+    client.produce("topic", b"a", b"b", b"c")
+    for group in ("plain", "odd\0", "refused"):
+        client.await_coordinator(group)
+        client.commit(group, "topic", 1)
+    page.route("**/OffsetFetch*", refuse_one)
+    loading = {"error": "COORDINATOR_LOAD_IN_PROGRESS", "is_retriable": True}
+    page.route("**/ListGroups*", lambda route: route.fulfill(json=loading), times=1)
+    visit(page, broker, "groups")
+    expect(page.locator("td:last-child")).to_have_text(["2", "2", "–"])
+    expect(page.get_by_role("alert")).to_have_text("The offsets of refused are missing: Not now.")
 
 
 def test_tiers_transforms_and_shadow_links_are_shown(page, new_broker, new_cluster, bucket, shell):

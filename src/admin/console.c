@@ -44,7 +44,9 @@ static bool read_body(struct call *call)
 {
     if (json_count_values(call->request->body) > JSON_BODY_VALUES_MAX)
         return call_refuse(call, 413, "The body has more than %d values.", JSON_BODY_VALUES_MAX);
-    return call_read_body(call, JSON_OBJECT);
+    /* Kafka's strings, such as a group's id, may hold a zero byte. */
+    call->body = json_parse(call->request->body, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
+    return json_is_object(call->body) || call_refuse(call, 400, "The body must be a JSON object.");
 }
 
 static void ask_kafka(struct call *call)

@@ -147,7 +147,13 @@ static void write_array(const struct translation *translation, const struct prot
     write_u8(reply, ']');
 }
 
-/* An error_code that is not 0 also gets its name, as "error". */
+static void write_error(struct writer *reply, int code)
+{
+    write_format(reply, ",\"error\":\"%s\",\"is_retriable\":%s", kafka_error_name(code),
+                 kafka_error_is_retriable(code) ? "true" : "false");
+}
+
+/* An error_code that is not 0 also gets "error", its name, and "is_retriable". */
 static void write_structure(const struct translation *translation, const struct protocol_type *type,
                             const uint8_t *value)
 {
@@ -166,7 +172,7 @@ static void write_structure(const struct translation *translation, const struct 
         else
             write_item(translation, field, member);
         if (strcmp(field->name, "error_code") == 0 && load_integer(member, 2) != KAFKA_NONE)
-            write_format(reply, ",\"error\":\"%s\"", kafka_error_name(load_integer(member, 2)));
+            write_error(reply, (int)load_integer(member, 2));
     }
     write_u8(reply, '}');
     fiber_yield_if_due(translation->call->fiber);

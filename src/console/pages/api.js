@@ -2,28 +2,50 @@
 
 const TOKEN = "weir-console-token";
 const REQUESTS_AT_ONCE = 4;
+const PATIENCE_MS = 1500;
 
 export const keepToken = (token) => localStorage.setItem(TOKEN, token);
 export const segment = encodeURIComponent;
 
+const failure = (message, isRetriable) => Object.assign(new Error(message), { isRetriable });
+
+async function replyOf(response) {
+  try {
+    const text = await response.text();
+    return text === "" ? null : JSON.parse(text);
+  } catch {
+    if (response.ok) throw failure("The broker's reply was cut short.", true);
+    return null;
+  }
+}
+
 export async function request(method, path, body, headers = {}) {
   const token = localStorage.getItem(TOKEN) ?? "none";
-  const send = () =>
-    fetch(path, {
-      method,
-      headers: { "X-Weir-Console": token, "Content-Type": "application/json", ...headers },
-      body: body && JSON.stringify(body),
-    });
-  // The broker may just have closed an idle connection. Only a read is safe to send again.
-  const response = await send()
-    .catch((error) => (method === "GET" ? send() : Promise.reject(error)))
-    .catch(() => {
-      throw new Error("The broker cannot be reached.");
-    });
-  const reply = await response.json().catch(() => null);
+  const response = await fetch(path, {
+    method,
+    headers: { "X-Weir-Console": token, "Content-Type": "application/json", ...headers },
+    body: body && JSON.stringify(body),
+  }).catch(() => {
+    throw failure("The broker cannot be reached.", true);
+  });
+  const reply = await replyOf(response);
   if (response.ok) return reply;
-  if (response.status === 401) dispatchEvent(new Event("signedout"));
-  throw new Error(reply?.message ?? `The broker answered ${response.status}.`);
+  const { status } = response;
+  if (status === 401) dispatchEvent(new Event("signedout"));
+  throw failure(reply?.message ?? `The broker answered ${status}.`, status === 503);
+}
+
+// For reads alone: tries again for a moment, as long as the failure is one that may pass.
+export async function patiently(read) {
+  const deadline = performance.now() + PATIENCE_MS;
+  for (let pause = 50; ; pause *= 2) {
+    try {
+      return await read();
+    } catch (error) {
+      if (!error.isRetriable || performance.now() + pause > deadline) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, pause));
+  }
 }
 
 export const admin = (path, method = "GET", body) => request(method, `../${path}`, body);
@@ -31,13 +53,19 @@ export const registry = (path) => request("GET", `api/registry/${path}`);
 export const kafka = (api, body, node) =>
   request("POST", `api/kafka/${api}${node === undefined ? "" : `?node=${node}`}`, body);
 
-// Gives that part of a Kafka response back, unless it has an error.
-export function checked(part) {
-  if (!part.error) return part;
-  const lacksRight = part.error.endsWith("AUTHORIZATION_FAILED");
-  throw new Error(
-    lacksRight ? `You lack the right to this (${part.error}).` : part.error_message || part.error,
+// Of a part of a Kafka response that has an error.
+export function failureOf({ error, error_message, is_retriable }) {
+  const lacksRight = error.endsWith("AUTHORIZATION_FAILED");
+  return failure(
+    lacksRight ? `You lack the right to this (${error}).` : error_message || error,
+    is_retriable,
   );
+}
+
+// Gives that part back, unless it has an error.
+export function checked(part) {
+  if (part.error) throw failureOf(part);
+  return part;
 }
 
 // As Promise.all of a map, but only a few at a time.

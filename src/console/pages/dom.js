@@ -60,17 +60,19 @@ export function later(make) {
 
 const ROWS_AT_ONCE = 200;
 
+const kindOf = (tag, title) => (title.startsWith("#") ? `${tag}.number` : tag);
+export const tableRow = (titles, cells) =>
+  element(
+    "tr",
+    {},
+    cells.map((cell, place) => element(kindOf("td", titles[place]), {}, cell)),
+  );
+
 // A title that begins with # is that of numbers. `cellsOf` runs only for rows that are shown.
 export function table(titles, items, cellsOf, whenEmpty = "None.") {
   if (items.length === 0) return faint(whenEmpty);
-  const kind = (tag, place) => (titles[place].startsWith("#") ? `${tag}.number` : tag);
-  const rowOf = (item) =>
-    element(
-      "tr",
-      {},
-      cellsOf(item).map((cell, place) => element(kind("td", place), {}, cell)),
-    );
-  const head = titles.map((title, place) => element(kind("th", place), {}, title.replace("#", "")));
+  const rowOf = (item) => tableRow(titles, cellsOf(item));
+  const head = titles.map((title) => element(kindOf("th", title), {}, title.replace("#", "")));
   const body = element("tbody");
   const more = element("button", { click: showMore });
   function showMore() {

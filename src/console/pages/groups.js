@@ -1,5 +1,5 @@
-import { checked, chunks, each, kafka } from "./api.js";
-import { LATEST, keyOf, metadata, offsets, partitionsOf } from "./cluster.js";
+import { checked, chunks, each, failureOf, kafka, patiently } from "./api.js";
+import { LATEST, keyOf, metadata, missing, offsets, partitionsOf } from "./cluster.js";
 import { alert, badge, card, filtered, heading, link, table } from "./dom.js";
 import { byText, count, sum } from "./format.js";
 
@@ -9,10 +9,8 @@ async function listGroups() {
   const troubles = [];
   const lists = await each(brokers, async ({ node_id }) => {
     try {
-      return checked(await kafka("ListGroups", {}, node_id)).groups.map((group) => ({
-        ...group,
-        node_id,
-      }));
+      const reply = await patiently(() => kafka("ListGroups", {}, node_id).then(checked));
+      return reply.groups.map((group) => ({ ...group, node_id }));
     } catch (error) {
       troubles.push(alert(`The groups of broker ${node_id} are missing: ${error.message}`));
       return [];
@@ -23,41 +21,63 @@ async function listGroups() {
 
 const isShared = (group) => group.group_type.toLowerCase() === "share";
 
-// Gives each group its `positions`, or the `error` that keeps them from the user.
+const positionsOf = (topics) =>
+  topics.flatMap(({ name, topic_name, partitions }) =>
+    partitions.map((each) => ({
+      topic: name ?? topic_name,
+      partition: each.partition_index,
+      offset: each.committed_offset ?? each.start_offset,
+      lag: each.lag < 0 ? NaN : each.lag,
+    })),
+  );
+
+// The groups have one kind and one coordinator.
+async function askPositions(groups) {
+  const api = isShared(groups[0]) ? "DescribeShareGroupOffsets" : "OffsetFetch";
+  const asked = groups.map(({ group_id }) => ({ group_id, topics: null }));
+  const reply = await kafka(api, { groups: asked }, groups[0].node_id);
+  for (const group of groups) {
+    const answer = reply.groups.find(({ group_id }) => group_id === group.group_id);
+    group.positions = positionsOf(answer.topics);
+    group.failure = answer.error && failureOf(answer);
+  }
+  const passing = groups.find(({ failure }) => failure?.isRetriable);
+  if (passing) throw passing.failure;
+}
+
+// Gives each group its `positions`, and the `failure` that keeps them from the user.
 async function addPositions(groups) {
+  try {
+    await patiently(() => askPositions(groups));
+  } catch (failure) {
+    // One group's id may be what the broker has refused.
+    if (groups.length > 1 && !failure.isRetriable)
+      for (const group of groups) await addPositions([group]);
+    else
+      for (const group of groups)
+        if (!group.positions) Object.assign(group, { positions: [], failure });
+  }
+}
+
+// Gives alerts about what it could not find.
+async function addLags(groups) {
   const alike = Map.groupBy(groups, (group) => `${group.node_id} ${isShared(group)}`);
   await each(
     [...alike.values()].flatMap((own) => chunks(own, 50)),
-    async (some) => {
-      const api = isShared(some[0]) ? "DescribeShareGroupOffsets" : "OffsetFetch";
-      const asked = some.map(({ group_id }) => ({ group_id, topics: null }));
-      const reply = await kafka(api, { groups: asked }, some[0].node_id);
-      for (const { group_id, topics, error } of reply.groups) {
-        const positions = topics.flatMap(({ name, topic_name, partitions }) =>
-          partitions.map((each) => ({
-            topic: name ?? topic_name,
-            partition: each.partition_index,
-            offset: each.committed_offset ?? each.start_offset,
-            lag: each.lag < 0 ? NaN : each.lag,
-          })),
-        );
-        Object.assign(
-          some.find((group) => group.group_id === group_id),
-          { positions, error },
-        );
-      }
-    },
+    addPositions,
   );
   const positions = groups.flatMap((group) => group.positions);
   const names = new Set(positions.map(({ topic }) => topic));
-  const ends = await offsets(
-    partitionsOf((await metadata()).topics.filter(({ name }) => names.has(name))),
-    LATEST,
-  );
+  const topics = (await patiently(metadata)).topics.filter(({ name }) => names.has(name));
+  const causes = new Map();
+  const ends = await offsets(partitionsOf(topics), LATEST, causes);
   for (const position of positions) {
     position.end = ends.get(keyOf(position.topic, position.partition));
     position.lag ??= position.offset < 0 ? NaN : Math.max(position.end - position.offset, 0);
   }
+  const failed = groups.filter((group) => group.failure);
+  const failures = new Map(failed.map((group) => [group.group_id, group.failure.message]));
+  return [missing("offsets", failures), missing("ends", causes)];
 }
 
 // The consumer protocol's: a version, and topics with their partitions.
@@ -99,13 +119,11 @@ async function membersOf(group) {
 }
 
 const stateOf = (group) => badge(group.group_state, group.group_state === "Stable" && "good");
-const lagOf = (group) => count(group.error ? NaN : sum(group.positions.map(({ lag }) => lag)));
+const lagOf = (group) => count(group.failure ? NaN : sum(group.positions.map(({ lag }) => lag)));
 
 async function groupPage(group) {
-  const [members] = await Promise.all([membersOf(group), addPositions([group])]);
-  const positions = checked(group).positions.sort(
-    byText(({ topic, partition }) => keyOf(topic, partition)),
-  );
+  const [members, troubles] = await Promise.all([membersOf(group), addLags([group])]);
+  const positions = group.positions.sort(byText(({ topic, partition }) => keyOf(topic, partition)));
   const positionCells = ({ topic, partition, offset, end, lag }) => [
     link(topic, "topics", topic),
     partition,
@@ -123,6 +141,7 @@ async function groupPage(group) {
   ];
   return [
     heading(group.group_id, stateOf(group), badge(group.group_type), badge(`lag ${lagOf(group)}`)),
+    troubles,
     card(
       "Offsets",
       table(["Topic", "#Partition", "#Offset", "#End", "#Lag"], positions, positionCells),
@@ -139,7 +158,7 @@ export async function groupsPage(_, id) {
       ? groupPage(group)
       : [troubles, alert(`There is no group ${id} that you may describe.`)];
   }
-  await addPositions(groups);
+  troubles.push(await addLags(groups));
   const cellsOf = (group) => [
     link(group.group_id, "groups", group.group_id),
     stateOf(group),

@@ -1,9 +1,21 @@
-import { each } from "./api.js";
-import { alert, badge, card, choice, element, faint, field, fill, form, table } from "./dom.js";
+import { missing } from "./cluster.js";
+import {
+  alert,
+  badge,
+  card,
+  choice,
+  element,
+  faint,
+  field,
+  fill,
+  form,
+  table,
+  tableRow,
+} from "./dom.js";
 import { count, indented, instant, size } from "./format.js";
-import { beginScan } from "./scan.js";
+import { PAGE_SIZE, beginScan } from "./scan.js";
 
-const PAGE_SIZE = 50;
+const TITLES = ["#Partition", "#Offset", "Time (UTC)", "Key", "Value"];
 const SCHEMA_FORMATS = ["avro", "protobuf", "json"];
 
 function brief(part, length) {
@@ -56,69 +68,55 @@ const cellsOf = (record) => [
   expandable(record),
 ];
 
-// By time across partitions, but never against a partition's own order.
-function merged(records, direction) {
-  const queues = [...Map.groupBy(records, (record) => record.partition).values()];
-  const isBefore = (a, b) => direction * (a[0].timestamp - b[0].timestamp) < 0;
-  return records.map(() =>
-    queues
-      .filter((queue) => queue.length > 0)
-      .reduce((best, queue) => (isBefore(queue, best) ? queue : best))
-      .shift(),
-  );
+// Rows are only added, so those that the user has opened stay so.
+function addRows(shown, records) {
+  const body = shown.querySelector("tbody");
+  if (body) body.append(...records.map((record) => tableRow(TITLES, cellsOf(record))));
+  else if (records.length > 0) fill(shown, table(TITLES, records, cellsOf));
 }
 
-function results(signal, { cursors, missed }, direction) {
-  const [shown, status, trouble] = [
-    element("div"),
-    element("span.faint", { role: "status" }),
-    element("div"),
-  ];
-  const records = [];
-  let passed = 0;
-  let isWanted = false;
-  const button = element("button", { click: () => (isWanted ? (isWanted = false) : readPage()) });
+function progress(scan, shownCount) {
+  const ahead = scan.bufferedCount > 0 ? `, and ${count(scan.bufferedCount)} more found` : "";
+  return `${count(shownCount)} records${ahead} in ${count(scan.passed)} offsets`;
+}
 
-  async function step(cursor, found) {
-    if (!isWanted || signal.aborted) return;
-    const { done, value } = await cursor.next().catch((error) => {
-      fill(trouble, alert(error.message));
-      return { done: true };
-    });
-    if (done) cursors = cursors.filter((other) => other !== cursor);
-    found.push(...(value?.[0] ?? []));
-    passed += value?.[1] ?? 0;
-    status.textContent = `${count(records.length + found.length)} records in ${count(passed)} offsets`;
+function results(signal, scan) {
+  const [shown, trouble] = [element("div"), element("div.stack", { hidden: true })];
+  const status = element("span.faint", { role: "status" });
+  const button = element("button", { click: toggle });
+  let [shownCount, isReading, isStopped] = [0, false, false];
+  const isWanted = () => !isStopped && !signal.aborted;
+
+  // The second click of a double click would undo the first.
+  function toggle({ detail }) {
+    if (detail > 1) return;
+    if (isReading) isStopped = true;
+    else readPage();
   }
 
   async function readPage() {
-    const found = [];
-    isWanted = true;
+    const goal = PAGE_SIZE * (Math.floor(shownCount / PAGE_SIZE) + 1);
+    let failures = [];
+    isReading = trouble.hidden = true;
+    isStopped = false;
     button.textContent = "Stop";
-    while (isWanted && !signal.aborted && cursors.length > 0 && found.length < PAGE_SIZE)
-      await each(cursors, (cursor) => step(cursor, found));
-    records.push(...merged(found, direction));
-    fill(
-      shown,
-      table(
-        ["#Partition", "#Offset", "Time (UTC)", "Key", "Value"],
-        records,
-        cellsOf,
-        "No records.",
-      ),
-    );
-    isWanted = false;
+    while (isWanted() && !scan.isOver && shownCount < goal && failures.length === 0) {
+      failures = await scan.advance(isWanted);
+      const records = scan.take(goal - shownCount);
+      addRows(shown, records);
+      shownCount += records.length;
+      status.textContent = progress(scan, shownCount);
+    }
+    if (scan.isOver && shownCount === 0) fill(shown, faint("No records."));
+    fill(trouble, failures.map(alert));
+    trouble.hidden = failures.length === 0;
+    isReading = false;
     button.textContent = "Read on";
-    button.hidden = cursors.length === 0;
+    button.hidden = scan.isOver;
   }
 
   readPage();
-  const warning =
-    missed.length > 0 &&
-    alert(
-      `No leader answers for partitions ${missed.map((each) => each.partition_index).join(", ")}.`,
-    );
-  return [warning, trouble, shown, element("div.bar", {}, button, status)];
+  return [shown, trouble, element("div.bar", {}, button, status)];
 }
 
 export function recordsTab(signal, _, partitions) {
@@ -160,11 +158,13 @@ export function recordsTab(signal, _, partitions) {
     scan.abort();
     const own = (scan = new AbortController());
     const chosen = values.partition === "" ? partitions : [partitions[Number(values.partition)]];
-    const begun = await beginScan(chosen, values.start, at, values.search, PAGE_SIZE);
+    const causes = new Map();
+    const begun = await beginScan(chosen, values.start, at, values.search, causes);
     if (own === scan)
       fill(
         output,
-        results(AbortSignal.any([signal, own.signal]), begun, values.start === "newest" ? -1 : 1),
+        missing("records", causes),
+        results(AbortSignal.any([signal, own.signal]), begun),
       );
   }
   reveal("newest");

@@ -4,6 +4,7 @@ import {
   LATEST,
   TOPIC_RESOURCE,
   metadata,
+  missing,
   offsets,
   partitionsOf,
   properties,
@@ -75,9 +76,10 @@ async function icebergTable(name) {
 }
 
 async function partitionsTab(_, name, partitions) {
+  const causes = new Map();
   const [starts, ends, iceberg] = await Promise.all([
-    offsets(partitions, EARLIEST),
-    offsets(partitions, LATEST),
+    offsets(partitions, EARLIEST, causes),
+    offsets(partitions, LATEST, causes),
     icebergTable(name),
   ]);
   const titles = [
@@ -98,7 +100,7 @@ async function partitionsTab(_, name, partitions) {
     count(ends.get(partition.key)),
     ...tiers(partition),
   ];
-  return [card("", table(titles, partitions, cellsOf)), iceberg];
+  return [missing("offsets", causes), card("", table(titles, partitions, cellsOf)), iceberg];
 }
 
 function editor(topic, { name, value, config_source }) {

@@ -1,5 +1,13 @@
 import { checked, chunks, each, kafka } from "./api.js";
-import { EARLIEST, LATEST, TOPIC_RESOURCE, metadata, offsets, partitionsOf } from "./cluster.js";
+import {
+  EARLIEST,
+  LATEST,
+  TOPIC_RESOURCE,
+  metadata,
+  missing,
+  offsets,
+  partitionsOf,
+} from "./cluster.js";
 import {
   action,
   address,
@@ -80,9 +88,10 @@ export async function topicsPage(signal, name, tab) {
   if (name) return topicPage(signal, name, tab);
   const { brokers, topics } = await metadata();
   const all = partitionsOf(topics);
+  const causes = new Map();
   const [starts, ends, used, modes] = await Promise.all([
-    offsets(all, EARLIEST),
-    offsets(all, LATEST),
+    offsets(all, EARLIEST, causes),
+    offsets(all, LATEST, causes),
     diskUse(brokers),
     storageModes(topics),
   ]);
@@ -100,6 +109,7 @@ export async function topicsPage(signal, name, tab) {
   const show = (some) => table(titles, some, cellsOf, "No topics.");
   return [
     heading("Topics", creation()),
+    missing("offsets", causes),
     card(
       "",
       filtered(topics, (topic) => topic.name, show),
