@@ -13,11 +13,11 @@ from playwright.sync_api import expect, sync_playwright
 from support import PATIENCE_SECONDS, guarded, wait_until
 from support.backups import PROMPT, TIERED, await_published
 from support.broker import HOST, settings
-from support.guarded import admin_of
+from support.guarded import add_user, admin_of
 from support.issuer import Issuer, Key
 from support.records import Record
 from support.registry import Registry, avro, framed
-from support.rights import password_of
+from support.rights import password_of, with_bootstrap_user
 from support.shadows import SMALL, Link
 from support.shares import ACCEPT, Sharer, configure_group
 from support.transforms import ENABLED, await_status, deploy
@@ -149,6 +149,7 @@ def test_the_overview_follows_a_cluster_and_its_groups(page, new_cluster):
         expect(page.get_by_label("Produce latency", exact=True)).to_contain_text(
             re.compile(r"Median \d")
         )
+        expect(page.locator("path.series-1").first).not_to_have_css("stroke-dasharray", "none")
         page.wait_for_timeout(32_000 if SCREENSHOTS else 0)
         shoot(page, "overview")
 
@@ -182,6 +183,8 @@ def test_records_are_browsed_searched_and_produced_as_text(page, broker, client)
     client.produce("orders", Record(hostile, hostile, headers=((hostile, hostile),)), partition=1)
     long_id = '{"id": 9007199254740993}'
     typed = {"Value's format": "schema", "Value": long_id, "To partition": "1"}
+    # Each request reaches the broker twice, as when the browser has lost its connection.
+    page.route("**/api/records/orders", lambda route: route.fetch() and route.continue_())
     act(page, "Produce", Key="zoë", Headers="trace=a=b", **typed)
     first = page.get_by_role("row").nth(1)
     expect_cells(first, "1", "1", "zoë", 'avro {"id":9007199254740993}')
@@ -380,3 +383,20 @@ def test_users_sign_in_and_have_their_own_rights(page, new_broker, tmp_path):
     expect(page.get_by_role("alert")).to_have_text("Your sign-in has ended.")
     page.goto(f"http://{broker.address_of('admin')}/console/?code=forged&state=forged")
     expect(page.get_by_role("alert")).to_contain_text("was not begun here")
+
+
+def test_tabs_follow_the_sign_in_and_warn_of_an_open_admin_api(page, new_broker):
+    flags = settings(enable_sasl="true", superusers="[admin]")
+    broker = with_bootstrap_user(new_broker(*flags)).start()
+    add_user(broker.admin, "ada")
+    other = page.context.new_page()
+    for tab in (page, other):
+        visit(tab, broker, "security")
+    for user in ("admin", "ada"):
+        fill(other, User=user, Password=password_of(user))
+        press(other, "Sign in")
+        expect(page.locator("nav footer")).to_contain_text(user)
+        expect(page.get_by_role("note")).to_contain_text("admin_api_require_auth")
+        shoot(page, f"banner-{user}")
+        press(other, "Sign out")
+        expect(page.get_by_role("button", name="Sign in")).to_be_visible()

@@ -5,6 +5,9 @@ const REQUESTS_AT_ONCE = 4;
 const PATIENCE_MS = 1500;
 
 export const keepToken = (token) => localStorage.setItem(TOKEN, token);
+// It is called for what other tabs do, which share the token and the cookie.
+export const onTokenChange = (act) =>
+  addEventListener("storage", ({ key }) => key === TOKEN && act());
 export const segment = encodeURIComponent;
 
 const failure = (message, isRetriable) => Object.assign(new Error(message), { isRetriable });

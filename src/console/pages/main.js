@@ -1,5 +1,5 @@
 // Chooses between signing in and the page that the address names.
-import { request } from "./api.js";
+import { keepToken, onTokenChange, patiently, request } from "./api.js";
 import { address, alert, element, faint, fill, later } from "./dom.js";
 import { groupsPage } from "./groups.js";
 import { overviewPage } from "./overview.js";
@@ -24,15 +24,20 @@ const PAGES = new Map([
 let session = null; // while a page is shown
 let visit = new AbortController();
 
+async function signOut() {
+  try {
+    await request("DELETE", "api/session");
+    keepToken("none");
+    start();
+  } catch (error) {
+    start(error.message);
+  }
+}
+
 function navigation(current) {
   const links = [...PAGES].map(([name, [title]]) =>
     element("a", { href: address(name), "aria-current": name === current && "page" }, title),
   );
-  const signOut = () =>
-    request("DELETE", "api/session").then(
-      () => start(),
-      (error) => start(error.message),
-    );
   const account = session.user && [session.user, element("button", { click: signOut }, "Sign out")];
   return element(
     "nav",
@@ -68,8 +73,10 @@ function showPage() {
 async function start(notice) {
   session = null;
   visit.abort();
+  const { signal } = (visit = new AbortController());
   try {
-    const found = await request("GET", "api/session");
+    const found = await patiently(() => request("GET", "api/session"));
+    if (signal.aborted) return;
     if (found.asks_for_login && !found.user)
       fill(
         document.body,
@@ -78,12 +85,13 @@ async function start(notice) {
     else session = found;
     showPage();
   } catch (error) {
-    fill(document.body, element("main", {}, alert(error.message)));
+    if (!signal.aborted) fill(document.body, element("main", {}, alert(error.message)));
   }
 }
 
 addEventListener("hashchange", showPage);
 addEventListener("signedout", () => session && start("Your sign-in has ended."));
+onTokenChange(start);
 returnFromProvider().then(
   () => start(),
   (error) => start(error.message),
