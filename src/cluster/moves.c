@@ -32,6 +32,8 @@ void moves_note(struct cluster *cluster, const struct partition *partition)
 
 static void finish(struct fiber *fiber, struct cluster *cluster, uint64_t group)
 {
+    if (FAULT_SITE(cluster->shard, "end of a move is told late"))
+        fiber_sleep(fiber, 2 * SECOND);
     const struct partition *partition = cluster_partition(cluster, group);
     const struct assignment *assignment = finished_assignment(cluster, partition);
     if (assignment == NULL)

@@ -304,6 +304,7 @@ static enum status follow_topic(struct fiber *fiber, struct cluster *cluster,
         if (partition == NULL)
             TRY(open_partition(fiber, cluster, topic, index, &partition, error));
         settings.adoption_term = adoption_term_of(topic, assignment);
+        settings.is_moving = assignment->is_moving;
         partition_configure(partition, settings);
         aim(cluster, partition, assignment);
         take_over_if_chosen(fiber, cluster, partition, &assignment->recovery);

@@ -315,6 +315,15 @@ static int64_t clean_offset_of_archive(const struct partition *partition)
     return manifest != NULL && partition->settings.compacts ? manifest->clean_offset : 0;
 }
 
+/* Until a move is over, a replica that has left the group keeps its log, and another target may
+ * bring it back. A leader whose image is behind its group cannot know of such a one. */
+static bool may_have_absent_replica(const struct partition *partition)
+{
+    const struct replica *replica = &partition->replica;
+    return partition->settings.is_moving ||
+           replica->target.revision < replica->configurations.items[0].revision;
+}
+
 /* A replica that has reported may since have healed with copies from one that had yet to compact.
  * So each must report again, after the last has. */
 static void announce_compacted(struct partition *partition)
@@ -324,6 +333,9 @@ static void announce_compacted(struct partition *partition)
     const int64_t mark = (int64_t)replica_lowest_mark(replica, reported.index);
     const int64_t offset = MIN(mark, clean_offset_of_archive(partition));
     if (offset <= partition->compacted_offset)
+        return;
+    PROBE(partition->shard, partition->settings.is_moving, "tombstones held back by a move");
+    if (may_have_absent_replica(partition))
         return;
     partition->reported_clean = (struct log_point){0};
     if (replica->core.members.count == 1)

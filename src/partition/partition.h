@@ -38,6 +38,7 @@ struct partition_settings {
     uint64_t max_disk_percent;
     /* It serves no client until a leader of this term, or a later one, has looked in the bucket. */
     uint64_t adoption_term;
+    bool is_moving;
     uint64_t phase;
     bool has_table;
     bool waits_for_table;
