@@ -410,6 +410,9 @@ enum status log_replace(struct fiber *fiber, struct log *log, struct log_point s
     log->captured_index = log->checkpointed_index = 0;
     set_saved_state(log, state, start.index - 1);
     const enum status status = store_checkpoint(fiber, log->store, error);
+    /* The disk may hold either log, so until the node has stopped it must promise neither. */
+    if (status != STATUS_OK)
+        log->durable_index = 0;
     VECTOR_FOR_EACH (segment, &old)
         segment_unpin(*segment);
     VECTOR_FREE(&old);
