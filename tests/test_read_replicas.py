@@ -100,6 +100,7 @@ def test_a_read_replica_is_chosen_by_archive_is_restored_and_is_refused_with_a_c
         ("unknown", {}, "no topic 'unknown'"),
         ("topic", RECOVERY, "exclude each other"),
         ("topic", TIERED, "uploads nothing"),
+        ("topic", {"weir.remote.readers": "true"}, "cannot have weir.remote.readers"),
         ("topic", {"redpanda.remote.readreplica": f"{bucket.name}-not"}, "cannot be used"),
     ):
         assert cause in reader.try_create_topic(name, 1, replica_of(bucket) | more).error_message

@@ -39,6 +39,12 @@ static enum status check_topic(const struct image *image, const struct topic *ol
         !has_same_value(old->config, topic->config, TOPIC_CLEANUP_POLICY))
         return FAIL(error, STATUS_INVALID,
                     "cleanup.policy stays as it is until weir.protected is set to false.");
+    /* A reader would be ahead of its leader, which refuses the offset that a consumer returns with.
+     */
+    if (topic_origin(topic) != NULL && config_boolean(topic->config, TOPIC_REMOTE_READERS))
+        return FAIL(error, STATUS_INVALID,
+                    "A read replica's own brokers serve it from the bucket, so it cannot have "
+                    "weir.remote.readers.");
     const enum property_id wish = wish_to_upload(topic->config);
     if (wish == PROPERTY_NONE || (old != NULL && has_same_value(old->config, topic->config, wish)))
         return STATUS_OK;
