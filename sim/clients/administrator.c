@@ -89,12 +89,14 @@ static void add_storage_configs(struct client *client, const struct model_topic 
         add_config(wanted, "redpanda.storage.mode", mode_name(history_latest(&topic->modes)));
     add_config(wanted, "redpanda.remote.delete",
                slice_from_string(topic->keeps_objects ? "false" : "true"));
-    if (client->workload->kind->has_readers)
+    if (client->workload->kind->has_readers && !topic->is_read_replica)
         add_config(wanted, "weir.remote.readers", SLICE_LITERAL("true"));
     if (topic->origin == NULL)
         return;
     if (!topic->is_read_replica)
         add_config(wanted, "redpanda.remote.recovery", SLICE_LITERAL("true"));
+    if (!topic->is_read_replica && client->workload->kind->has_lake)
+        add_config(wanted, "redpanda.iceberg.mode", SLICE_LITERAL("disabled"));
     add_config(wanted, "weir.remote.archive",
                arena_format(&client->arena, "%s", uuid_format(model_archive_id(topic)).text));
 }
@@ -171,7 +173,10 @@ static void draw_storage(struct client *client, struct model_topic *topic)
 {
     if (client->workload->bucket == NULL)
         return;
-    history_init(&topic->modes, topic->is_read_replica ? MODE_LOCAL : client_draw_mode(client));
+    enum topic_mode mode = topic->is_read_replica ? MODE_LOCAL : client_draw_mode(client);
+    while (topic->origin != NULL && !topic->is_read_replica && mode == MODE_LOCAL)
+        mode = client_draw_mode(client);
+    history_init(&topic->modes, mode);
     const bool is_unusual = random_one_in(&client->random, 4);
     topic->keeps_objects = client->workload->kind->has_heirs != is_unusual;
 }

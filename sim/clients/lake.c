@@ -40,7 +40,7 @@ void client_register_lake_schemas(struct client *client)
 void client_draw_table(struct client *client, struct model_topic *topic)
 {
     struct random *random = &client->random;
-    if (!client->workload->kind->has_lake)
+    if (!client->workload->kind->has_lake || topic->origin != NULL)
         return;
     topic->table = (struct table_plan){
         .is_wanted = topic->number == 0 || !random_one_in(random, 5),

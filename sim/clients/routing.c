@@ -1,6 +1,8 @@
 /* Finds leaders and coordinators, and decides which errors are worth another try. */
 #include "sim/clients/client.h"
 
+#define REST_STEP (5 * SECOND)
+
 void client_note_trouble(struct client *client, const char *what, const char *cause)
 {
     (void)snprintf(client->last_trouble, sizeof client->last_trouble, "%s: %s: %s", client->name,
@@ -10,11 +12,15 @@ void client_note_trouble(struct client *client, const char *what, const char *ca
     client_forget_coordinators(client);
 }
 
+/* A long rest ends with the faults, or it would use up the time that the cluster has to recover. */
 void client_rest(struct client *client, int64_t longest)
 {
     arena_reset(&client->arena);
     const int64_t back_off = client->has_metadata ? 0 : 100 * MILLISECOND;
-    fiber_sleep(client->fiber, random_between(&client->random, 1, MAX(longest, back_off) + 1));
+    const bool was_healed = client->workload->is_healed;
+    for (int64_t left = random_between(&client->random, 1, MAX(longest, back_off) + 1);
+         left > 0 && client->workload->is_healed == was_healed; left -= REST_STEP)
+        fiber_sleep(client->fiber, MIN(left, REST_STEP));
 }
 
 bool client_accepts(struct client *client, const char *what, int error)

@@ -43,7 +43,8 @@ void run_switcher(struct client *client)
     for (bool has_recovered = false; !has_recovered;) {
         client_rest(client, client->workload->is_healed ? 0 : pace);
         const bool was_healed = client->workload->is_healed;
-        has_recovered = change_mode(client, client_pick_any_partition(client)->topic) && was_healed;
+        struct model_topic *topic = client_pick_any_partition(client)->topic;
+        has_recovered = !topic->is_read_replica && change_mode(client, topic) && was_healed;
     }
 }
 

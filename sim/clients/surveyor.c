@@ -38,11 +38,14 @@ static bool is_true(const struct client *client, const struct model_topic *topic
     const struct model_partition *partition = &topic->partitions[claim.index];
     if (partition->leadership.leaders.count == 0)
         return false;
+    /* Readers serve only topics that have an archive. */
+    const bool may_be_local = client->workload->kind->modes & 1U << MODE_LOCAL;
     const struct epoch_leader leader = VECTOR_LAST(&partition->leadership.leaders);
     return claim.replicas->count > 0 &&
            (!must_be_preferred || claim.leader_id == claim.replicas->items[0]) &&
            claim.leader_id == model->node_ids[leader.node] && claim.epoch == leader.epoch &&
-           names_nodes(model, claim.replicas, partition->replicas | claim.readers) &&
+           (names_nodes(model, claim.replicas, partition->replicas | claim.readers) ||
+            (may_be_local && names_nodes(model, claim.replicas, partition->replicas))) &&
            names_nodes(model, claim.in_sync, partition->replicas);
 }
 

@@ -5,6 +5,11 @@
 #define TIERED (1U << MODE_TIERED)
 #define CLOUD (1U << MODE_CLOUD)
 #define ALL_MODES ((1U << MODE_COUNT) - 1)
+#define EVERYTHING                                                                                 \
+    .has_records = true, .has_retention = true, .has_groups = true, .has_transactions = true,      \
+    .has_compaction = true, .modes = LOCAL | TIERED | CLOUD, .has_mode_changes = true,             \
+    .has_readers = true, .has_heirs = true, .has_security = true, .has_schemas = true,             \
+    .has_lake = true, .has_transforms = true, .has_queues = true
 
 static const struct workload_kind local_standby = {.has_groups = true};
 static const struct workload_kind bucket_standby = {
@@ -63,11 +68,9 @@ const struct workload_kind workload_kinds[] = {
     {"queues-bucket", "the same with transactions and moves, on local, tiered and cloud topics",
      .has_retention = true, .has_moves = true, .has_transactions = true,
      .modes = LOCAL | TIERED | CLOUD, .has_queues = true},
-    {"together", "groups, queues, transactions, modes, tables, transforms and security at once",
-     .has_records = true, .has_retention = true, .has_groups = true, .has_moves = true,
-     .has_transactions = true, .has_compaction = true, .modes = LOCAL | TIERED | CLOUD,
-     .has_lake = true, .has_transforms = true, .has_queues = true, .has_security = true,
-     .has_schemas = true, .has_mode_changes = true},
+    {"together", "all that one cluster can do, at once", EVERYTHING, .has_moves = true},
+    {"together-operations", "the same with an operator and the balancers in place of moves",
+     EVERYTHING, .has_operations = true},
     {0},
 };
 
