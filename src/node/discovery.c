@@ -82,7 +82,7 @@ static enum status found(struct fiber *fiber, struct node *node, struct greeting
                          struct error *error)
 {
     founding->cluster = uuid_generate(&node->shard->random);
-    shard_log(node->shard, LOG_INFO, "node", "founding cluster %s, with %zu founders",
+    shard_log(node->shard, LOG_INFO, "node", "founding cluster %s, founders: %zu",
               uuid_format(founding->cluster).text, founding->founders.count);
     return adopt(fiber, node, founding, error);
 }

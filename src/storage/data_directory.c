@@ -168,8 +168,8 @@ static enum status lock(struct fiber *fiber, struct data_directory *directory, s
     }
     if (result == -EWOULDBLOCK)
         return FAIL(error, STATUS_EXISTS,
-                    "the data directory %s is locked by another weir; stop that one, or choose "
-                    "another directory with --data-dir",
+                    "the data directory %s is locked by another weir; stop that one first. To "
+                    "start a second, give it another --data-dir",
                     directory->path);
     if (result < 0)
         return FAIL(error, STATUS_IO,

@@ -120,9 +120,10 @@ static void sum_up(struct invocation *invocation, const json_t *view, const json
     else if (faulted_count > 0)
         invocation->has_failed = command_fail(
             EXIT_FAILED,
-            "%zu topics are faulted, with %lld records in %lld partitions that the source lacks; "
+            "%zu topic%s faulted, with %lld record%s in %lld partition%s that the source lacks; "
             "save what you need of those, then run this again with --" DISCARD,
-            faulted_count, record_count, partition_count);
+            faulted_count, faulted_count == 1 ? " is" : "s are", record_count,
+            record_count == 1 ? "" : "s", partition_count, partition_count == 1 ? "" : "s");
 }
 
 /* Gives the last view. */
