@@ -300,3 +300,60 @@ def test_kafkas_tool_lists_resets_and_deletes(broker, client):
     ann.leave()
     share_groups(broker, "--delete", *group)
     assert share_groups(broker, "--list") == []
+
+
+def test_partitions_take_turns_though_each_fetch_is_followed_by_an_acknowledgement(broker, client):
+    client.create_topic("two", 2)
+    for partition in range(2):
+        client.produce("two", b"a", b"b", b"c", b"d", partition=partition)
+    ann = Sharer(client, "two")
+    asked = [{"topic_id": ann.topic_id, "partitions": [{"partition_index": n} for n in (0, 1)]}]
+    served = []
+    for _ in range(4):
+        answer = client.receive(*ann.start_fetch(topics=asked, **ONE))
+        served += [each.partition_index for each in succeeded(answer).responses[0].partitions]
+        succeeded(client.call("ShareAcknowledge", 2, **ann.request()))
+    assert set(served[1:]) == {0, 1}
+
+
+def test_a_throttled_member_can_acknowledge_and_then_waits_for_its_quota(broker, client):
+    client.produce("jobs", b"x" * 60_000)
+    succeeded(configure_group(client, "queue", record_lock_duration_ms=2000))
+    entity = [{"entity_type": "user", "entity_name": "ANONYMOUS"}]
+    rate = [{"key": "consumer_byte_rate", "value": 100, "remove": False}]
+    client.call("AlterClientQuotas", 1, entries=[{"entity": entity, "ops": rate}])
+    ann = Sharer(broker.connect(), "jobs")
+    assert ann.client.receive(*ann.start_fetch()).throttle_time_ms == 1000
+    assert ann.acknowledge(0, 4, ACCEPT) == Error.NONE
+    client.produce("jobs", b"later")
+    assert ann.fetch(**BRIEFLY) == {}
+
+
+def test_the_lag_leaves_out_deleted_records(broker, client):
+    ann = Sharer(client, "jobs")
+    assert ann.fetch(**ONE) == {0: 1}
+    ann.leave()
+    succeeded(client.try_delete_records("jobs", 3))
+    assert share_offsets(client, "queue")["jobs", 0][1] == 1
+
+
+def test_records_that_take_the_offsets_of_lost_ones_are_delivered(new_cluster, shell):
+    cluster = new_cluster(*FLAGS).start()
+    cluster.create_topic("jobs", [[2]])
+    succeeded(configure_group(cluster.client(0), "queue", auto_offset_reset="earliest"))
+    cluster.produce("jobs", b"a", b"b", b"c")
+
+    def sharer(name):
+        coordinator = cluster.client(cluster.coordinator("queue"))
+        return Sharer(cluster.client(cluster.leader("jobs")), "jobs", name, coordinator=coordinator)
+
+    ann = sharer("ann")
+    assert ann.fetch() == {0: 1, 1: 1, 2: 1}
+    assert ann.acknowledge(0, 2, ACCEPT) == Error.NONE
+    ann.leave()
+    cluster[2].kill()
+    cluster.await_partitions("jobs", lambda each: each.leader_id == -1, "has no leader")
+    cluster.create_topic("once-there-is-a-controller", [[0]])
+    shell.aim_at(cluster[0])("cluster partitions unsafe-recover --from-nodes 2 --no-confirm")
+    cluster.produce("jobs", b"d", b"e", b"f", b"g")
+    assert sharer("bob").fetch() == {0: 1, 1: 1, 2: 1, 3: 1}

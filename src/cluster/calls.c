@@ -289,6 +289,7 @@ static void serve_extent(struct leader_service *service, struct partition *parti
     (void)service;
     int64_t *values = request->answer.values;
     values[EXTENT_HIGH_WATERMARK] = partition_high_watermark(partition);
+    values[EXTENT_START_OFFSET] = partition_start_offset(partition);
     values[EXTENT_SIZE] = (int64_t)partition_size(partition);
     values[EXTENT_LAGGING_SIZE] = (int64_t)partition_lagging_size(partition);
     leader_request_answer(request);

@@ -27,7 +27,8 @@ static bool may_warn(struct groups *groups)
 static enum kafka_error refuse(struct groups *groups, const char *cause)
 {
     if (may_warn(groups))
-        shard_log(groups->shard, LOG_WARN, "groups", "refusing joins and commits: %s", cause);
+        shard_log(groups->shard, LOG_WARN, "groups",
+                  "refusing joins, commits and share groups' progress: %s", cause);
     return KAFKA_COORDINATOR_NOT_AVAILABLE;
 }
 

@@ -72,7 +72,8 @@ void shared_reset(struct hosted_group *hosted, const struct share_offsets *offse
         const struct share_state *old = share_offsets_find(&hosted->shared, offset->id);
         const struct share_state state = {
             offset->state.topic_group, old != NULL ? old->leader_epoch : 0,
-            shared_next_epoch(hosted), .start_offset = offset->state.start_offset};
+            shared_next_epoch(hosted), .start_offset = offset->state.start_offset,
+            .log_epoch = NO_LOG_EPOCH};
         add_record(hosted, &builder, offset->id, &state);
         put(hosted, offset->id, state);
     }

@@ -57,7 +57,8 @@ static enum kafka_error load(const struct question *question)
     struct hosted_group *hosted = question->hosted;
     const struct share_state *stored = question->stored;
     struct share_state state = {question->state.topic_group,
-                                .start_offset = question->state.start_offset};
+                                .start_offset = question->state.start_offset,
+                                .log_epoch = NO_LOG_EPOCH};
     if (stored != NULL && stored->start_offset != NO_START_OFFSET)
         state = *stored;
     const enum kafka_error error =
@@ -67,6 +68,8 @@ static enum kafka_error load(const struct question *question)
     if (error != KAFKA_NONE)
         return error;
     state.leader_epoch = question->state.leader_epoch;
+    if (state.log_epoch == NO_LOG_EPOCH)
+        state.log_epoch = state.leader_epoch;
     state.state_epoch = shared_next_epoch(hosted);
     state.sequence = 0;
     struct loading *loading = NEW(struct loading);

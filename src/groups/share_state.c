@@ -1,7 +1,7 @@
 #include "src/groups/share_state.h"
 
 enum {
-    STATE_VERSION = 1
+    STATE_VERSION = 2
 };
 
 void share_key_write(struct writer *writer, struct share_key key)
@@ -31,6 +31,7 @@ void share_state_write(struct writer *writer, const struct share_state *state)
     write_zigzag(writer, state->state_epoch);
     write_varint(writer, state->sequence);
     write_zigzag(writer, state->start_offset);
+    write_zigzag(writer, state->log_epoch);
     write_varint(writer, state->finished_count);
     write_sized(writer, state->ranges);
 }
@@ -44,6 +45,7 @@ struct share_state share_state_read(struct reader *reader)
     state.state_epoch = read_zigzag(reader);
     state.sequence = read_varint(reader);
     state.start_offset = read_zigzag(reader);
+    state.log_epoch = (int32_t)read_zigzag(reader);
     state.finished_count = read_varint(reader);
     state.ranges = read_sized(reader);
     return state;

@@ -3,8 +3,8 @@
  * may call it.
  *
  *   key       type 1100 (2 bytes), the group's id after its size (2), topic id (16), partition (4)
- *   state     version (1), the numbers of `struct share_state` as varints, the ranges after their
- * size question  step (1), key, state
+ *   state     version (1), the numbers of `struct share_state` as varints, the sized ranges
+ *   question  step (1), key, state
  *
  * A key and a state are also a record of __consumer_offsets. */
 #pragma once
@@ -18,6 +18,7 @@
 enum {
     SHARE_STATE_KEY_TYPE = 1100,
     NO_START_OFFSET = -1,
+    NO_LOG_EPOCH = -1,
 };
 
 /* They are sent, so their numbers are fixed. A refusal is KAFKA_FENCED_LEADER_EPOCH,
@@ -47,6 +48,8 @@ struct share_state {
     int64_t state_epoch;
     uint64_t sequence; /* rises within a state epoch, since a store that timed out may still come */
     int64_t start_offset;
+    /* The leader epoch in whose log those offsets count, or NO_LOG_EPOCH for an operator's. */
+    int32_t log_epoch;
     uint64_t finished_count; /* of the offsets after the start */
     struct slice ranges;     /* only the leader reads them */
 };

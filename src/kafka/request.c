@@ -122,19 +122,27 @@ void request_overlap(struct request *request)
         connection_wake(request->connection);
 }
 
-int32_t request_throttle(struct request *request, enum quota_kind kind, double amount)
+int64_t request_charge(struct request *request, enum quota_kind kind, double amount)
 {
     if (relayed_trust(request->connection) == RELAY_OF_BROKER)
         return 0;
     const struct slice user = identity_name(&request->connection->login.identity);
-    const int64_t delay =
-        throttle_charge(request->services->throttle, kind, user, request->client_id, amount);
+    return throttle_charge(request->services->throttle, kind, user, request->client_id, amount);
+}
+
+int32_t request_delay(struct request *request, enum quota_kind kind, int64_t delay)
+{
     _Static_assert((int)QUOTA_KIND_COUNT == THROTTLE_KINDS, "each kind of quota is counted");
     if (delay >= MILLISECOND) {
         connection_mute(request->connection, delay);
         latencies_add(&request->connection->server->traffic.throttles[kind], delay);
     }
     return (int32_t)(delay / MILLISECOND);
+}
+
+int32_t request_throttle(struct request *request, enum quota_kind kind, double amount)
+{
+    return request_delay(request, kind, request_charge(request, kind, amount));
 }
 
 void request_refresh_image(struct request *request)

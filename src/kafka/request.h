@@ -85,6 +85,9 @@ void request_overlap(struct request *request);
 /* Counts `amount` against the client's quota, and gives the response's throttle time. The
  * connection begins no further request for that long. */
 int32_t request_throttle(struct request *request, enum quota_kind kind, double amount);
+/* Its two steps. The first gives the wait that is due, and the second imposes one. */
+int64_t request_charge(struct request *request, enum quota_kind kind, double amount);
+int32_t request_delay(struct request *request, enum quota_kind kind, int64_t delay);
 /* Moves `image`, and the user's rights, on to the shard's current one. Pointers into the old one
  * end. */
 void request_refresh_image(struct request *request);

@@ -25,6 +25,7 @@ struct exchange {
     const struct share_fetch_request *asked; /* a ShareAcknowledge is one that wants no records */
     struct origin *origins;
     bool acknowledges;
+    bool wants_records;
     struct slice error_message;
     struct redirects redirects;
 };
@@ -165,9 +166,18 @@ static void add_acknowledgements(struct exchange *exchange, size_t number,
     item->acknowledgements = origin->fault == NULL ? given : (struct acknowledgements){0};
 }
 
-static bool wants_records(const struct share_fetch_request *asked)
+/* A member must be heard again before its locks end. */
+static int64_t longest_throttle(const struct exchange *exchange)
 {
-    return asked->max_records > 0 && asked->share_session_epoch != CLOSING_EPOCH;
+    return exchange->call.terms.lock_duration_ms * MILLISECOND / 2;
+}
+
+/* One that owes a longer wait than it was given gets no more until it has waited. */
+static bool wants_records(const struct exchange *exchange)
+{
+    const struct share_fetch_request *asked = exchange->asked;
+    return asked->max_records > 0 && asked->share_session_epoch != CLOSING_EPOCH &&
+           request_charge(exchange->request, QUOTA_FETCH, 0) <= longest_throttle(exchange);
 }
 
 /* Gives no error, and no items, when the connection is rejected. */
@@ -181,7 +191,7 @@ static enum kafka_error gather_items(struct exchange *exchange, struct share_ses
     if (is_fetch(exchange->request) && asked->share_session_epoch != CLOSING_EPOCH &&
         !update_session(exchange, session, &named))
         return KAFKA_SHARE_SESSION_LIMIT_REACHED;
-    const struct partition_set *fetched = wants_records(asked) ? &session->partitions : &none;
+    const struct partition_set *fetched = exchange->wants_records ? &session->partitions : &none;
     AUTO(partition_set_free) struct partition_set all = partition_set_sum(fetched, &named);
     partition_set_drop_repeats(&all);
     if (!request_may_use(exchange->request,
@@ -293,7 +303,9 @@ static void answer(struct exchange *exchange, enum kafka_error error)
         size += item->batches.size;
     if (is_fetch(request)) {
         LIST_REDIRECTS(request, &exchange->redirects, &response.node_endpoints);
-        response.throttle_time_ms = request_throttle(request, QUOTA_FETCH, (double)size);
+        const int64_t delay = request_charge(request, QUOTA_FETCH, (double)size);
+        response.throttle_time_ms =
+            request_delay(request, QUOTA_FETCH, MIN(delay, longest_throttle(exchange)));
         *(struct share_fetch_response *)request->response = response;
     } else {
         answer_acknowledge(exchange, &response);
@@ -338,7 +350,6 @@ static struct share_call call_of(struct request *request, const struct share_fet
         .arena = &request->arena,
         .group = asked->group_id,
         .terms = share_terms_of(request->image, asked->group_id),
-        .first = (size_t)MAX(asked->share_session_epoch, 0),
         .claim = {.wanted_count = asked->max_records,
                   .is_strict = asked->share_acquire_mode == ACQUIRE_WITHIN_LIMIT,
                   .range_size = asked->batch_size},
@@ -361,6 +372,9 @@ static void start(struct request *request, const struct share_fetch_request *ask
         return;
     }
     exchange->call.claim.holder = session->holder;
+    exchange->wants_records = wants_records(exchange);
+    exchange->call.first = session->turn;
+    session->turn += exchange->wants_records;
     const enum kafka_error error = gather_items(exchange, session);
     if (error != KAFKA_NONE || asked->share_session_epoch == CLOSING_EPOCH)
         share_session_free(request, session);

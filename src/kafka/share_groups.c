@@ -77,7 +77,8 @@ static void find_lags(struct fiber *fiber, const struct request *request, struct
     for (size_t number = 0; number < count; number++) {
         const struct leader_answer *end = &calls[number].answer;
         int64_t *lag = &lags->answers.items[number]->lag;
-        *lag = end->error == KAFKA_NONE ? MAX(end->values[EXTENT_HIGH_WATERMARK] - *lag, 0) : -1;
+        const int64_t passed = MAX(*lag, end->values[EXTENT_START_OFFSET]);
+        *lag = end->error == KAFKA_NONE ? MAX(end->values[EXTENT_HIGH_WATERMARK] - passed, 0) : -1;
     }
     memory_free(calls);
     VECTOR_FREE(&lags->assignments);

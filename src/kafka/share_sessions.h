@@ -10,6 +10,7 @@ struct share_session {
     struct slice group; /* within the key */
     uint32_t holder;
     int32_t next_epoch;
+    size_t turn; /* counts the fetches for records, each of which begins at another partition */
     struct partition_set partitions;
     size_t charged_size;
     struct link link; /* in its connection's */

@@ -79,8 +79,7 @@ struct share_call {
     size_t reserved_size;
 };
 
-/* `shards` is filled with every shard's before the
- * first call, and outlives them. */
+/* `shards` is filled with every shard's before the first call, and outlives them. */
 struct shares *shares_create(struct cluster *cluster, struct shares *const *shards);
 /* After cluster_stop and cluster_drain, once no call is in progress on any shard. */
 void shares_destroy(struct fiber *fiber, struct shares *shares);

@@ -1,5 +1,7 @@
 /* A queue's questions for its group's coordinator. It has one on its way at a time, and a store
  * takes along every change that was made until it leaves. */
+#include <inttypes.h>
+
 #include "src/cluster/internal_topics.h"
 #include "src/reactor/probe.h"
 #include "src/shares/internal.h"
@@ -74,6 +76,25 @@ static void start_seeking(struct queue *queue)
     shares->has_seeker = true;
 }
 
+/* A forced recovery may have lost the log's end, and other records then take those offsets. */
+static void forget_lost_offsets(struct queue *queue, int32_t log_epoch)
+{
+    const struct partition *partition = queue->partition;
+    const struct assignment *assignment =
+        image_find_assignment(queue->shares->cluster->image, partition->group);
+    if (assignment == NULL || log_epoch >= epoch_of_term(assignment->recovery.term) ||
+        partition_is_read_replica(partition))
+        return;
+    const int64_t end = partition_epoch_end(partition, log_epoch).offset;
+    if (end < 0 || !window_cut(&queue->window, end))
+        return;
+    shard_log(queue->shares->shard, LOG_WARN, "shares",
+              "the share group %.*s goes back to offset %" PRId64
+              " of %.*s/%d, since a forced recovery has lost what came after",
+              SLICE_PRINT(queue->group), end, SLICE_PRINT(partition->topic), partition->index);
+    queue_changed(queue);
+}
+
 static bool take_state(struct queue *queue)
 {
     struct reader reader = reader_make(writer_slice(&queue->answer));
@@ -89,6 +110,7 @@ static bool take_state(struct queue *queue)
     writer_free(&queue->answer);
     queue->is_loaded = true;
     queue->state_epoch = state.state_epoch;
+    forget_lost_offsets(queue, state.log_epoch);
     queue_charge(queue);
     return true;
 }
@@ -135,7 +157,8 @@ static void write_question(struct queue *queue)
 {
     AUTO(writer_free) struct writer ranges = {0};
     struct share_state state = {queue->topic_group, queue->leader_epoch, queue->state_epoch,
-                                .start_offset = queue->first_start};
+                                .start_offset = queue->first_start,
+                                .log_epoch = queue->leader_epoch};
     if (queue->step == SHARE_STORE) {
         state.sequence = ++queue->sent_sequence;
         state.start_offset = queue->window.start;

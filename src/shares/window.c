@@ -47,6 +47,15 @@ void window_trim(struct window *window, int64_t start)
         VECTOR_REMOVE(&window->slots, 0, count);
 }
 
+bool window_cut(struct window *window, int64_t end)
+{
+    if (end >= end_of(window))
+        return false;
+    window->start = MIN(window->start, end);
+    window->slots.count = (size_t)(end - window->start);
+    return true;
+}
+
 static void drop_finished(struct window *window)
 {
     window_trim(window, window->start);

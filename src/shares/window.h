@@ -95,6 +95,8 @@ void window_free(struct window *window);
 int64_t window_next(const struct window *window, const struct window_rules *rules, int64_t from);
 /* Finishes every offset below `start`, whoever holds it. */
 void window_trim(struct window *window, int64_t start);
+/* Forgets every offset from `end` on, finished or not. False when it knew of none. */
+bool window_cut(struct window *window, int64_t end);
 /* Finishes those from `first` to before `end` that nobody holds, since the log has nothing to
  * deliver there. */
 void window_skip(struct window *window, const struct window_rules *rules, int64_t first,
