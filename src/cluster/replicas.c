@@ -313,25 +313,12 @@ static enum status follow_topic(struct fiber *fiber, struct cluster *cluster,
     return STATUS_OK;
 }
 
-static bool settings_differ(const struct image *a, const struct image *b)
-{
-    AUTO(writer_free) struct writer first = {0};
-    AUTO(writer_free) struct writer second = {0};
-    PROPERTY_FOR_EACH (id, SCOPE_CLUSTER) {
-        config_format(a->config, id, &first);
-        config_format(b->config, id, &second);
-        if (!slice_equal(writer_slice(&first), writer_slice(&second)))
-            return true;
-    }
-    return false;
-}
-
 static enum status follow(struct fiber *fiber, struct cluster *cluster, const struct image *old,
                           struct error *error)
 {
     const struct image *image = cluster->image;
     const bool all_changed =
-        old->brokers_index != image->brokers_index || settings_differ(old, image);
+        old->brokers_index != image->brokers_index || old->config_index != image->config_index;
     VECTOR_FOR_EACH (topic, &image->topics)
         if (all_changed || image_find_topic_by_id(old, (*topic)->id) != *topic)
             TRY(follow_topic(fiber, cluster, *topic, error));
