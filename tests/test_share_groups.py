@@ -357,3 +357,9 @@ def test_records_that_take_the_offsets_of_lost_ones_are_delivered(new_cluster, s
     shell.aim_at(cluster[0])("cluster partitions unsafe-recover --from-nodes 2 --no-confirm")
     cluster.produce("jobs", b"d", b"e", b"f", b"g")
     assert sharer("bob").fetch() == {0: 1, 1: 1, 2: 1, 3: 1}
+
+
+def test_a_fetch_of_one_byte_gets_a_batch_and_one_of_none_gets_nothing(broker, client):
+    ann = Sharer(client, "jobs")
+    assert ann.fetch(max_bytes=0, **BRIEFLY) == {}
+    assert ann.fetch(max_bytes=1) == {0: 1, 1: 1, 2: 1, 3: 1}

@@ -176,7 +176,8 @@ static int64_t longest_throttle(const struct exchange *exchange)
 static bool wants_records(const struct exchange *exchange)
 {
     const struct share_fetch_request *asked = exchange->asked;
-    return asked->max_records > 0 && asked->share_session_epoch != CLOSING_EPOCH &&
+    return asked->max_records > 0 && asked->max_bytes > 0 &&
+           asked->share_session_epoch != CLOSING_EPOCH &&
            request_charge(exchange->request, QUOTA_FETCH, 0) <= longest_throttle(exchange);
 }
 
