@@ -41,7 +41,7 @@ static void get_roles(struct call *call)
     json_t *roles = json_array();
     VECTOR_FOR_EACH (entry, &found) {
         const struct slice role = name.size > 0 ? (*entry)->membership.role : (*entry)->role;
-        if (slice_equal(prefix, slice_make(role.data, MIN(role.size, prefix.size))))
+        if (slice_has_prefix(role, prefix))
             json_array_append_new(roles, json_pack("{so}", "name", json_text(role)));
         fiber_yield_if_due(call->fiber);
     }

@@ -43,6 +43,11 @@ static inline bool slice_equal_string(struct slice slice, const char *text)
     return slice_equal(slice, slice_from_string(text));
 }
 
+static inline bool slice_has_prefix(struct slice slice, struct slice prefix)
+{
+    return slice.size >= prefix.size && slice_equal(slice_make(slice.data, prefix.size), prefix);
+}
+
 static inline int slice_compare(struct slice a, struct slice b)
 {
     const size_t common = MIN(a.size, b.size);

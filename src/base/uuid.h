@@ -17,6 +17,11 @@ static inline bool uuid_equal(struct uuid a, struct uuid b)
     return memcmp(a.bytes, b.bytes, sizeof a.bytes) == 0;
 }
 
+static inline int uuid_compare(struct uuid a, struct uuid b)
+{
+    return memcmp(a.bytes, b.bytes, sizeof a.bytes);
+}
+
 static inline bool uuid_is_zero(struct uuid uuid)
 {
     return uuid_equal(uuid, (struct uuid){0});

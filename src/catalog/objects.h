@@ -61,11 +61,6 @@ void key_expect(struct reader *key, const char *text);
 uint64_t key_read_hex(struct reader *key, size_t digit_count);
 struct uuid key_read_uuid(struct reader *key);
 
-static inline int uuid_compare(struct uuid a, struct uuid b)
-{
-    return memcmp(a.bytes, b.bytes, sizeof a.bytes);
-}
-
 /* Whether the duration has passed since a time that a bucket gave, which may be any number. */
 static inline bool has_lasted(int64_t since_ms, int64_t duration_ms, int64_t now_ms)
 {

@@ -75,8 +75,7 @@ static size_t place_by_name(const struct image *image, struct slice name)
 
 static size_t place_by_id(const struct image *image, struct uuid id)
 {
-    return VECTOR_COUNT_WHILE(&image->topics_by_id, topic,
-                              memcmp((*topic)->id.bytes, id.bytes, sizeof id.bytes) < 0);
+    return VECTOR_COUNT_WHILE(&image->topics_by_id, topic, uuid_compare((*topic)->id, id) < 0);
 }
 
 const struct topic *image_find_topic(const struct image *image, struct slice name)

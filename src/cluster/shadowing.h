@@ -88,8 +88,7 @@ static inline struct shadow_bounds shadow_bounds_of(const struct topic_shadow *s
 
 static inline bool topic_name_is_set_aside(struct slice name)
 {
-    const struct slice prefix = SLICE_LITERAL(SET_ASIDE_PREFIX);
-    return slice_equal(slice_make(name.data, MIN(name.size, prefix.size)), prefix);
+    return slice_has_prefix(name, SLICE_LITERAL(SET_ASIDE_PREFIX));
 }
 
 /* They are stored, so their numbers are fixed. Each line names the fields that the verb uses. A

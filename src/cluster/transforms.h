@@ -81,8 +81,7 @@ bool image_has_deleted_transform(const struct image *image, struct slice group_i
 
 static inline bool id_is_of_transform(struct slice id)
 {
-    const struct slice prefix = SLICE_LITERAL(TRANSFORM_ID_PREFIX);
-    return slice_equal(prefix, slice_make(id.data, MIN(id.size, prefix.size)));
+    return slice_has_prefix(id, SLICE_LITERAL(TRANSFORM_ID_PREFIX));
 }
 
 /* For the `changes` of a command. */

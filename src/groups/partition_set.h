@@ -17,11 +17,6 @@ struct partition_set {
     size_t capacity;
 };
 
-static inline int uuid_compare(struct uuid a, struct uuid b)
-{
-    return memcmp(a.bytes, b.bytes, sizeof a.bytes);
-}
-
 static inline int topic_partition_compare(struct topic_partition a, struct topic_partition b)
 {
     const int order = uuid_compare(a.topic, b.topic);

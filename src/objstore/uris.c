@@ -30,7 +30,7 @@ static bool take_directory(const struct connection_settings *settings, struct sl
     const struct slice root = without_final_slashes(slice_from_string(settings->name));
     if (!text_remove_prefix(rest, "file://"))
         text_remove_prefix(rest, "file:");
-    if (rest->size <= root.size || !slice_equal(slice_make(rest->data, root.size), root))
+    if (rest->size <= root.size || !slice_has_prefix(*rest, root))
         return false;
     *rest = slice_make(rest->data + root.size, rest->size - root.size);
     return text_remove_prefix(rest, "/");

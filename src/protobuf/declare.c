@@ -123,7 +123,7 @@ static bool can_be_json_key(struct slice name)
             return false;
     }
     /* Brackets mark an extension. */
-    return !proto_has_prefix(name, SLICE_LITERAL("["));
+    return !slice_has_prefix(name, SLICE_LITERAL("["));
 }
 
 static void add_field(struct proto_loader *loader, struct proto_message *message,
@@ -149,7 +149,7 @@ static void add_synthetic_oneof(struct proto_loader *loader, struct proto_messag
                                 struct proto_field *field)
 {
     struct slice name = field->symbol.name;
-    if (!proto_has_prefix(name, SLICE_LITERAL("_")))
+    if (!slice_has_prefix(name, SLICE_LITERAL("_")))
         name = arena_format(loader->arena, "_%.*s", SLICE_PRINT(name));
     while (proto_index_get(&message->symbol.members, name) && proto_charge(loader, name.size))
         name = arena_format(loader->arena, "X%.*s", SLICE_PRINT(name));

@@ -51,7 +51,7 @@ static bool set_whole(struct proto_value *value, double real)
 
 static bool read_integer(struct slice text, struct proto_value *value)
 {
-    const bool is_negative = proto_has_prefix(text, SLICE_LITERAL("-"));
+    const bool is_negative = slice_has_prefix(text, SLICE_LITERAL("-"));
     bool is_plain = text.size > is_negative;
     uint64_t magnitude = 0;
     for (size_t place = is_negative; is_plain && place < text.size; place++)

@@ -61,7 +61,7 @@ static bool read_base64(struct slice text, struct writer *bytes)
 
 static void parse(struct proto_loader *loader, struct slice text)
 {
-    if (proto_has_prefix(text, SLICE_LITERAL("\xef\xbb\xbf")))
+    if (slice_has_prefix(text, SLICE_LITERAL("\xef\xbb\xbf")))
         text = slice_make(text.data + 3, text.size - 3);
     AUTO(writer_free) struct writer descriptor = {0};
     if (read_base64(text, &descriptor))

@@ -1,10 +1,5 @@
 #include "src/protobuf/names.h"
 
-bool proto_has_prefix(struct slice text, struct slice prefix)
-{
-    return text.size >= prefix.size && slice_equal(slice_make(text.data, prefix.size), prefix);
-}
-
 struct slice proto_split(struct slice *rest, char separator)
 {
     const uint8_t *found = rest->size > 0 ? memchr(rest->data, separator, rest->size) : NULL;

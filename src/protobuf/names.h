@@ -34,7 +34,6 @@ static inline uint8_t proto_to_upper(uint8_t letter)
     return proto_is_lower(letter) ? letter - 'a' + 'A' : letter;
 }
 
-bool proto_has_prefix(struct slice text, struct slice prefix);
 /* Takes off what comes before the first separator, and that. Leaves null after the last part. */
 struct slice proto_split(struct slice *rest, char separator);
 /* PROTO_UNRESOLVED unless the word is a scalar type or "group". */

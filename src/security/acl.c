@@ -109,7 +109,7 @@ enum status acl_check(const struct acl *acl, struct error *error)
 bool acl_covers(const struct acl *acl, struct slice name)
 {
     if (acl->pattern == PATTERN_PREFIXED)
-        return slice_equal(acl->name, slice_make(name.data, MIN(name.size, acl->name.size)));
+        return slice_has_prefix(name, acl->name);
     return slice_equal(acl->name, name) || slice_equal_string(acl->name, "*");
 }
 

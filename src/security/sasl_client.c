@@ -30,7 +30,7 @@ static enum status check_challenge(const struct sasl_client *client,
 {
     AUTO(writer_free) struct writer own = {0};
     base64url_write(&own, SLICE_OF(client->entropy));
-    if (first->nonce.size <= own.size || memcmp(first->nonce.data, own.data, own.size) != 0)
+    if (first->nonce.size <= own.size || !slice_has_prefix(first->nonce, writer_slice(&own)))
         return FAIL(error, STATUS_INVALID, "the server's nonce does not extend ours");
     if (first->iterations < SCRAM_ITERATIONS_MIN || first->iterations > ITERATIONS_MAX)
         return FAIL(error, STATUS_INVALID,
