@@ -5,6 +5,7 @@
 #include "src/base/map.h"
 #include "src/base/reader.h"
 #include "src/base/testing.h"
+#include "src/base/utf8.h"
 #include "src/base/uuid.h"
 #include "src/base/writer.h"
 
@@ -104,10 +105,25 @@ TEST(uuid_text_round_trips)
     assert_false(uuid_parse(SLICE_LITERAL("not a uuid"), &parsed));
 }
 
+TEST(utf8_is_written_counted_and_checked)
+{
+    AUTO(writer_free) struct writer text = {0};
+    const uint32_t codes[] = {'a', 0x80, 0x7FF, 0x800, 0xFFFF, 0x10000, 0x10FFFF};
+    for (size_t index = 0; index < ARRAY_COUNT(codes); index++)
+        utf8_write_character(&text, codes[index]);
+    assert_int_equal(text.size, 19);
+    assert_int_equal(utf8_count_characters(writer_slice(&text)), ARRAY_COUNT(codes));
+    assert_true(utf8_is_printable(writer_slice(&text)));
+    assert_false(utf8_is_printable(slice_make(text.data, text.size - 1)));
+    assert_true(utf8_is_valid(SLICE_LITERAL("a\x7F")));
+    assert_false(utf8_is_printable(SLICE_LITERAL("a\x7F")));
+}
+
 RUN_TESTS(cmocka_unit_test(crc32c_matches_the_standard_check_value),
           cmocka_unit_test(varints_round_trip_and_a_short_read_fails),
           cmocka_unit_test(map_agrees_with_an_array),
           cmocka_unit_test(map_shrinks_and_keeps_the_rest),
           cmocka_unit_test(chain_keeps_copied_and_shared_bytes_in_order),
           cmocka_unit_test(list_iteration_survives_removal),
-          cmocka_unit_test(uuid_text_round_trips))
+          cmocka_unit_test(uuid_text_round_trips),
+          cmocka_unit_test(utf8_is_written_counted_and_checked))

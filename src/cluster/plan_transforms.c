@@ -5,17 +5,6 @@
 #include "src/cluster/storage_mode.h"
 #include "src/config/text.h"
 
-static bool is_printable(struct slice text)
-{
-    for (size_t place = 0; place < text.size;) {
-        const size_t size = utf8_character_size(slice_make(text.data + place, text.size - place));
-        if (size == 0 || text.data[place] < ' ' || text.data[place] == 0x7f)
-            return false;
-        place += size;
-    }
-    return true;
-}
-
 static enum kafka_error check_environment(struct slice environment, struct error *error)
 {
     struct slice names[TRANSFORM_VARIABLES_MAX];
@@ -26,7 +15,7 @@ static enum kafka_error check_environment(struct slice environment, struct error
             return FAIL(error, KAFKA_INVALID_REQUEST, "A transform has at most %d variables.",
                         TRANSFORM_VARIABLES_MAX);
         if (name.size == 0 || name.size > VARIABLE_NAME_MAX || value.size > VARIABLE_VALUE_MAX ||
-            slice_is_null(value) || !is_printable(name) || !is_printable(value))
+            slice_is_null(value) || !utf8_is_printable(name) || !utf8_is_printable(value))
             return FAIL(error, KAFKA_INVALID_REQUEST,
                         "The variable '%s' needs a name of 1 to %d bytes and a value of at most "
                         "%d, without control characters.",
@@ -150,7 +139,7 @@ static enum kafka_error plan_deploy(const struct plan *plan, const struct comman
     if (reader.failed)
         return FAIL(error, KAFKA_INVALID_REQUEST, "The transform is malformed.");
     if (transform.name.size == 0 || transform.name.size > TRANSFORM_NAME_MAX ||
-        !is_printable(transform.name))
+        !utf8_is_printable(transform.name))
         return FAIL(error, KAFKA_INVALID_REQUEST,
                     "A transform's name has 1 to %d bytes, and no control characters.",
                     TRANSFORM_NAME_MAX);

@@ -1,5 +1,6 @@
 /* Whether a value is of a shape. */
 #include "src/base/memory.h"
+#include "src/base/utf8.h"
 #include "src/config/text.h"
 #include "src/jsonschema/internal.h"
 
@@ -68,10 +69,7 @@ static bool admits_number(const struct trial *trial, const struct shape *shape)
 static bool admits_string(const struct trial *trial, const struct shape *shape)
 {
     const struct slice text = trial->value->text;
-    size_t length = 0;
-    for (size_t place = 0; place < text.size; place++)
-        length += (text.data[place] & 0xc0) != 0x80;
-    return has_count(trial, length, shape->length, "characters") &&
+    return has_count(trial, utf8_count_characters(text), shape->length, "characters") &&
            (shape->pattern == NULL || pattern_occurs(trial->inquiry, shape->pattern->text, text) ||
             REJECT(trial, "it does not match '%s'", text_excerpt(shape->pattern->text).text));
 }

@@ -116,15 +116,6 @@ static bool take_code_unit(struct parser *parser, uint32_t *unit)
     return true;
 }
 
-static void write_character(struct writer *text, uint32_t code)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    const int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    write_u8(text, (uint8_t)(leads[extra] | code >> 6 * extra));
-    for (int place = extra - 1; place >= 0; place--)
-        write_u8(text, (uint8_t)(0x80 | (code >> 6 * place & 0x3f)));
-}
-
 static enum status read_escape(struct parser *parser)
 {
     static const char letters[] = "\"\\/bfnrt";
@@ -143,7 +134,7 @@ static enum status read_escape(struct parser *parser)
         code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
     else if ((code & 0xf800) == 0xd800)
         return FAIL_AT(parser->error, &place, "this is half of a surrogate pair");
-    write_character(&parser->characters, code);
+    utf8_write_character(&parser->characters, code);
     return STATUS_OK;
 }
 

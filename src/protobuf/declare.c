@@ -117,13 +117,8 @@ static bool declare_field(struct proto_loader *loader, struct proto_symbol *pare
 
 static bool can_be_json_key(struct slice name)
 {
-    for (size_t place = 0, size; place < name.size; place += size) {
-        size = utf8_character_size(slice_make(name.data + place, name.size - place));
-        if (size == 0)
-            return false;
-    }
     /* Brackets mark an extension. */
-    return !slice_has_prefix(name, SLICE_LITERAL("["));
+    return utf8_is_valid(name) && !slice_has_prefix(name, SLICE_LITERAL("["));
 }
 
 static void add_field(struct proto_loader *loader, struct proto_message *message,

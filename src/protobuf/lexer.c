@@ -1,5 +1,6 @@
 #include "src/protobuf/lexer.h"
 
+#include "src/base/utf8.h"
 #include "src/protobuf/names.h"
 
 /* Zero past the end. */
@@ -226,15 +227,6 @@ struct slice proto_take_path(struct proto_lexer *lexer, const char *what)
     return arena_copy(lexer->loader->arena, writer_slice(&path));
 }
 
-static void write_character(struct writer *bytes, uint32_t code)
-{
-    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    write_u8(bytes, (uint8_t)(leads[more] | code >> 6 * more));
-    while (more-- > 0)
-        write_u8(bytes, 0x80 | (code >> 6 * more & 0x3f));
-}
-
 /* The closing quote ends any run of digits. Gives UINT32_MAX for too few. */
 static uint32_t read_code(const uint8_t **next, unsigned base, unsigned fewest, unsigned most)
 {
@@ -256,7 +248,7 @@ static bool unescape_character(const uint8_t **next, unsigned digit_count, struc
             *next = after;
         }
     }
-    write_character(bytes, code);
+    utf8_write_character(bytes, code);
     return code <= 0x10ffff;
 }
 

@@ -39,13 +39,5 @@ struct slice context_name_of(struct slice text, struct arena *arena)
 
 bool subject_name_is_sound(struct slice text)
 {
-    if (text.size > SUBJECT_NAME_MAX)
-        return false;
-    while (text.size > 0) {
-        const size_t size = utf8_character_size(text);
-        if (size == 0 || text.data[0] < ' ' || text.data[0] == 0x7f)
-            return false;
-        text = slice_make(text.data + size, text.size - size);
-    }
-    return true;
+    return text.size <= SUBJECT_NAME_MAX && utf8_is_printable(text);
 }

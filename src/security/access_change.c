@@ -116,13 +116,9 @@ enum status access_check_name(struct slice name, const char *what, struct error 
     if (slice_equal_string(name, "*"))
         return FAIL(error, STATUS_INVALID, "No %s can be named *, which stands for everyone.",
                     what);
-    while (name.size > 0) {
-        const size_t size = utf8_character_size(name);
-        if (size == 0 || name.data[0] < ' ' || name.data[0] == 0x7f)
-            return FAIL(error, STATUS_INVALID, "A %s's name is UTF-8 without control characters.",
-                        what);
-        name = slice_make(name.data + size, name.size - size);
-    }
+    if (!utf8_is_printable(name))
+        return FAIL(error, STATUS_INVALID, "A %s's name is UTF-8 without control characters.",
+                    what);
     return STATUS_OK;
 }
 

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "src/base/utf8.h"
+
 enum {
     GAP = 2
 };
@@ -57,25 +59,18 @@ static struct slice title_of(struct arena *arena, const char *name)
     return title;
 }
 
-static size_t width_of(struct slice text)
-{
-    size_t width = 0;
-    for (size_t at = 0; at < text.size; at++)
-        width += (text.data[at] & 0xc0) != 0x80;
-    return width;
-}
-
 static void print_cells(struct arena *arena, const struct slice *cells, size_t count,
                         size_t column_count)
 {
     size_t *widths = ARENA_ARRAY(arena, size_t, column_count);
     for (size_t at = 0; at < count; at++)
-        widths[at % column_count] = MAX(widths[at % column_count], width_of(cells[at]));
+        widths[at % column_count] =
+            MAX(widths[at % column_count], utf8_count_characters(cells[at]));
     for (size_t at = 0; at < count; at++) {
         const size_t column = at % column_count;
         const bool is_last = column + 1 == column_count;
         printf("%.*s%*s", SLICE_PRINT(cells[at]),
-               is_last ? 0 : (int)(widths[column] + GAP - width_of(cells[at])),
+               is_last ? 0 : (int)(widths[column] + GAP - utf8_count_characters(cells[at])),
                is_last ? "\n" : "");
     }
 }

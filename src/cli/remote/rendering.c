@@ -10,16 +10,13 @@ enum {
 /* Bytes that are not text go under NAME_hex, so that none is lost. */
 static void set_bytes(json_t *object, const char *name, struct slice bytes)
 {
-    size_t at = 0;
-    for (size_t size = 1; at < bytes.size && size > 0; at += size)
-        size = utf8_character_size(slice_make(bytes.data + at, bytes.size - at));
-    if (at == bytes.size) {
+    if (utf8_is_valid(bytes)) {
         json_object_set_new(object, name, json_text(bytes));
         return;
     }
     AUTO(writer_free) struct writer digits = {0};
     AUTO(writer_free) struct writer key = {0};
-    for (at = 0; at < bytes.size; at++)
+    for (size_t at = 0; at < bytes.size; at++)
         write_format(&digits, "%02x", bytes.data[at]);
     write_format(&key, "%s_hex", name);
     json_object_set_new(object, (const char *)key.data, json_text(writer_slice(&digits)));
