@@ -1,6 +1,7 @@
 #include "src/base/arena.h"
 #include "src/base/buffer.h"
 #include "src/base/crc32c.h"
+#include "src/base/dates.h"
 #include "src/base/list.h"
 #include "src/base/map.h"
 #include "src/base/reader.h"
@@ -119,6 +120,24 @@ TEST(utf8_is_written_counted_and_checked)
     assert_false(utf8_is_printable(SLICE_LITERAL("a\x7F")));
 }
 
+TEST(counts_months_both_ways)
+{
+    assert_int_equal(first_day_of_month(0), 0);
+    assert_int_equal(first_day_of_month(30 * 12 + 2), 11017);
+    for (int64_t month = -30000; month < 30000; month++) {
+        assert_int_equal(month_of_day(first_day_of_month(month)), month);
+        assert_int_equal(month_of_day(first_day_of_month(month) - 1), month - 1);
+    }
+}
+
+TEST(dates_and_days_round_trip)
+{
+    assert_int_equal(day_of_date((struct date){2000, 2, 29}), 11016);
+    assert_int_equal(day_of_date((struct date){1, 1, 1}), -719162);
+    for (int64_t day = -800000; day < 800000; day += 13)
+        assert_int_equal(day_of_date(date_of_day(day)), day);
+}
+
 RUN_TESTS(cmocka_unit_test(crc32c_matches_the_standard_check_value),
           cmocka_unit_test(varints_round_trip_and_a_short_read_fails),
           cmocka_unit_test(map_agrees_with_an_array),
@@ -126,4 +145,5 @@ RUN_TESTS(cmocka_unit_test(crc32c_matches_the_standard_check_value),
           cmocka_unit_test(chain_keeps_copied_and_shared_bytes_in_order),
           cmocka_unit_test(list_iteration_survives_removal),
           cmocka_unit_test(uuid_text_round_trips),
-          cmocka_unit_test(utf8_is_written_counted_and_checked))
+          cmocka_unit_test(utf8_is_written_counted_and_checked),
+          cmocka_unit_test(counts_months_both_ways), cmocka_unit_test(dates_and_days_round_trip))

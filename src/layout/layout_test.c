@@ -1,5 +1,5 @@
+#include "src/base/dates.h"
 #include "src/base/testing.h"
-#include "src/layout/dates.h"
 #include "src/layout/transform.h"
 
 #define FIELD(id, name, type) "{'id':" #id ",'name':'" name "','required':false,'type':" type "}"
@@ -312,16 +312,6 @@ TEST(truncates_text_bytes_and_decimals)
                 decimal_size(38) == 16);
 }
 
-TEST(counts_months_both_ways)
-{
-    assert_int_equal(first_day_of_month(0), 0);
-    assert_int_equal(first_day_of_month(30 * 12 + 2), 11017);
-    for (int64_t month = -30000; month < 30000; month++) {
-        assert_int_equal(month_of_day(first_day_of_month(month)), month);
-        assert_int_equal(month_of_day(first_day_of_month(month) - 1), month - 1);
-    }
-}
-
 RUN_TESTS(cmocka_unit_test(prints_what_it_parsed), cmocka_unit_test(refuses_malformed_metadata),
           cmocka_unit_test(widens_and_takes_narrower_records),
           cmocka_unit_test(keeps_ids_as_fields_come_go_and_move),
@@ -330,5 +320,4 @@ RUN_TESTS(cmocka_unit_test(prints_what_it_parsed), cmocka_unit_test(refuses_malf
           cmocka_unit_test(stops_growing_at_the_most_columns), cmocka_unit_test(binds_specs),
           cmocka_unit_test(hashes_as_the_specification_does),
           cmocka_unit_test(rounds_down_before_1970_and_below_zero),
-          cmocka_unit_test(truncates_text_bytes_and_decimals),
-          cmocka_unit_test(counts_months_both_ways))
+          cmocka_unit_test(truncates_text_bytes_and_decimals))

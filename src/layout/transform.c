@@ -1,7 +1,7 @@
 #include "src/layout/transform.h"
 
 #include "src/base/check.h"
-#include "src/layout/dates.h"
+#include "src/base/dates.h"
 
 const char *transform_name(enum partition_transform transform)
 {

@@ -2,69 +2,51 @@
 
 #include <stdio.h>
 
+#include "src/base/dates.h"
+
 enum {
     FIRST_YEAR = 1970,
     LAST_YEAR = 9999,
-    DAY_SECONDS = 86400,
 };
 
 static const char months[] = "JanFebMarAprMayJunJulAugSepOctNovDec";
 
-struct date {
-    int year;
-    int month; /* from 1, as is the day */
-    int day;
+struct moment {
+    struct date date;
+    int weekday; /* from Thursday, as 1970 began */
     int hour;
     int minute;
     int second;
 };
 
-static int leap_days_through(int year)
+static struct moment moment_of(int64_t time_ms)
 {
-    return year / 4 - year / 100 + year / 400;
-}
-
-/* From 1970 to the first of that month. */
-static int64_t days_before(int year, int month)
-{
-    static const int in_year[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334};
-    return (int64_t)365 * (year - FIRST_YEAR) + in_year[month - 1] +
-           leap_days_through(month > 2 ? year : year - 1) - leap_days_through(FIRST_YEAR - 1);
-}
-
-static struct date date_of(int64_t time_ms)
-{
-    const int64_t seconds = CLAMP(time_ms / 1000, 0, days_before(LAST_YEAR, 12) * DAY_SECONDS);
-    const int64_t days = seconds / DAY_SECONDS;
+    const int64_t latest = day_of_date((struct date){LAST_YEAR, 12, 1}) * DAY_SECONDS;
+    const int64_t seconds = CLAMP(time_ms / 1000, 0, latest);
+    const int64_t day = seconds / DAY_SECONDS;
     const int rest = (int)(seconds % DAY_SECONDS);
-    struct date date = {
-        FIRST_YEAR + (int)(days / 365), 12, 0, rest / 3600, rest / 60 % 60, rest % 60};
-    while (days_before(date.year, 1) > days)
-        date.year--;
-    while (days_before(date.year, date.month) > days)
-        date.month--;
-    date.day = (int)(days - days_before(date.year, date.month)) + 1;
-    return date;
+    return (struct moment){date_of_day(day), (int)(day % 7), rest / 3600, rest / 60 % 60,
+                           rest % 60};
 }
 
 struct time_text calendar_format_compact(int64_t time_ms)
 {
-    const struct date date = date_of(time_ms);
+    const struct moment at = moment_of(time_ms);
     struct time_text time;
-    (void)snprintf(time.text, sizeof time.text, "%04d%02d%02dT%02d%02d%02dZ", date.year, date.month,
-                   date.day, date.hour, date.minute, date.second);
+    (void)snprintf(time.text, sizeof time.text, "%04d%02d%02dT%02d%02d%02dZ", at.date.year,
+                   at.date.month, at.date.day, at.hour, at.minute, at.second);
     return time;
 }
 
 struct time_text calendar_format_http(int64_t time_ms)
 {
     static const char *const weekdays[] = {"Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"};
-    const struct date date = date_of(time_ms);
-    const int64_t days = days_before(date.year, date.month) + date.day - 1;
+    const struct moment at = moment_of(time_ms);
     struct time_text time;
     (void)snprintf(time.text, sizeof time.text, "%s, %02d %.3s %04d %02d:%02d:%02d GMT",
-                   weekdays[days % 7], date.day, &months[(size_t)3 * (size_t)(date.month - 1)],
-                   date.year, date.hour, date.minute, date.second);
+                   weekdays[at.weekday], at.date.day,
+                   &months[(size_t)3 * (size_t)(at.date.month - 1)], at.date.year, at.hour,
+                   at.minute, at.second);
     return time;
 }
 
@@ -89,8 +71,7 @@ static bool parse_clock(struct date date, struct slice text, size_t clock, int64
     if (date.year < FIRST_YEAR || date.month < 1 || date.month > 12 || date.day < 1 || hour < 0 ||
         minute < 0 || second < 0)
         return false;
-    const int64_t days = days_before(date.year, date.month) + date.day - 1;
-    *time_ms = 1000 * (days * DAY_SECONDS + 3600 * hour + 60 * minute + second);
+    *time_ms = 1000 * (day_of_date(date) * DAY_SECONDS + 3600 * hour + 60 * minute + second);
     return true;
 }
 

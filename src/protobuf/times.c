@@ -2,28 +2,15 @@
 
 #include <inttypes.h>
 
+#include "src/base/dates.h"
 #include "src/base/reader.h"
 #include "src/protobuf/names.h"
 
-#define DAY_SECONDS 86400
 /* The start of the year 1, and the end of 9999. */
 #define EARLIEST (-62135596800)
 #define LATEST 253402300799
 /* Ten thousand years. */
 #define LONGEST 315576000000
-
-/* Since the start of the year 1. */
-static int64_t days_before_year(int64_t year)
-{
-    return (year - 1) * 365 + (year - 1) / 4 - (year - 1) / 100 + (year - 1) / 400;
-}
-
-static int64_t month_days(int64_t year, int64_t month)
-{
-    static const uint8_t days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    const bool is_leap = days_before_year(year + 1) - days_before_year(year) == 366;
-    return days[month - 1] + (month == 2 && is_leap);
-}
 
 static void write_fraction(struct writer *text, int64_t nanoseconds)
 {
@@ -39,17 +26,11 @@ bool proto_write_timestamp(struct writer *text, struct proto_time time)
     if (time.seconds < EARLIEST || time.seconds > LATEST || time.nanoseconds < 0 ||
         time.nanoseconds >= SECOND)
         return false;
-    int64_t days = (time.seconds - EARLIEST) / DAY_SECONDS;
-    const int seconds = (int)((time.seconds - EARLIEST) % DAY_SECONDS);
-    int year = (int)(days / 366) + 1;
-    while (days_before_year(year + 1) <= days)
-        year++;
-    days -= days_before_year(year);
-    int month = 1;
-    for (; month < 12 && days >= month_days(year, month); month++)
-        days -= month_days(year, month);
-    write_format(text, "%04d-%02d-%02dT%02d:%02d:%02d", year, month, (int)days + 1, seconds / 3600,
-                 seconds / 60 % 60, seconds % 60);
+    const int64_t day = floor_divide(time.seconds, DAY_SECONDS);
+    const int seconds = (int)(time.seconds - day * DAY_SECONDS);
+    const struct date date = date_of_day(day);
+    write_format(text, "%04d-%02d-%02dT%02d:%02d:%02d", date.year, date.month, date.day,
+                 seconds / 3600, seconds / 60 % 60, seconds % 60);
     write_fraction(text, time.nanoseconds);
     write_u8(text, 'Z');
     return true;
@@ -125,11 +106,11 @@ bool proto_read_timestamp(struct slice text, struct proto_time *time)
 {
     struct reader reader = reader_make(text);
     const int64_t year = read_digits(&reader, 4, 4);
-    const int64_t month = read_part(&reader, '-', 1, 12);
-    int64_t days = days_before_year(year) + read_part(&reader, '-', 1, month_days(year, month)) - 1;
-    for (int64_t earlier = 1; earlier < month; earlier++)
-        days += month_days(year, earlier);
-    time->seconds = EARLIEST + days * DAY_SECONDS + read_part(&reader, 'T', 0, 23) * 3600;
+    const int64_t month = 12 * (year - 1970) + read_part(&reader, '-', 1, 12) - 1;
+    const int64_t first = first_day_of_month(month);
+    const int64_t day =
+        first + read_part(&reader, '-', 1, first_day_of_month(month + 1) - first) - 1;
+    time->seconds = day * DAY_SECONDS + read_part(&reader, 'T', 0, 23) * 3600;
     time->seconds += read_part(&reader, ':', 0, 59) * 60;
     time->seconds += read_part(&reader, ':', 0, 59);
     time->nanoseconds = read_fraction(&reader);

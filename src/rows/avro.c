@@ -1,7 +1,7 @@
 /* Avro records as columns. */
 #include "src/avro/cursor.h"
+#include "src/base/dates.h"
 #include "src/base/uuid.h"
-#include "src/layout/dates.h"
 #include "src/rows/mold.h"
 
 /* The type that a union stands for, if it has no more than one branch beside null. */

@@ -1,7 +1,7 @@
 /* Protobuf messages as columns. A mold's origin is the field whose values it takes. */
 #include <inttypes.h>
 
-#include "src/layout/dates.h"
+#include "src/base/dates.h"
 #include "src/protobuf/record.h"
 #include "src/rows/mold.h"
 

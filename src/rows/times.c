@@ -1,7 +1,7 @@
 #include "src/rows/times.h"
 
+#include "src/base/dates.h"
 #include "src/base/reader.h"
-#include "src/layout/dates.h"
 
 static bool accept(struct reader *reader, const char *letters)
 {

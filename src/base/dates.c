@@ -1,5 +1,5 @@
 /* Years begin in March here, so that a leap day is a year's last. */
-#include "src/layout/dates.h"
+#include "src/base/dates.h"
 
 enum {
     ERA_YEARS = 400,
@@ -29,4 +29,17 @@ int64_t first_day_of_month(int64_t month)
     const int64_t era = floor_divide(year, ERA_YEARS);
     const int64_t day_of_year = (153 * (month + EPOCH_MONTHS - 12 * year) + 2) / 5;
     return era * ERA_DAYS + days_before_year(year - era * ERA_YEARS) + day_of_year - EPOCH_DAYS;
+}
+
+struct date date_of_day(int64_t day)
+{
+    const int64_t month = month_of_day(day);
+    const int64_t years = floor_divide(month, 12);
+    return (struct date){(int)(1970 + years), (int)(month - 12 * years) + 1,
+                         (int)(day - first_day_of_month(month)) + 1};
+}
+
+int64_t day_of_date(struct date date)
+{
+    return first_day_of_month(12 * ((int64_t)date.year - 1970) + date.month - 1) + date.day - 1;
 }
