@@ -115,14 +115,14 @@ static void check_avro_parts(struct slice parts)
     const struct uuid marker = {0};
     AUTO(writer_free) struct writer file = {0};
     write_bytes(&file, SLICE_LITERAL("Obj\1\2"));
-    write_avro_bytes(&file, SLICE_LITERAL("avro.schema"));
-    write_avro_bytes(&file, text_split(&parts, '\n'));
+    write_zigzag_sized(&file, SLICE_LITERAL("avro.schema"));
+    write_zigzag_sized(&file, text_split(&parts, '\n'));
     write_zigzag(&file, 0);
     write_bytes(&file, SLICE_OF(marker));
     struct reader records = reader_make(parts);
     const uint8_t count = read_u8(&records);
     write_zigzag(&file, count);
-    write_avro_bytes(&file, read_bytes(&records, records.left));
+    write_zigzag_sized(&file, read_bytes(&records, records.left));
     write_bytes(&file, SLICE_OF(marker));
     check_avro(writer_slice(&file), count);
 }

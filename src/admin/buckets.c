@@ -13,11 +13,6 @@ static json_t *known(int64_t number)
     return number >= 0 ? json_integer(number) : json_null();
 }
 
-static json_t *text_or_null(const struct error *text)
-{
-    return text->message[0] != '\0' ? json_text(slice_from_string(text->message)) : json_null();
-}
-
 static json_t *uuid_or_null(struct uuid uuid)
 {
     return uuid_is_zero(uuid) ? json_null() : json_string(uuid_format(uuid).text);
@@ -63,7 +58,7 @@ static json_t *describe_status(const struct image *image, const struct topic *to
         "ms_since_last_manifest_upload", known(status->ms_since_manifest_upload),
         "metadata_update_pending", status->has_unpublished_manifest, "upload_lag_bytes",
         (json_int_t)status->lag_size, "upload_lag_ms", (json_int_t)status->lag_ms, "error",
-        text_or_null(&status->trouble));
+        message_or_null(&status->trouble));
     describe_tier(reply, "cloud", MAX(status->archive_start_offset, status->start_offset),
                   status->archive_end_offset, status->archive_size, status->archive_segment_count);
     describe_tier(reply, "local", status->local_start_offset, status->high_watermark,
@@ -153,7 +148,8 @@ static void get_restore(struct call *call)
                          uuid_or_null(report.source), "topics", (json_int_t)report.topic_count,
                          "restored_topics", (json_int_t)report.restored_count, "skipped_topics",
                          (json_int_t)report.skipped_count, "group_offsets",
-                         (json_int_t)report.offset_count, "message", text_or_null(&report.remark)));
+                         (json_int_t)report.offset_count, "message",
+                         message_or_null(&report.remark)));
 }
 
 static void get_backups(struct call *call)

@@ -64,6 +64,11 @@ bool call_query_flag(struct call *call, const char *name, bool fallback);
 /* Refuses a value that is neither true nor false. Without one, `flag` stays. */
 MUST_USE bool call_read_flag(struct call *call, const char *name, bool *flag);
 
+static inline json_t *message_or_null(const struct error *text)
+{
+    return text->message[0] != '\0' ? json_text(slice_from_string(text->message)) : json_null();
+}
+
 /* A partition. */
 struct place {
     const struct topic *topic;

@@ -49,11 +49,6 @@ static bool ask_next(struct inquiry *inquiry)
     return inquiry->count > 0;
 }
 
-static json_t *text_or_null(const struct error *text)
-{
-    return text->message[0] != '\0' ? json_text(slice_from_string(text->message)) : json_null();
-}
-
 static bool is_lagging(const struct image *image, const struct topic *topic,
                        const struct feed_status *status)
 {
@@ -86,7 +81,7 @@ json_t *list_lagging_tables(struct call *call)
             json_array_append_new(list, json_pack("{so si sI so}", "topic", json_text(listed->name),
                                                   "partition", place.index, "lag_ms",
                                                   (json_int_t)status->lag_ms, "cause",
-                                                  text_or_null(&status->trouble)));
+                                                  message_or_null(&status->trouble)));
         }
     return list;
 }
@@ -101,7 +96,7 @@ static json_t *describe_partition(int32_t index, const struct feed_status *statu
                      (json_int_t)status->committed_offset, "translation_lag",
                      (json_int_t)feed_translation_lag(status), "commit_lag",
                      (json_int_t)feed_commit_lag(status), "lag_ms", (json_int_t)status->lag_ms,
-                     "error", text_or_null(&status->trouble));
+                     "error", message_or_null(&status->trouble));
 }
 
 static json_t *describe_table(struct call *call, const struct topic *topic)
@@ -122,7 +117,7 @@ static json_t *describe_table(struct call *call, const struct topic *topic)
         table_name_of(call->image, topic->name, true).text, "catalog",
         property_get(PROPERTY_ICEBERG_CATALOG_TYPE)
             ->choices[config_integer(call->image->config, PROPERTY_ICEBERG_CATALOG_TYPE)],
-        "location", text_or_null(&location), "target_lag_ms",
+        "location", message_or_null(&location), "target_lag_ms",
         (json_int_t)topic_integer(call->image, topic, TOPIC_ICEBERG_TARGET_LAG_MS), "partitions",
         partitions);
 }

@@ -45,12 +45,6 @@ static enum status encode_bytes(const struct encoder *encoder, const struct avro
     return STATUS_OK;
 }
 
-static void write_string(struct writer *payload, struct slice text)
-{
-    write_zigzag(payload, (int64_t)text.size);
-    write_bytes(payload, text);
-}
-
 static enum status encode_real(const struct encoder *encoder, const struct avro_type *type,
                                const struct json_node *node)
 {
@@ -138,7 +132,7 @@ static enum status encode_items(struct encoder *encoder, const struct avro_type 
     VECTOR_FOR_EACH (item, node) {
         TRY(spend(encoder->effort, item->key.size / BYTES_PER_STEP, encoder->error));
         if (type->kind == AVRO_MAP)
-            write_string(encoder->payload, item->key);
+            write_zigzag_sized(encoder->payload, item->key);
         TRY(encode(encoder, type->items, item));
     }
     write_u8(encoder->payload, 0);
@@ -243,7 +237,7 @@ static enum status encode(struct encoder *encoder, const struct avro_type *type,
     case AVRO_DOUBLE:
         return encode_real(encoder, type, node);
     case AVRO_STRING:
-        write_string(encoder->payload, node->text);
+        write_zigzag_sized(encoder->payload, node->text);
         break;
     case AVRO_BYTES:
     case AVRO_FIXED:

@@ -86,5 +86,12 @@ static inline void write_sized(struct writer *writer, struct slice bytes)
     write_bytes(writer, bytes);
 }
 
+/* The same with a zigzag length, as Avro has it. */
+static inline void write_zigzag_sized(struct writer *writer, struct slice bytes)
+{
+    write_zigzag(writer, (int64_t)bytes.size);
+    write_bytes(writer, bytes);
+}
+
 /* Leaves a zero byte after the text, which `size` does not count. */
 PRINTF_LIKE(2) void write_format(struct writer *writer, const char *format, ...);

@@ -77,23 +77,16 @@ struct slice uri_resolve(struct arena *arena, struct slice base, struct slice re
     return arena_copy(arena, writer_slice(&clean));
 }
 
-/* -1 for what is no hexadecimal digit. */
-static int digit_value(uint8_t digit)
-{
-    if (digit >= '0' && digit <= '9')
-        return digit - '0';
-    return (digit | 0x20) >= 'a' && (digit | 0x20) <= 'f' ? (digit | 0x20) - 'a' + 10 : -1;
-}
-
 struct slice uri_fragment(struct arena *arena, struct slice reference)
 {
     AUTO(writer_free) struct writer fragment = {0};
     for (size_t place = size_before(reference, 0, "#") + 1; place < reference.size; place++) {
         const uint8_t *next = reference.data + place;
         const bool is_escape = *next == '%' && place + 2 < reference.size &&
-                               digit_value(next[1]) >= 0 && digit_value(next[2]) >= 0;
-        write_u8(&fragment,
-                 is_escape ? (uint8_t)(16 * digit_value(next[1]) + digit_value(next[2])) : *next);
+                               text_hex_value(next[1]) >= 0 && text_hex_value(next[2]) >= 0;
+        write_u8(&fragment, is_escape
+                                ? (uint8_t)(16 * text_hex_value(next[1]) + text_hex_value(next[2]))
+                                : *next);
         place += is_escape ? 2 : 0;
     }
     return arena_copy(arena, writer_slice(&fragment));

@@ -56,3 +56,9 @@ static inline struct slice datum_single(const struct datum *datum, enum column_k
     const bool is_narrow = kind == COLUMN_INT || kind == COLUMN_DATE || kind == COLUMN_FLOAT;
     return slice_make(room->bytes, kind == COLUMN_BOOLEAN ? 1 : is_narrow ? 4 : 8);
 }
+
+/* From that form, of 4 or 8 bytes. */
+static inline int64_t single_integer(struct slice value)
+{
+    return value.size == 4 ? (int32_t)load_le32(value.data) : (int64_t)load_le64(value.data);
+}

@@ -63,16 +63,11 @@ static uint32_t murmur3(struct slice bytes)
     return hash ^ hash >> 16;
 }
 
-static int64_t load_integer(struct slice value)
-{
-    return value.size == 4 ? (int32_t)load_le32(value.data) : (int64_t)load_le64(value.data);
-}
-
 int32_t transform_hash(struct column_type type, struct slice value)
 {
     if (type.kind != COLUMN_INT && type.kind != COLUMN_DATE)
         return (int32_t)murmur3(value);
-    const int64_t wide = load_integer(value);
+    const int64_t wide = single_integer(value);
     return (int32_t)murmur3(SLICE_OF(wide));
 }
 
@@ -90,7 +85,7 @@ static bool store_integer(__int128 value, size_t size, struct value_room *room,
 {
     store_le64(room->bytes, (uint64_t)value);
     *result = slice_make(room->bytes, size);
-    return load_integer(*result) == value;
+    return single_integer(*result) == value;
 }
 
 static __int128 round_down(__int128 value, int32_t width)
@@ -102,7 +97,7 @@ static bool truncate_value(struct column_type type, int32_t width, struct slice 
                            struct value_room *room, struct slice *result)
 {
     if (type.kind == COLUMN_INT || type.kind == COLUMN_LONG)
-        return store_integer(round_down(load_integer(value), width), value.size, room, result);
+        return store_integer(round_down(single_integer(value), width), value.size, room, result);
     if (type.kind == COLUMN_DECIMAL) {
         const __int128 rounded = round_down(decimal_load(value), width);
         *result = decimal_trim(decimal_store(room->bytes, sizeof room->bytes, rounded));
@@ -133,6 +128,6 @@ bool transform_apply(const struct partition_field *field, struct column_type sou
         return truncate_value(source, field->width, value, room, result);
     return store_integer(field->transform == TRANSFORM_BUCKET
                              ? (transform_hash(source, value) & INT32_MAX) % field->width
-                             : period_of(field->transform, source, load_integer(value)),
+                             : period_of(field->transform, source, single_integer(value)),
                          4, room, result);
 }

@@ -182,8 +182,8 @@ static void end_section(struct container_writer *writer, struct writer *section)
 
 static void write_label(struct writer *header, struct container_label label)
 {
-    write_avro_bytes(header, slice_from_string(label.name));
-    write_avro_bytes(header, label.value);
+    write_zigzag_sized(header, slice_from_string(label.name));
+    write_zigzag_sized(header, label.value);
 }
 
 void container_begin(struct container_writer *writer, struct slice schema,
@@ -223,7 +223,7 @@ void container_flush(struct container_writer *writer)
     AUTO(writer_free) struct writer block = {0};
     deflate_block(writer_slice(&writer->records), &packed);
     write_zigzag(&block, (int64_t)writer->record_count);
-    write_avro_bytes(&block, writer_slice(&packed));
+    write_zigzag_sized(&block, writer_slice(&packed));
     writer->records.size = writer->record_count = 0;
     end_section(writer, &block);
 }

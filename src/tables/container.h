@@ -9,12 +9,6 @@
 #include "src/base/writer.h"
 #include "src/tables/shape.h"
 
-static inline void write_avro_bytes(struct writer *writer, struct slice bytes)
-{
-    write_zigzag(writer, (int64_t)bytes.size);
-    write_bytes(writer, bytes);
-}
-
 /* The branch of a union of null and something else. Gives `is_present`. */
 static inline bool write_presence(struct writer *writer, bool is_present)
 {

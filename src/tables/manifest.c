@@ -179,7 +179,7 @@ static void write_by_column(struct writer *record, const struct data_file *file,
         if (field < LOWER)
             write_zigzag(record, count_of(column, field));
         else
-            write_avro_bytes(record, bound_of(column, field));
+            write_zigzag_sized(record, bound_of(column, field));
     }
     write_zigzag(record, 0);
 }
@@ -188,8 +188,8 @@ static bool write_file(struct manifest_writer *writer, const struct data_file *f
 {
     struct writer *record = &writer->container.records;
     begin_entry(record, ENTRY_ADDED, writer->summary.snapshot_id, -1, -1);
-    write_avro_bytes(record, file->uri);
-    write_avro_bytes(record, SLICE_LITERAL("PARQUET"));
+    write_zigzag_sized(record, file->uri);
+    write_zigzag_sized(record, SLICE_LITERAL("PARQUET"));
     for (size_t number = 0; number < file->partition.count; number++)
         if (!write_partition_value(writer, number, file->partition.items[number]))
             return false;

@@ -30,7 +30,7 @@ static const enum entry_status listed_order[] = {ENTRY_ADDED, ENTRY_EXISTING, EN
 static void write_optional_bytes(struct writer *record, struct slice bytes)
 {
     if (write_presence(record, !slice_is_null(bytes)))
-        write_avro_bytes(record, bytes);
+        write_zigzag_sized(record, bytes);
 }
 
 /* Each is a block of its own, so that none needs to know how many follow. */
@@ -137,7 +137,7 @@ enum status manifest_list_read(struct fiber *fiber, struct slice file, size_t me
 
 static void write_manifest(struct writer *record, const struct listed_manifest *manifest)
 {
-    write_avro_bytes(record, manifest->uri);
+    write_zigzag_sized(record, manifest->uri);
     write_zigzag(record, manifest->size);
     write_zigzag(record, manifest->spec_id);
     write_zigzag(record, manifest->content);

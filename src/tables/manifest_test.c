@@ -84,12 +84,12 @@ static void write_foreign(struct writer *file, const char *codec, struct slice b
 {
     AUTO(arena_free) struct arena arena = {0};
     write_bytes(file, SLICE_LITERAL("Obj\1\4"));
-    write_avro_bytes(file, SLICE_LITERAL("avro.codec"));
-    write_avro_bytes(file, slice_from_string(codec));
-    write_avro_bytes(file, SLICE_LITERAL("avro.schema"));
-    write_avro_bytes(file, slice_from_string(requoted(&arena, foreign_schema)));
+    write_zigzag_sized(file, SLICE_LITERAL("avro.codec"));
+    write_zigzag_sized(file, slice_from_string(codec));
+    write_zigzag_sized(file, SLICE_LITERAL("avro.schema"));
+    write_zigzag_sized(file, slice_from_string(requoted(&arena, foreign_schema)));
     write_bytes(file, SLICE_LITERAL("\0sixteen  letters\4"));
-    write_avro_bytes(file, block);
+    write_zigzag_sized(file, block);
     write_bytes(file, SLICE_LITERAL("sixteen  letters"));
 }
 

@@ -1,6 +1,7 @@
 #include "src/tables/partition_values.h"
 
 #include "src/config/text.h"
+#include "src/layout/datum.h"
 
 /* In Iceberg's binary form; 0 where it varies. */
 static size_t size_of(struct column_type type)
@@ -70,11 +71,6 @@ void partition_write_field(struct writer *schema, const struct partition_field *
     write_format(schema, "],\"default\":null,\"field-id\":%d}", field->id);
 }
 
-static int64_t integer_in(struct slice value)
-{
-    return value.size == 4 ? (int32_t)load_le32(value.data) : (int64_t)load_le64(value.data);
-}
-
 static double real_in(struct slice value)
 {
     union {
@@ -102,14 +98,14 @@ bool partition_read_value(struct column_type type, struct encoded encoded, struc
     }
     const int64_t number = encoded_number(encoded, 0);
     *value = put(room, slice_make(&number, size_of(type)));
-    return encoded.shape->kind == SHAPE_NUMBER && integer_in(*value) == number;
+    return encoded.shape->kind == SHAPE_NUMBER && single_integer(*value) == number;
 }
 
 /* Gives it the one form that it has in the type. */
 static bool normalize(struct column_type type, struct value_room *room, struct slice *value)
 {
     if (type.kind == COLUMN_LONG && value->size == 4) {
-        const int64_t wide = integer_in(*value);
+        const int64_t wide = single_integer(*value);
         *value = put(room, SLICE_OF(wide));
     } else if (type.kind == COLUMN_DOUBLE && value->size == 4) {
         const double wide = real_in(*value);
@@ -132,7 +128,7 @@ static int64_t rank_of_real(struct slice value)
 static bool precedes(enum column_kind kind, struct slice a, struct slice b)
 {
     if (is_integer(kind))
-        return integer_in(a) < integer_in(b);
+        return single_integer(a) < single_integer(b);
     if (is_real(kind))
         return rank_of_real(a) < rank_of_real(b);
     return kind == COLUMN_DECIMAL ? decimal_load(a) < decimal_load(b) : slice_compare(a, b) < 0;
@@ -176,9 +172,9 @@ bool partition_write_value(struct writer *record, struct column_type type, struc
     if (type.kind == COLUMN_DECIMAL)
         value = decimal_store(room.bytes, decimal_size(type.size), decimal_load(value));
     if (is_integer(type.kind))
-        write_zigzag(record, integer_in(value));
+        write_zigzag(record, single_integer(value));
     else if (type.kind == COLUMN_STRING || type.kind == COLUMN_BINARY)
-        write_avro_bytes(record, value);
+        write_zigzag_sized(record, value);
     else
         write_bytes(record, value);
     return true;

@@ -4,12 +4,6 @@
 
 _Static_assert(SCHEMA_AVRO == 0 && SCHEMA_PROTOBUF == 1 && SCHEMA_JSON == 2, "as in the ABI");
 
-static void write_string(struct writer *writer, struct slice text)
-{
-    write_zigzag(writer, (int64_t)text.size);
-    write_bytes(writer, text);
-}
-
 /* The registry keeps it in JSON. */
 static struct slice read_string(struct reader *reader)
 {
@@ -25,11 +19,11 @@ static struct slice read_string(struct reader *reader)
 void definition_write(const struct schema_content *content, struct writer *writer)
 {
     write_zigzag(writer, content->type);
-    write_string(writer, content->text);
+    write_zigzag_sized(writer, content->text);
     write_zigzag(writer, (int64_t)content->references.count);
     VECTOR_FOR_EACH (reference, &content->references) {
-        write_string(writer, reference->name);
-        write_string(writer, reference->subject);
+        write_zigzag_sized(writer, reference->name);
+        write_zigzag_sized(writer, reference->subject);
         write_zigzag(writer, reference->version);
     }
 }
