@@ -10,31 +10,20 @@ enum {
     PRODUCER_ID_LEAP = 1 << 30,
 };
 
-struct question {
-    struct leader_call call;
-    struct semaphore answered;
-};
-
 struct assessment {
     bool is_lost;
     int32_t survivor; /* -1 for none */
     struct leader_answer standing;
 };
 
-static void on_answer(struct leader_call *call)
-{
-    semaphore_release(&CONTAINER_OF(call, struct question, call)->answered);
-}
-
 static struct leader_answer ask(const struct rescue *rescue, const struct assignment *assignment,
                                 int32_t node, enum leader_service_kind service, struct slice body)
 {
     if (!cluster_node_is_up(rescue->cluster, node))
         return (struct leader_answer){KAFKA_BROKER_NOT_AVAILABLE};
-    struct question question = {{service, body, on_answer}};
-    cluster_call_node(rescue->cluster, assignment, node, &question.call);
-    semaphore_acquire(rescue->fiber, &question.answered);
-    return question.call.answer;
+    struct leader_call call = {service, body};
+    cluster_call_and_wait(rescue->fiber, rescue->cluster, assignment, node, &call);
+    return call.answer;
 }
 
 bool rescue_takes_for_dead(const struct rescue *rescue, int32_t node)

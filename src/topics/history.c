@@ -56,19 +56,6 @@ static void serve_offsets(struct leader_service *service, struct partition *part
     leader_request_answer(request);
 }
 
-struct question {
-    struct leader_call call;
-    struct fiber *fiber;
-    bool is_answered;
-};
-
-static void on_answer(struct leader_call *call)
-{
-    struct question *question = CONTAINER_OF(call, struct question, call);
-    question->is_answered = true;
-    fiber_wake(question->fiber);
-}
-
 static void raise_offsets(struct history_offsets *offsets, struct history_offsets least)
 {
     offsets->start_offset = MAX(offsets->start_offset, least.start_offset);
@@ -81,14 +68,14 @@ static void raise_offsets(struct history_offsets *offsets, struct history_offset
 static void ask_leader(struct fiber *fiber, struct history *history,
                        const struct partition_address *address)
 {
-    struct question question = {{.service = SERVICE_HISTORY, .done = on_answer}, fiber};
-    cluster_call(history->cluster, address->topic->assignments[address->index], &question.call);
-    while (!question.is_answered)
-        fiber_suspend(fiber);
-    const int64_t *values = question.call.answer.values;
+    const struct assignment *assignment = address->topic->assignments[address->index];
+    struct leader_call call = {SERVICE_HISTORY};
+    cluster_call_and_wait(fiber, history->cluster, assignment,
+                          cluster_leader(history->cluster, assignment).node, &call);
+    const int64_t *values = call.answer.values;
     struct view *view = view_of(history, address);
     view->offsets_due = history->cluster->shard->now + OFFSETS_MAX_AGE;
-    if (question.call.answer.error == KAFKA_NONE)
+    if (call.answer.error == KAFKA_NONE)
         raise_offsets(&view->offsets,
                       (struct history_offsets){values[0], values[1], values[2], values[3]});
 }

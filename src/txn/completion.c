@@ -146,26 +146,13 @@ void markers_serve(struct leader_service *service, struct partition *partition,
     leader_request_answer_after(request, partition, index);
 }
 
-struct awaited_call {
-    struct leader_call call;
-    struct fiber *fiber;
-};
-
-static void wake_caller(struct leader_call *call)
-{
-    struct awaited_call *awaited = CONTAINER_OF(call, struct awaited_call, call);
-    fiber_wake(awaited->fiber);
-    awaited->fiber = NULL;
-}
-
 enum kafka_error txn_write_marker(struct fiber *fiber, struct cluster *cluster,
                                   const struct assignment *assignment, const struct marker *marker)
 {
     AUTO(writer_free) struct writer batch = {0};
     marker_encode(marker, 0, &batch);
-    struct awaited_call awaited = {{SERVICE_MARKERS, writer_slice(&batch), wake_caller}, fiber};
-    cluster_call(cluster, assignment, &awaited.call);
-    while (awaited.fiber != NULL)
-        fiber_suspend(fiber);
-    return awaited.call.answer.error;
+    struct leader_call call = {SERVICE_MARKERS, writer_slice(&batch)};
+    cluster_call_and_wait(fiber, cluster, assignment, cluster_leader(cluster, assignment).node,
+                          &call);
+    return call.answer.error;
 }
