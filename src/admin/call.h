@@ -95,10 +95,6 @@ static inline unsigned missing_replica_count(const struct assignment *assignment
     return count;
 }
 
-/* moves.c: adds the sizes of a move to its description, which it returns. */
-struct extent;
-json_t *describe_progress(json_t *move, const struct assignment *assignment, struct extent extent);
-
 /* What a partition's leader says of it. */
 struct extent {
     bool is_known;
@@ -106,6 +102,9 @@ struct extent {
     int64_t size;
     int64_t lagging_size; /* about what its replicas have yet to copy */
 };
+
+/* moves.c: adds the sizes of a move to its description, which it returns. */
+json_t *describe_progress(json_t *move, const struct assignment *assignment, struct extent extent);
 
 /* extents.c: asks all their leaders at once. */
 void extents_ask(struct call *call, const struct assignment *const *assignments, size_t count,

@@ -40,14 +40,14 @@ void draft_remove_broker(struct image *image, int32_t id);
 /* Copies the broker, and replaces any with that id. */
 void draft_put_broker(struct image *image, const struct broker *broker);
 
-/* readers.c: the same for a reader. */
-void draft_put_reader(struct image *image, const struct broker *reader);
-void draft_remove_reader(struct image *image, int32_t id);
-
 /* Copies the quota, and replaces any with that key. One that sets no rate removes it. */
 void draft_put_quota(struct image *image, struct quota quota);
 /* Takes the config, and replaces any of that group. An empty one removes it. */
 void draft_put_group_config(struct image *image, struct slice id, struct config *config);
+
+/* readers.c: as for a broker. */
+void draft_put_reader(struct image *image, const struct broker *reader);
+void draft_remove_reader(struct image *image, int32_t id);
 
 /* shadowing.c */
 struct topic_shadow topic_shadow_clone(const struct topic_shadow *shadow);

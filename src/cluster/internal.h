@@ -32,9 +32,11 @@ void replicas_follow(struct fiber *fiber, struct cluster *cluster, const struct 
 void replicas_configure_shard(struct cluster *cluster);
 /* Call now and then, since the limit follows the free space. */
 void replicas_bound_cache(struct cluster *cluster);
+void replicas_close_all(struct fiber *fiber, struct cluster *cluster);
+
+/* upkeep.c */
 void replicas_keep_compacted(struct fiber *fiber, void *argument);
 void replicas_keep_tidy(struct fiber *fiber, void *argument);
-void replicas_close_all(struct fiber *fiber, struct cluster *cluster);
 
 /* routes.c */
 void routes_init(struct cluster *cluster);

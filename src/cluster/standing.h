@@ -1,4 +1,4 @@
-/* What any replica can be asked on the night it breaks, as varints:
+/* What any replica can be asked during a rescue, as varints:
  *
  *   SERVICE_STANDING  the number of dead brokers, and their ids
  *   SERVICE_SEIZE     the same, and a term: the controller's replica takes its group over

@@ -200,7 +200,7 @@ struct consumer_key {
     bool is_share;
 };
 
-/* False for any key that is not a consumer group's. */
+/* False for any key that is neither a consumer group's nor a share group's. */
 MUST_USE bool consumer_key_decode(struct slice bytes, struct consumer_key *key);
 /* Makes the group at its first record, which borrows the key's group id, and destroys it at its
  * last. Records may come in any order that compaction leaves. */

@@ -1,5 +1,5 @@
-/* The coordinators of groups: one for each partition of __consumer_offsets that
- * this shard leads. Each shard has its own `struct groups`, used on that shard alone. */
+/* The coordinators of groups: one for each partition of __consumer_offsets that this shard leads.
+ * Each shard has its own `struct groups`, used on that shard alone. */
 #pragma once
 
 #include "src/cluster/cluster.h"

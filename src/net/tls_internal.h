@@ -4,9 +4,9 @@
 #include "src/net/tls_context.h"
 #include "src/net/tls_engine.h"
 
-/* The part of a context that one shard alone uses. */
 struct tls_files;
 
+/* The part of a context that one shard alone uses. */
 struct tls_share {
     struct tls_credentials *credentials;
     uint64_t generation; /* rises with each reload */

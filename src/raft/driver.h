@@ -46,8 +46,8 @@ void healing_receive(struct replica *replica, const struct raft_message *message
                      struct reader rest, struct buffer *buffer);
 /* Heals what is known to be damaged, and rebuilds a replica that is behind, until both are done. */
 void healing_begin(struct replica *replica);
-/* Whether damage lies where entries are not known to be committed. */
 bool healing_is_running(const struct replica *replica);
+/* Whether damage lies where entries are not known to be committed. */
 bool healing_bars_leading(const struct replica *replica);
 void healing_free(struct replica *replica);
 

@@ -95,8 +95,9 @@ void segment_close_handle(struct fiber *fiber, struct segment *segment);
 /* Fills `buffer`. A file that is missing or short reads as zeros, which fail their checksums. */
 MUST_USE enum status segment_read(struct fiber *fiber, struct segment *segment, uint64_t position,
                                   struct buffer *buffer, struct error *error);
-/* For a range that segment_read failed on. A block that keeps failing while another can be read is
- * taken for a bad sector, and reads as zeros. */
+
+/* salvage.c: for a range that segment_read failed on. A block that keeps failing while another can
+ * be read is taken for a bad sector, and reads as zeros. */
 MUST_USE enum status segment_salvage(struct fiber *fiber, struct segment *segment,
                                      uint64_t position, struct buffer *buffer, struct error *error);
 

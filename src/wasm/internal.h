@@ -1,3 +1,4 @@
+/* What the host functions share. */
 #pragma once
 
 #include "src/wasm/guest.h"
