@@ -1,5 +1,6 @@
 /* Seeds of objects in a bucket, and the replies of its store. */
 #include "fuzz/archive_input.h"
+#include "fuzz/quoted_input.h"
 #include "fuzz/seeds/seeds.h"
 #include "fuzz/tables_input.h"
 #include "src/archive/segment.h"

@@ -86,7 +86,7 @@ static void put_object(struct s3_request *request, struct s3_reply *reply)
 static void get_range(struct s3_request *request, struct slice range, struct slice bytes,
                       struct s3_reply *reply)
 {
-    DEMAND(request, has_prefix(range, SLICE_LITERAL("bytes=")), "has a bad range");
+    DEMAND(request, slice_has_prefix(range, SLICE_LITERAL("bytes=")), "has a bad range");
     char *rest = NULL;
     const uint64_t first = strtoull((const char *)range.data + strlen("bytes="), &rest, 10);
     DEMAND(request, *rest == '-', "has a bad range");
@@ -184,7 +184,7 @@ static struct slice page_start(struct s3_request *request)
     if (slice_is_null(token))
         return s3_request_parameter(request, "start-after");
     DEMAND(request,
-           has_prefix(token, SLICE_LITERAL(TOKEN_START)) && token.size >= TOKEN_KEY_POSITION,
+           slice_has_prefix(token, SLICE_LITERAL(TOKEN_START)) && token.size >= TOKEN_KEY_POSITION,
            "has a token that it never got");
     return slice_make(token.data + TOKEN_KEY_POSITION, token.size - TOKEN_KEY_POSITION);
 }
@@ -218,7 +218,7 @@ static void list_objects(struct s3_request *request, struct s3_reply *reply)
     bool has_more = false;
     for (; place < s3->objects.present.count && !has_more; place++) {
         const struct stored_object *object = s3->objects.present.items[place];
-        if (!has_prefix(object->key, prefix))
+        if (!slice_has_prefix(object->key, prefix))
             break;
         has_more = count == limit;
         if (has_more || slice_equal(object->key, last))

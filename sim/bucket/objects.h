@@ -34,8 +34,3 @@ struct stored_object *objects_find(const struct objects *objects, struct slice k
 size_t objects_seek(const struct objects *objects, struct slice key);
 void objects_put(struct objects *objects, struct slice key, struct slice bytes);
 void objects_remove(struct objects *objects, struct slice key);
-
-static inline bool has_prefix(struct slice text, struct slice prefix)
-{
-    return text.size >= prefix.size && slice_equal(slice_make(text.data, prefix.size), prefix);
-}

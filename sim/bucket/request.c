@@ -36,7 +36,8 @@ struct s3_request s3_request_parse(struct s3 *s3, const struct sim_http_call *ca
     DEMAND(&request, slice_equal(sim_http_header(call, "Host"), slice_make(host, path - host)),
            "has the wrong Host");
     DEMAND(&request,
-           has_prefix(sim_http_header(call, "Authorization"), SLICE_LITERAL("AWS4-HMAC-SHA256 ")) &&
+           slice_has_prefix(sim_http_header(call, "Authorization"),
+                            SLICE_LITERAL("AWS4-HMAC-SHA256 ")) &&
                sim_http_header(call, "x-amz-content-sha256").size > 0,
            "is not signed");
     path += *path == '/';

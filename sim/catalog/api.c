@@ -79,7 +79,7 @@ static bool is_logged_in(struct catalog_call *call)
         return true;
     }
     const struct slice start = SLICE_LITERAL("Bearer " ISSUED_TOKEN);
-    DEMAND(call, has_prefix(given, start), "has no token");
+    DEMAND(call, slice_has_prefix(given, start), "has no token");
     const size_t number = strtoul((const char *)given.data + start.size, NULL, 10);
     DEMAND(call, number < catalog->token_expiries.count, "has a token that it never got");
     if (catalog_draw_quirk(catalog, CATALOG_REVOKED_TOKENS))

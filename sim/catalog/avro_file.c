@@ -18,7 +18,7 @@ json_t *element_with(const json_t *array, const char *name, int64_t number)
 
 struct slice key_in_uri(const char *uri)
 {
-    return has_prefix(slice_from_string(uri), SLICE_LITERAL(BUCKET_URI))
+    return slice_has_prefix(slice_from_string(uri), SLICE_LITERAL(BUCKET_URI))
                ? slice_from_string(uri + strlen(BUCKET_URI))
                : SLICE_NULL;
 }

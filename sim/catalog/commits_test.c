@@ -54,11 +54,11 @@ static void look_at_table(struct race *race)
 {
     const json_t *metadata = sim_catalog_metadata(&race->catalog, NAME);
     const json_t *properties = json_object_get(metadata, "properties");
-    const int64_t progress = number_of(json_slice(json_object_get(properties, "progress")));
+    const int64_t progress = number_of(json_slice_at(properties, "progress"));
     struct uuid table = {0};
     table_files_read(&race->files, metadata);
     if (json_object_get(properties, "weir.dropped") != NULL ||
-        !uuid_parse(json_slice(json_object_get(metadata, "table-uuid")), &table)) {
+        !uuid_parse(json_slice_at(metadata, "table-uuid"), &table)) {
         race->table = table;
         return;
     }

@@ -26,7 +26,8 @@ static void read_from_bucket(struct sim_catalog *catalog, struct catalog_entry *
     const struct stored_object *latest = NULL;
     int64_t version = -1;
     for (size_t place = objects_seek(objects, start);
-         place < objects->present.count && has_prefix(objects->present.items[place]->key, start);
+         place < objects->present.count &&
+         slice_has_prefix(objects->present.items[place]->key, start);
          place++) {
         const char *digits = (const char *)objects->present.items[place]->key.data + start.size;
         char *end = NULL;

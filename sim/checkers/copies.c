@@ -41,7 +41,7 @@ struct model_topic *copies_learn_topic(struct model *model, const struct topic *
         [SHADOW_FENCED] = COPY_FENCED,
         [SHADOW_SET_ASIDE] = COPY_SET_ASIDE,
     };
-    if (has_prefix(topic->name, SLICE_LITERAL("__")))
+    if (slice_has_prefix(topic->name, SLICE_LITERAL("__")))
         return NULL;
     struct model_topic *known = find_imaged(model, topic->id) ?: meet(model, topic);
     if (known->state != states[topic->shadow.state])

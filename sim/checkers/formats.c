@@ -20,19 +20,20 @@ struct parsed_key parse_key(struct slice key)
 {
     const struct slice prefix = SLICE_LITERAL("partitions/");
     struct parsed_key parsed = {KEY_OTHER};
-    if (has_prefix(key, SLICE_LITERAL("batches/")))
+    if (slice_has_prefix(key, SLICE_LITERAL("batches/")))
         return (struct parsed_key){KEY_BUNDLE};
-    if (has_prefix(key, SLICE_LITERAL("topics/")) && key.size > prefix.size + UUID_TEXT_SIZE &&
+    if (slice_has_prefix(key, SLICE_LITERAL("topics/")) &&
+        key.size > prefix.size + UUID_TEXT_SIZE &&
         uuid_parse(slice_make(key.data + strlen("topics/"), UUID_TEXT_SIZE), &parsed.archive.id))
         parsed.kind = KEY_DESCRIPTOR;
-    if (!has_prefix(key, prefix) || key.size <= prefix.size + UUID_TEXT_SIZE ||
+    if (!slice_has_prefix(key, prefix) || key.size <= prefix.size + UUID_TEXT_SIZE ||
         !uuid_parse(slice_make(key.data + prefix.size, UUID_TEXT_SIZE), &parsed.archive.id))
         return parsed;
     char *rest = NULL;
     parsed.archive.partition =
         (int32_t)strtol((const char *)key.data + prefix.size + UUID_TEXT_SIZE + 1, &rest, 10);
     parsed.kind =
-        has_prefix(slice_from_string(rest), SLICE_LITERAL("/heads/")) ? KEY_HEAD : KEY_PART;
+        slice_has_prefix(slice_from_string(rest), SLICE_LITERAL("/heads/")) ? KEY_HEAD : KEY_PART;
     return parsed;
 }
 

@@ -39,7 +39,7 @@ static void check_unchanged(struct object_watcher *watcher, struct stored_object
                             struct slice bytes)
 {
     /* sim/catalog has the rules for a table's versions and its hint. */
-    const bool is_version = has_prefix(object->key, SLICE_LITERAL(TABLES_PREFIX)) &&
+    const bool is_version = slice_has_prefix(object->key, SLICE_LITERAL(TABLES_PREFIX)) &&
                             (strstr((const char *)object->key.data, "/metadata/v") != NULL);
     REQUIRE(archives_of(watcher)->model,
             is_version || slice_is_null(object->bytes) || slice_equal(object->bytes, bytes),

@@ -56,7 +56,7 @@ bool client_finds_descriptor(const struct client *client, const struct model_top
     for (size_t place = objects_seek(objects, slice_from_string(prefix));
          place < objects->present.count; place++) {
         const struct slice key = objects->present.items[place]->key;
-        if (has_prefix(key, slice_from_string(prefix)) &&
+        if (slice_has_prefix(key, slice_from_string(prefix)) &&
             strstr((const char *)key.data + strlen(prefix), uuid_format(topic->id).text) != NULL)
             return true;
     }

@@ -199,8 +199,7 @@ static void get_mountable(struct call *call)
 static bool prepare_mount(struct call *call, const json_t *entry, struct command *command)
 {
     const json_t *alias = json_object_get(entry, "alias");
-    struct slice archive =
-        json_slice(json_object_get(json_object_get(entry, "source_topic_reference"), "topic"));
+    struct slice archive = json_slice_at(json_object_get(entry, "source_topic_reference"), "topic");
     if (slice_is_null(archive) ||
         (alias != NULL && !json_is_null(alias) && !json_is_string(json_object_get(alias, "topic"))))
         return call_refuse(call, 400,
@@ -214,7 +213,7 @@ static bool prepare_mount(struct call *call, const json_t *entry, struct command
         (struct setting){slice_from_string(property_get(TOPIC_REMOTE_ARCHIVE)->name), archive};
     *command = (struct command){
         COMMAND_CREATE_TOPIC,
-        .name = json_is_object(alias) ? json_slice(json_object_get(alias, "topic")) : source,
+        .name = json_is_object(alias) ? json_slice_at(alias, "topic") : source,
         .partition_count = -1,
         .replication_factor = -1,
         .settings = {settings, slice_is_null(archive) ? 1 : 2},

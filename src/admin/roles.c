@@ -53,7 +53,7 @@ static void post_role(struct call *call)
     static const char *const known[] = {"role", NULL};
     if (!call_read_body(call, JSON_OBJECT) || !call_check_members(call, call->body, known))
         return;
-    struct role_change change = {json_slice(json_object_get(call->body, "role")), .creates = true};
+    struct role_change change = {json_slice_at(call->body, "role"), .creates = true};
     if (role_change(call, &change))
         call_reply(call, json_pack("{so}", "role", json_text(change.role)));
 }
@@ -91,8 +91,8 @@ static bool read_members(struct call *call, const char *name, struct members *me
     for (size_t number = 0; number < json_array_size(list); number++) {
         json_t *member = json_array_get(list, number);
         if (!call_check_members(call, member, known) ||
-            !add_typed(call, members, json_slice(json_object_get(member, "principal_type")),
-                       json_slice(json_object_get(member, "name"))))
+            !add_typed(call, members, json_slice_at(member, "principal_type"),
+                       json_slice_at(member, "name")))
             return false;
     }
     return true;
@@ -125,8 +125,7 @@ static bool members_from_message(struct call *call, const json_t *message, struc
         const json_t *group = json_object_get(json_array_get(list, number), "group");
         if ((user == NULL) == (group == NULL))
             return call_refuse(call, 400, "A member is either a user or a group.");
-        if (!members_add(call, members, group != NULL,
-                         json_slice(json_object_get(user ?: group, "name"))))
+        if (!members_add(call, members, group != NULL, json_slice_at(user ?: group, "name")))
             return false;
     }
     return true;
@@ -141,14 +140,14 @@ static void reply_with_role(struct call *call, struct slice role)
 static void create_role(struct call *call)
 {
     const json_t *role = json_object_get(call->body, "role");
-    struct role_change change = {json_slice(json_object_get(role, "name")), .creates = true};
+    struct role_change change = {json_slice_at(role, "name"), .creates = true};
     if (members_from_message(call, role, &change.added) && role_change(call, &change))
         reply_with_role(call, change.role);
 }
 
 static void describe_role(struct call *call)
 {
-    const struct slice role = json_slice(json_object_get(call->body, "name"));
+    const struct slice role = json_slice_at(call->body, "name");
     if (role_find(call, role))
         reply_with_role(call, role);
 }
@@ -176,7 +175,7 @@ static void list_roles(struct call *call)
 
 static void change_members(struct call *call, bool adds)
 {
-    struct role_change change = {json_slice(json_object_get(call->body, "roleName"))};
+    struct role_change change = {json_slice_at(call->body, "roleName")};
     if (members_from_message(call, call->body, adds ? &change.added : &change.removed) &&
         role_change(call, &change))
         reply_with_role(call, change.role);
@@ -194,7 +193,7 @@ static void remove_members(struct call *call)
 
 static void remove_role(struct call *call)
 {
-    if (role_delete(call, json_slice(json_object_get(call->body, "name")),
+    if (role_delete(call, json_slice_at(call->body, "name"),
                     json_is_true(json_object_get(call->body, "deleteAcls"))))
         connect_reply(call, json_object());
 }

@@ -77,7 +77,7 @@ static void hide_secrets(json_t *stored)
                             json_boolean(json_object_del(login, "password") == 0));
     }
     json_t *pem = follow(stored, CLIENT_PEM);
-    const struct slice key = json_slice(json_object_get(pem, "key"));
+    const struct slice key = json_slice_at(pem, "key");
     if (key.size > 0) {
         AUTO(writer_free) struct writer text = {0};
         struct scram_key hash;

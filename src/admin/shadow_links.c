@@ -2,11 +2,6 @@
 #include "src/admin/shadow_status.h"
 #include "src/config/text.h"
 
-static struct slice text_of(const json_t *object, const char *name)
-{
-    return json_slice(json_object_get(object, name));
-}
-
 /* Turns the configuration into what is stored, and learns a null `source` by reaching it. */
 static bool prepare(struct call *call, struct slice name, json_t *configuration, const json_t *old,
                     struct slice *stored, struct slice *source)
@@ -35,7 +30,7 @@ static bool prepare(struct call *call, struct slice name, json_t *configuration,
 static void create_link(struct call *call)
 {
     const json_t *given = json_object_get(call->body, "shadowLink");
-    const struct slice name = text_of(given, "name");
+    const struct slice name = json_slice_at(given, "name");
     write_format(&call->detail, "create the link %s", text_excerpt(name).text);
     if (!call_catch_up(call))
         return;
@@ -101,7 +96,8 @@ static void update_link(struct call *call)
     const json_t *paths = json_object_get(call->body, "updateMask");
     const struct shadow_link *link = NULL;
     json_object_set(call->body, "name", json_object_get(given, "name"));
-    write_format(&call->detail, "update the link %s", text_excerpt(text_of(given, "name")).text);
+    write_format(&call->detail, "update the link %s",
+                 text_excerpt(json_slice_at(given, "name")).text);
     if (!call_catch_up(call) || !call_find_link(call, "name", &link))
         return;
     AUTO(json_drop) json_t *old = configuration_stored(link);
@@ -124,7 +120,7 @@ static void delete_link(struct call *call)
     const struct shadow_link *link = NULL;
     const bool forces = json_is_true(json_object_get(call->body, "force"));
     write_format(&call->detail, "delete the link %s",
-                 text_excerpt(text_of(call->body, "name")).text);
+                 text_excerpt(json_slice_at(call->body, "name")).text);
     if (call_catch_up(call) && call_find_link(call, "name", &link) &&
         call_change_shadowing(
             call, (struct shadow_change){SHADOW_DELETE_LINK, link->id, .forces = forces}))

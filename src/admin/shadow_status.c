@@ -9,7 +9,7 @@ enum {
 
 bool call_find_link(struct call *call, const char *member, const struct shadow_link **link)
 {
-    const struct slice name = json_slice(json_object_get(call->body, member));
+    const struct slice name = json_slice_at(call->body, member);
     *link = image_find_link(call->image, name);
     if (*link == NULL && !call_catch_up(call))
         return false;
@@ -21,7 +21,7 @@ bool call_find_link(struct call *call, const char *member, const struct shadow_l
 bool call_find_shadow_topic(struct call *call, const char *member, const struct shadow_link *link,
                             const struct topic **topic)
 {
-    const struct slice name = json_slice(json_object_get(call->body, member));
+    const struct slice name = json_slice_at(call->body, member);
     *topic = image_find_topic(call->image, name);
     return (*topic != NULL && uuid_equal((*topic)->shadow.link, link->id)) ||
            call_refuse(call, 404, "The link has no topic '%s'.", text_excerpt(name).text);

@@ -95,7 +95,7 @@ static json_t *list_fenced(const struct call *call, struct slice only, struct wr
 
 static void unfence(struct call *call)
 {
-    const struct slice only = json_slice(json_object_get(call->body, "topicName"));
+    const struct slice only = json_slice_at(call->body, "topicName");
     json_write(&call->detail, json_incref(call->body), JSON_COMPACT);
     if (!call_catch_up(call))
         return;

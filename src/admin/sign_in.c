@@ -55,7 +55,7 @@ static bool take_header(struct call *call, struct writer *authorization)
 
 static bool read_member(struct call *call, const char *name, struct slice *text)
 {
-    *text = json_slice(json_object_get(call->body, name));
+    *text = json_slice_at(call->body, name);
     return text->size > 0 || call_refuse(call, 400, "The body lacks \"%s\".", name);
 }
 

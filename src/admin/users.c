@@ -107,10 +107,10 @@ static bool read_wish(struct call *call, struct wish *wish)
     if (!call_read_body(call, JSON_OBJECT) || !call_check_members(call, call->body, members))
         return false;
     const json_t *algorithm = json_object_get(call->body, "algorithm");
-    *wish = (struct wish){json_slice(json_object_get(call->body, "username")),
+    *wish = (struct wish){json_slice_at(call->body, "username"),
                           algorithm != NULL ? text_find_any_case(json_slice(algorithm), algorithms)
                                             : SCRAM_SHA_256,
-                          json_slice(json_object_get(call->body, "password"))};
+                          json_slice_at(call->body, "password")};
     return true;
 }
 
@@ -155,9 +155,9 @@ static void reply_with(struct call *call, const struct credential *credential)
 static struct wish wish_of(const struct call *call)
 {
     const json_t *given = json_object_get(call->body, "scramCredential");
-    return (struct wish){json_slice(json_object_get(given, "name")),
+    return (struct wish){json_slice_at(given, "name"),
                          json_integer_value(json_object_get(given, "mechanism")),
-                         json_slice(json_object_get(given, "password"))};
+                         json_slice_at(given, "password")};
 }
 
 static void create_credential(struct call *call)
@@ -203,8 +203,7 @@ static void update_credential(struct call *call)
 
 static void get_credential(struct call *call)
 {
-    const struct credential *found =
-        find_user(call, json_slice(json_object_get(call->body, "name")));
+    const struct credential *found = find_user(call, json_slice_at(call->body, "name"));
     if (found != NULL)
         reply_with(call, found);
 }
@@ -222,7 +221,7 @@ static void list_credentials(struct call *call)
 
 static void delete_credential(struct call *call)
 {
-    if (remove_user(call, json_slice(json_object_get(call->body, "name"))))
+    if (remove_user(call, json_slice_at(call->body, "name")))
         connect_reply(call, json_object());
 }
 

@@ -33,6 +33,12 @@ size_t json_count_values(struct slice text);
 json_t *json_text(struct slice text);
 /* A null slice unless it is a string. It borrows from the value. */
 struct slice json_slice(const json_t *value);
+
+static inline struct slice json_slice_at(const json_t *object, const char *name)
+{
+    return json_slice(json_object_get(object, name));
+}
+
 /* For AUTO. Accepts a pointer to NULL. */
 static inline void json_drop(json_t **value)
 {

@@ -53,7 +53,7 @@ static int ask_registry(struct console_call *call, struct slice path, json_t **r
         if (response.status == 200)
             *reply = json_incref(body);
         else
-            error_set(error, "%.*s", SLICE_PRINT(json_slice(json_object_get(body, "message"))));
+            error_set(error, "%.*s", SLICE_PRINT(json_slice_at(body, "message")));
     }
     writer_free(&response.body);
     return response.status;

@@ -28,8 +28,7 @@ static int encode(struct console_call *call, struct slice topic, const json_t *p
 {
     int32_t id = 0;
     const struct model *model = NULL;
-    int status =
-        console_find_latest(call, topic, json_slice(json_object_get(part, "subject")), &id);
+    int status = console_find_latest(call, topic, json_slice_at(part, "subject"), &id);
     if (status == 200)
         status = console_find_schema(call, topic, id, &model, &call->error);
     if (status != 200)
@@ -37,9 +36,8 @@ static int encode(struct console_call *call, struct slice topic, const json_t *p
     struct effort effort = console_effort(call);
     write_u8(bytes, 0);
     store_be32(writer_extend(bytes, 4), (uint32_t)id);
-    return model->format->encode(model, json_slice(json_object_get(part, "message")),
-                                 json_slice(json_object_get(part, "text")), &effort, bytes,
-                                 &call->error) == STATUS_OK
+    return model->format->encode(model, json_slice_at(part, "message"), json_slice_at(part, "text"),
+                                 &effort, bytes, &call->error) == STATUS_OK
                ? 200
                : 400;
 }
@@ -49,8 +47,8 @@ static int read_part(struct console_call *call, struct slice topic, const json_t
                      const char *name, struct slice *result)
 {
     const json_t *part = json_object_get(record, name);
-    const struct slice format = json_slice(json_object_get(part, "format"));
-    const struct slice text = json_slice(json_object_get(part, "text"));
+    const struct slice format = json_slice_at(part, "format");
+    const struct slice text = json_slice_at(part, "text");
     *result = text;
     if (part == NULL || json_is_null(part) ||
         (!slice_is_null(text) && slice_equal_string(format, "text")))
@@ -79,8 +77,8 @@ static int build_batch(struct console_call *call, struct slice topic, const json
         return FAIL(&call->error, 400, "\"headers\" must be an array.");
     for (size_t number = 0; number < count; number++) {
         const json_t *header = json_array_get(given, number);
-        headers[number] = (struct record_header){json_slice(json_object_get(header, "key")),
-                                                 json_slice(json_object_get(header, "value"))};
+        headers[number] =
+            (struct record_header){json_slice_at(header, "key"), json_slice_at(header, "value")};
         if (slice_is_null(headers[number].key))
             return FAIL(&call->error, 400, "Header %zu has no key.", number + 1);
     }

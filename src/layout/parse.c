@@ -101,8 +101,8 @@ static enum status read_struct(struct parser *parser, const json_t *fields, size
     for (size_t index = 0; index < column->children.count; index++) {
         const json_t *field = json_array_get(fields, index);
         struct column *child = &children[index];
-        child->name = arena_copy(parser->arena, json_slice(json_object_get(field, "name")));
-        child->doc = arena_copy(parser->arena, json_slice(json_object_get(field, "doc")));
+        child->name = arena_copy(parser->arena, json_slice_at(field, "name"));
+        child->doc = arena_copy(parser->arena, json_slice_at(field, "doc"));
         TRY(read_column(parser, field, "id", "type", "required", depth, child));
     }
     return STATUS_OK;
@@ -120,7 +120,7 @@ static enum status read_type(struct parser *parser, const json_t *type, size_t d
             column->foreign_type = arena_copy(parser->arena, json_slice(type));
         return STATUS_OK;
     }
-    const struct slice kind = json_slice(json_object_get(type, "type"));
+    const struct slice kind = json_slice_at(type, "type");
     if (slice_equal_string(kind, "struct"))
         return read_struct(parser, json_object_get(type, "fields"), depth, column);
     if (slice_equal_string(kind, "list")) {
@@ -184,8 +184,8 @@ static bool read_transform(struct slice text, struct partition_field *field)
 static enum status read_partition_field(struct parser *parser, const json_t *object,
                                         const struct column *root, struct partition_field *field)
 {
-    const struct slice transform = json_slice(json_object_get(object, "transform"));
-    field->name = arena_copy(parser->arena, json_slice(json_object_get(object, "name")));
+    const struct slice transform = json_slice_at(object, "transform");
+    field->name = arena_copy(parser->arena, json_slice_at(object, "name"));
     if (slice_is_null(field->name) || slice_is_null(transform) ||
         !read_id(json_object_get(object, "source-id"), &field->source_id) ||
         !read_optional_id(json_object_get(object, "field-id"), &field->id))

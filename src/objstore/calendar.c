@@ -71,6 +71,9 @@ static bool parse_clock(struct date date, struct slice text, size_t clock, int64
     if (date.year < FIRST_YEAR || date.month < 1 || date.month > 12 || date.day < 1 || hour < 0 ||
         minute < 0 || second < 0)
         return false;
+    /* A minute may have a leap second. */
+    if (date_of_day(day_of_date(date)).day != date.day || hour > 23 || minute > 59 || second > 60)
+        return false;
     *time_ms = 1000 * (day_of_date(date) * DAY_SECONDS + 3600 * hour + 60 * minute + second);
     return true;
 }

@@ -244,7 +244,7 @@ static bool read_positions(struct exchange *exchange, const char *name, bool has
                            json_array_size(list)};
     VECTOR_FOR_EACH (position, positions) {
         const json_t *item = json_array_get(list, (size_t)(position - positions->items));
-        const struct slice topic = json_slice(json_object_get(item, "topic"));
+        const struct slice topic = json_slice_at(item, "topic");
         const json_t *partition = json_object_get(item, "partition");
         const json_t *offset = json_object_get(item, "offset");
         if (topic_name_check(topic, NULL) != STATUS_OK || !json_is_integer(partition) ||

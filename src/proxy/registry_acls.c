@@ -23,8 +23,7 @@ static const char *const operations[] = {"",
 /* From an object of the body, or with NULL from the query. */
 static struct slice member(struct exchange *exchange, const json_t *object, const char *name)
 {
-    return object != NULL ? json_slice(json_object_get(object, name))
-                          : exchange_query(exchange, name);
+    return object != NULL ? json_slice_at(object, name) : exchange_query(exchange, name);
 }
 
 static int choice(struct slice text, const char *const *words)

@@ -123,8 +123,7 @@ static void put_mode(struct exchange *exchange)
 {
     if (!exchange_read_body(exchange, JSON_OBJECT, 0))
         return;
-    const int mode = text_find_any_case(json_slice(json_object_get(exchange->body, "mode")),
-                                        registry_mode_names);
+    const int mode = text_find_any_case(json_slice_at(exchange->body, "mode"), registry_mode_names);
     if (mode <= 0)
         (void)exchange_refuse(
             exchange, REGISTRY_BAD_MODE,

@@ -149,8 +149,7 @@ static enum status read_references(const json_t *list, struct arena *arena,
     VECTOR_FOR_EACH (reference, &content->references) {
         const json_t *item = json_array_get(list, (size_t)(reference - content->references.items));
         const bool is_latest = json_integer_value(json_object_get(item, "version")) == -1;
-        *reference = (struct reference){json_slice(json_object_get(item, "name")),
-                                        json_slice(json_object_get(item, "subject")),
+        *reference = (struct reference){json_slice_at(item, "name"), json_slice_at(item, "subject"),
                                         is_latest ? -1 : positive(item, "version")};
         if (reference->name.size == 0 || reference->subject.size == 0 || reference->version == 0)
             return FAIL(error, STATUS_INVALID,
@@ -194,8 +193,7 @@ enum status content_from_json(const json_t *object, struct arena *arena,
         is_absent(type) ? SCHEMA_AVRO : text_find_any_case(json_slice(type), schema_type_names);
     if (found < 0)
         return FAIL(error, STATUS_INVALID, "\"schemaType\" must be AVRO, PROTOBUF or JSON");
-    *content = (struct schema_content){(enum schema_type)found,
-                                       json_slice(json_object_get(object, "schema"))};
+    *content = (struct schema_content){(enum schema_type)found, json_slice_at(object, "schema")};
     if (text_trim(content->text).size == 0)
         return FAIL(error, STATUS_INVALID,
                     "Empty schema: \"schema\" must be a string that holds it");
@@ -248,13 +246,13 @@ enum status config_from_json(const json_t *object, struct subject_config *config
                              struct error *error)
 {
     const json_t *normalize = json_object_get(object, "normalize");
-    const int level = text_find_any_case(json_slice(json_object_get(object, "compatibilityLevel")),
-                                         compatibility_names);
+    const int level =
+        text_find_any_case(json_slice_at(object, "compatibilityLevel"), compatibility_names);
     if (level < 0)
         return FAIL(error, STATUS_INVALID, "its compatibility level is unknown");
     *config = (struct subject_config){object != NULL, (enum compatibility)level,
                                       json_is_boolean(normalize), json_is_true(normalize),
-                                      json_slice(json_object_get(object, "alias"))};
+                                      json_slice_at(object, "alias")};
     return STATUS_OK;
 }
 
@@ -270,8 +268,7 @@ static enum status apply_config(struct schema_shelf *shelf, const struct parsed 
 static enum status apply_mode(struct schema_shelf *shelf, const struct parsed *record,
                               struct error *error)
 {
-    const int mode =
-        text_find_any_case(json_slice(json_object_get(record->value, "mode")), registry_mode_names);
+    const int mode = text_find_any_case(json_slice_at(record->value, "mode"), registry_mode_names);
     if (mode < 0)
         return FAIL(error, STATUS_INVALID, "its mode is unknown");
     shelf_set_mode(shelf, record->subject, (enum registry_mode)mode);
@@ -290,10 +287,10 @@ static void apply_note(struct schema_shelf *shelf, const struct parsed *record)
 static enum status apply_parsed(struct schema_shelf *shelf, struct parsed *record,
                                 struct error *error)
 {
-    const struct slice type = json_slice(json_object_get(record->key, "keytype"));
-    const struct slice context = json_slice(json_object_get(record->key, "context"));
-    record->subject = subject_name_qualify(json_slice(json_object_get(record->key, "subject")),
-                                           DEFAULT_CONTEXT, &record->arena);
+    const struct slice type = json_slice_at(record->key, "keytype");
+    const struct slice context = json_slice_at(record->key, "context");
+    record->subject = subject_name_qualify(json_slice_at(record->key, "subject"), DEFAULT_CONTEXT,
+                                           &record->arena);
     if (slice_equal_string(type, "SCHEMA"))
         return apply_version(shelf, record, error);
     if (slice_equal_string(type, "CONFIG"))
@@ -316,7 +313,7 @@ static enum status apply_parsed(struct schema_shelf *shelf, struct parsed *recor
 static void note_spelling(struct schema_shelf *shelf, const struct parsed *record, struct slice key)
 {
     static const char *const types[] = {"SCHEMA", "CONFIG", "MODE", "DELETE_SUBJECT", NULL};
-    const int type = text_find_any_case(json_slice(json_object_get(record->key, "keytype")), types);
+    const int type = text_find_any_case(json_slice_at(record->key, "keytype"), types);
     if (type < 0 || record->value == NULL) {
         spellings_remove(&shelf->spellings, key);
         return;

@@ -118,9 +118,9 @@ enum status code_flow_redeem(struct fiber *fiber, const struct config *config,
     TRY(discovery_ask(
         fiber, (const char *)endpoint.data, config_string(config, PROPERTY_WEIR_OIDC_TRUST_FILE),
         &(struct posted_form){writer_slice(&headers), writer_slice(&fields)}, &reply, error));
-    AUTO(document_free) json_t *tokens = NULL;
+    AUTO(json_drop) json_t *tokens = NULL;
     TRY(document_parse(writer_slice(&reply), "the provider's reply", &tokens, error));
-    const struct slice token = document_text(tokens, wanted_token(config));
+    const struct slice token = json_slice_at(tokens, wanted_token(config));
     if (token.size == 0)
         return FAIL(error, STATUS_INVALID, "the provider's reply has no %s", wanted_token(config));
     write_format(authorization, "Bearer %.*s", SLICE_PRINT(token));

@@ -53,7 +53,7 @@ enum status discovery_check_url(struct slice url, struct error *error)
 static enum status find_url(const json_t *document, const char *own_url, const char *name,
                             struct slice *url, struct error *error)
 {
-    const struct slice found = document_text(document, name);
+    const struct slice found = json_slice_at(document, name);
     if (discovery_check_url(found, error) != STATUS_OK) {
         error_prefix(error, "the discovery document's %s", name);
         return STATUS_INVALID;
@@ -68,9 +68,9 @@ static enum status find_url(const json_t *document, const char *own_url, const c
 enum status discovery_parse(struct slice text, const char *url, struct issuer *issuer,
                             struct slice *keys_url, struct error *error)
 {
-    AUTO(document_free) json_t *document = NULL;
+    AUTO(json_drop) json_t *document = NULL;
     TRY(document_parse(text, "the discovery document", &document, error));
-    const struct slice name = document_text(document, "issuer");
+    const struct slice name = json_slice_at(document, "issuer");
     if (name.size == 0 || name.size > ISSUER_SIZE_MAX)
         return FAIL(error, STATUS_INVALID,
                     "the discovery document lacks an issuer of at most %d bytes", ISSUER_SIZE_MAX);
@@ -81,8 +81,8 @@ enum status discovery_parse(struct slice text, const char *url, struct issuer *i
 static enum status explain_refusal(const char *url, int status, struct slice body,
                                    struct error *error)
 {
-    AUTO(document_free) json_t *document = json_parse(body, 0, NULL);
-    const struct slice code = document_text(document, "error");
+    AUTO(json_drop) json_t *document = json_parse(body, 0, NULL);
+    const struct slice code = json_slice_at(document, "error");
     return FAIL(error, STATUS_IO, "%s answers HTTP %d%s%s", url, status, code.size > 0 ? ": " : "",
                 text_excerpt(code).text);
 }
@@ -144,7 +144,7 @@ enum status discovery_find_endpoint(struct fiber *fiber, const char *url, const 
 {
     TRY(discovery_check_url(slice_from_string(url), error));
     AUTO(writer_free) struct writer body = {0};
-    AUTO(document_free) json_t *document = NULL;
+    AUTO(json_drop) json_t *document = NULL;
     TRY(discovery_ask(fiber, url, trust_file, NULL, &body, error));
     TRY(document_parse(writer_slice(&body), "the discovery document", &document, error));
     return find_url(document, url, name, endpoint, error);

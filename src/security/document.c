@@ -32,7 +32,8 @@ enum status document_parse(struct slice text, const char *what, json_t **documen
         return STATUS_OK;
     if (*document == NULL && json_error_code(&failure) == json_error_duplicate_key)
         return FAIL(error, STATUS_INVALID, "%s has a member twice", what);
-    document_free(document);
+    json_decref(*document);
+    *document = NULL;
     return FAIL(error, STATUS_INVALID, "%s is not a JSON object", what);
 }
 
@@ -44,17 +45,6 @@ enum status document_decode(struct slice encoded, const char *what, json_t **doc
     if (!base64url_read(encoded, &text))
         return FAIL(error, STATUS_INVALID, "%s is not base64url", what);
     return document_parse(writer_slice(&text), what, document, error);
-}
-
-void document_free(json_t **document)
-{
-    json_decref(*document);
-    *document = NULL;
-}
-
-struct slice document_text(const json_t *object, const char *name)
-{
-    return json_slice(json_object_get(object, name));
 }
 
 bool document_lists(const json_t *value, const char *text)

@@ -10,11 +10,7 @@ MUST_USE enum status document_parse(struct slice text, const char *what, json_t 
 /* The same of base64url. */
 MUST_USE enum status document_decode(struct slice encoded, const char *what, json_t **document,
                                      struct error *error);
-/* Accepts a pointer to NULL. */
-void document_free(json_t **document);
 
-/* Null unless the member is a string. */
-struct slice document_text(const json_t *object, const char *name);
 /* Whether it is that string, or an array with it. */
 bool document_lists(const json_t *value, const char *text);
 

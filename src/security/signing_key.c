@@ -26,7 +26,7 @@ enum token_algorithm token_algorithm_find(struct slice name)
 
 static bool read_number(const json_t *object, const char *name, struct key_number *number)
 {
-    struct slice text = document_text(object, name);
+    struct slice text = json_slice_at(object, name);
     /* Some providers pad, against RFC 7518. */
     text = text_split(&text, '=');
     AUTO(writer_free) struct writer bytes = {0};
@@ -62,7 +62,7 @@ static const char *read_rsa_key(const json_t *object, struct signing_key *key)
 static const char *read_curve_key(const json_t *object, struct signing_key *key)
 {
     static const char *const curves[] = {"P-256", "P-384", "P-521", NULL};
-    const int curve = text_find_any_case(document_text(object, "crv"), curves);
+    const int curve = text_find_any_case(json_slice_at(object, "crv"), curves);
     if (curve < 0)
         return "is on an unknown curve";
     if (!read_number(object, "x", &key->numbers[0]) || !read_number(object, "y", &key->numbers[1]))
@@ -73,7 +73,7 @@ static const char *read_curve_key(const json_t *object, struct signing_key *key)
 
 static const char *read_key(const json_t *object, struct signing_key *key)
 {
-    const struct slice id = document_text(object, "kid");
+    const struct slice id = json_slice_at(object, "kid");
     if (id.size > KEY_ID_MAX)
         return "has too long an id";
     if (id.size > 0)
@@ -83,16 +83,16 @@ static const char *read_key(const json_t *object, struct signing_key *key)
     if ((use != NULL && !document_lists(use, "sig")) ||
         (operations != NULL && !document_lists(operations, "verify")))
         return "is not for signatures";
-    if (slice_equal_string(document_text(object, "kty"), "RSA"))
+    if (slice_equal_string(json_slice_at(object, "kty"), "RSA"))
         return read_rsa_key(object, key);
-    if (slice_equal_string(document_text(object, "kty"), "EC"))
+    if (slice_equal_string(json_slice_at(object, "kty"), "EC"))
         return read_curve_key(object, key);
     return "is neither RSA nor EC";
 }
 
 enum status key_set_parse(struct slice text, struct key_set *set, struct error *error)
 {
-    AUTO(document_free) json_t *document = NULL;
+    AUTO(json_drop) json_t *document = NULL;
     TRY(document_parse(text, "the key set", &document, error));
     const json_t *keys = json_object_get(document, "keys");
     if (!json_is_array(keys) || json_array_size(keys) > KEY_SET_MAX)
@@ -105,7 +105,7 @@ enum status key_set_parse(struct slice text, struct key_set *set, struct error *
         struct signing_key *key = &set->keys[index];
         key->flaw = read_key(object, key);
         if (json_object_get(object, "alg") != NULL)
-            key->algorithms &= 1U << token_algorithm_find(document_text(object, "alg"));
+            key->algorithms &= 1U << token_algorithm_find(json_slice_at(object, "alg"));
     }
     return STATUS_OK;
 }

@@ -22,9 +22,9 @@ static enum status read_header(struct slice encoded, const struct config *config
 {
     if (encoded.size > HEADER_SIZE_MAX)
         return FAIL(error, STATUS_INVALID, "the token's header is over %d bytes", HEADER_SIZE_MAX);
-    AUTO(document_free) json_t *header = NULL;
+    AUTO(json_drop) json_t *header = NULL;
     TRY(document_decode(encoded, "the token's header", &header, error));
-    const struct slice name = document_text(header, "alg");
+    const struct slice name = json_slice_at(header, "alg");
     token->algorithm = token_algorithm_find(name);
     if (token->algorithm == TOKEN_ALGORITHM_COUNT ||
         !(config_integer(config, PROPERTY_WEIR_OIDC_ALGORITHMS) & 1 << token->algorithm))
@@ -166,11 +166,11 @@ enum status token_read_claims(const struct token *token, const struct config *co
                               const char *issuer, int64_t now_ms, struct identity *identity,
                               struct error *error)
 {
-    AUTO(document_free) json_t *claims = NULL;
+    AUTO(json_drop) json_t *claims = NULL;
     TRY(document_decode(token->claims, "the token's payload", &claims, error));
-    if (!slice_equal_string(document_text(claims, "iss"), issuer))
+    if (!slice_equal_string(json_slice_at(claims, "iss"), issuer))
         return FAIL(error, STATUS_INVALID, "the token's issuer is '%s', and not '%s'",
-                    text_excerpt(document_text(claims, "iss")).text, issuer);
+                    text_excerpt(json_slice_at(claims, "iss")).text, issuer);
     TRY(read_name(claims, config, identity, error));
     const char *audience = config_string(config, PROPERTY_OIDC_TOKEN_AUDIENCE);
     if (!document_lists(json_object_get(claims, "aud"), audience))

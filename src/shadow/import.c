@@ -51,7 +51,7 @@ static enum status store(struct import *import, const struct imported_version *v
 static enum status read_version(const json_t *item, struct arena *arena,
                                 struct imported_version *version, struct error *error)
 {
-    const struct slice subject = json_slice(json_object_get(item, "subject"));
+    const struct slice subject = json_slice_at(item, "subject");
     const int64_t number = json_integer_value(json_object_get(item, "version"));
     const int64_t id = json_integer_value(json_object_get(item, "id"));
     if (subject.size == 0 || !subject_name_is_sound(subject) || MIN(number, id) < 1 ||
@@ -91,7 +91,7 @@ static enum status take_page(struct import *import, const json_t *page, enum sel
     size_t count = 0;
     for (size_t number = 0; number < json_array_size(page); number++) {
         const json_t *item = json_array_get(page, number);
-        const struct slice subject = json_slice(json_object_get(item, "subject"));
+        const struct slice subject = json_slice_at(item, "subject");
         if (filters.count > 0 && !filters_admit(filters, subject))
             continue;
         const enum status status = read_version(item, &arena, &versions[count], &outing->error);

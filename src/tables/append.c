@@ -92,7 +92,7 @@ static void add_count(json_t *summary, const struct snapshot *parent, const char
         json_object_set_new(summary, object_key_format("added-%s", what).text,
                             json_sprintf("%llu", (unsigned long long)added));
     if (parent == NULL ||
-        (text_parse_integer(text_at(parent->summary, name.text), &total) && total >= 0))
+        (text_parse_integer(json_slice_at(parent->summary, name.text), &total) && total >= 0))
         json_object_set_new(summary, name.text,
                             json_sprintf("%llu", (unsigned long long)total + added));
 }

@@ -37,11 +37,6 @@ int64_t integer_at(const json_t *object, const char *name, int64_t absent)
     return json_is_integer(value) ? json_integer_value(value) : absent;
 }
 
-struct slice text_at(const json_t *object, const char *name)
-{
-    return json_slice(json_object_get(object, name));
-}
-
 json_t *find_member(const json_t *array, const char *name, int64_t number)
 {
     for (size_t place = 0; place < json_array_size(array); place++)

@@ -16,7 +16,6 @@ void document_write(struct fiber *fiber, const json_t *value, struct writer *tex
 
 /* Each takes any value as `object`, and NULL too. */
 int64_t integer_at(const json_t *object, const char *name, int64_t absent);
-struct slice text_at(const json_t *object, const char *name);
 /* The first member of the array whose `name` is that number, or NULL. */
 json_t *find_member(const json_t *array, const char *name, int64_t number);
 /* The greatest `name` among the members, or -1. */

@@ -67,7 +67,7 @@ static void keep_ref(struct expiry *expiry, const char *name, const json_t *ref,
         return;
     if (is_older(expiry, head, age_ms))
         table_change_remove_ref(change, name, head->head.id);
-    else if (slice_equal_string(text_at(ref, "type"), "branch"))
+    else if (slice_equal_string(json_slice_at(ref, "type"), "branch"))
         keep_branch(expiry, ref, head, 0);
     else
         *standing_of(expiry, head) = STANDING_KEPT;

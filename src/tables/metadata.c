@@ -35,7 +35,7 @@ const struct layout *table_layout(const struct table *table)
 
 struct slice table_property(const struct table *table, const char *name)
 {
-    return text_at(table_part(table, "properties"), name);
+    return json_slice_at(table_part(table, "properties"), name);
 }
 
 struct table_place table_place(const struct table *table)
@@ -141,7 +141,7 @@ static const char *find_flaw(const struct table *table)
         return "schemas";
     if (greatest_of(table_part(table, "partition-specs"), "spec-id") > ID_MAX)
         return "partition-specs";
-    return text_at(table->metadata, "location").size == 0 ? "location" : NULL;
+    return json_slice_at(table->metadata, "location").size == 0 ? "location" : NULL;
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -162,7 +162,7 @@ static bool read_snapshots(struct fiber *fiber, struct table *table)
              integer_at(json, "parent-snapshot-id", NO_SNAPSHOT),
              integer_at(json, "sequence-number", 0)},
             integer_at(json, "timestamp-ms", -1),
-            text_at(json, "manifest-list"),
+            json_slice_at(json, "manifest-list"),
             json_object_get(json, "summary"),
         };
         if (snapshot.head.id == NO_SNAPSHOT || (uint64_t)snapshot.time_ms > NUMBER_MAX ||
@@ -186,7 +186,7 @@ static enum status read_table(struct fiber *fiber, struct table *table, struct e
         return FAIL(error, STATUS_UNSUPPORTED, "it is of format %lld, and weir writes format 2",
                     (long long)format);
     const char *flaw = format != 2 ? "format-version" : find_flaw(table);
-    if (flaw == NULL && !uuid_parse(text_at(metadata, "table-uuid"), &table->id))
+    if (flaw == NULL && !uuid_parse(json_slice_at(metadata, "table-uuid"), &table->id))
         flaw = "table-uuid";
     table->last_sequence = integer_at(metadata, "last-sequence-number", 0);
     table->snapshot_id =

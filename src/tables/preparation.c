@@ -21,7 +21,7 @@ static void plan_free(struct plan *plan)
 static bool is_same_field(const json_t *a, const json_t *b)
 {
     return integer_at(a, "source-id", -1) == integer_at(b, "source-id", -2) &&
-           slice_equal(text_at(a, "transform"), text_at(b, "transform"));
+           slice_equal(json_slice_at(a, "transform"), json_slice_at(b, "transform"));
 }
 
 /* The same values keep their id and their name through all of a table's specs, and no others get
@@ -32,10 +32,10 @@ static void name_field(struct plan *plan, json_t *specs, const json_t *wanted,
     bool is_name_taken = false;
     JSON_FOR_EACH (spec, specs) {
         JSON_FOR_EACH (known, json_object_get(spec, "fields")) {
-            is_name_taken |= slice_equal(text_at(known, "name"), field->name);
+            is_name_taken |= slice_equal(json_slice_at(known, "name"), field->name);
             if (is_same_field(known, wanted)) {
                 field->id = (int32_t)integer_at(known, "field-id", 0);
-                field->name = arena_copy(&plan->arena, text_at(known, "name"));
+                field->name = arena_copy(&plan->arena, json_slice_at(known, "name"));
             }
         }
     }
@@ -85,7 +85,7 @@ static enum status check_new_columns(struct table_call *call, const struct table
         const struct slice name = root->children.items[place].name;
         JSON_FOR_EACH (spec, table_part(table, "partition-specs"))
             JSON_FOR_EACH (field, json_object_get(spec, "fields"))
-                if (slice_equal(text_at(field, "name"), name))
+                if (slice_equal(json_slice_at(field, "name"), name))
                     return FAIL(&call->error, STATUS_EXISTS,
                                 "the new column %s has the name of a partition field",
                                 text_excerpt(name).text);

@@ -69,7 +69,7 @@ static bool is_listed_version(const struct table_call *call, const struct table 
                               struct slice key)
 {
     JSON_FOR_EACH (entry, table_part(table, "metadata-log"))
-        if (slice_equal(key, file_key(call, table, text_at(entry, "metadata-file"))))
+        if (slice_equal(key, file_key(call, table, json_slice_at(entry, "metadata-file"))))
             return true;
     return slice_equal(key, file_key(call, table, table->metadata_uri));
 }

@@ -44,7 +44,7 @@ static enum status take_table(struct table_call *call, const struct catalog_requ
     json_t *metadata = json_object_get(request->reply, "metadata");
     if (!json_is_object(metadata))
         return FAIL(&call->error, STATUS_EXISTS, "the catalog's reply has no metadata");
-    return table_call_adopt(call, metadata, text_at(request->reply, "metadata-location"),
+    return table_call_adopt(call, metadata, json_slice_at(request->reply, "metadata-location"),
                             request->reply_size, table);
 }
 
@@ -126,7 +126,7 @@ static enum status create_table(struct table_call *call, const struct layout *la
 static bool names_version(const struct table *table, struct slice uri)
 {
     JSON_FOR_EACH (entry, table_part(table, "metadata-log"))
-        if (slice_equal(text_at(entry, "metadata-file"), uri))
+        if (slice_equal(json_slice_at(entry, "metadata-file"), uri))
             return true;
     return slice_equal(table->metadata_uri, uri);
 }
@@ -149,8 +149,8 @@ static void delete_old_versions(struct table_call *call, const struct table *bef
         return;
     AUTO(writer_free) struct writer keys = {0};
     JSON_FOR_EACH (entry, table_part(before, "metadata-log")) {
-        if (!names_version(after, text_at(entry, "metadata-file")))
-            doom(call, after, text_at(entry, "metadata-file"), &keys);
+        if (!names_version(after, json_slice_at(entry, "metadata-file")))
+            doom(call, after, json_slice_at(entry, "metadata-file"), &keys);
         pace(call->fiber);
     }
     (void)!bucket_delete(call->fiber, file_bucket(call, after), writer_slice(&keys), NULL);

@@ -32,8 +32,8 @@ static struct slice without_outer_slashes(struct slice text)
 
 static struct slice setting_of(const json_t *reply, const char *name)
 {
-    const struct slice forced = text_at(json_object_get(reply, "overrides"), name);
-    return slice_is_null(forced) ? text_at(json_object_get(reply, "defaults"), name) : forced;
+    const struct slice forced = json_slice_at(json_object_get(reply, "overrides"), name);
+    return slice_is_null(forced) ? json_slice_at(json_object_get(reply, "defaults"), name) : forced;
 }
 
 static bool uses_tls(struct slice url)
@@ -44,7 +44,7 @@ static bool uses_tls(struct slice url)
 bool catalog_read_config(const json_t *reply, struct slice endpoint, struct writer *root,
                          struct writer *separator)
 {
-    const struct slice moved = text_at(json_object_get(reply, "overrides"), "uri");
+    const struct slice moved = json_slice_at(json_object_get(reply, "overrides"), "uri");
     const struct slice url = without_outer_slashes(moved.size > 0 ? moved : endpoint);
     const struct slice prefix = without_outer_slashes(setting_of(reply, "prefix"));
     const struct slice between = setting_of(reply, "namespace-separator");
@@ -65,10 +65,10 @@ bool catalog_read_config(const json_t *reply, struct slice endpoint, struct writ
 bool catalog_read_token(const json_t *reply, struct slice *token, int64_t *lifetime)
 {
     int64_t seconds = -1;
-    if (!text_parse_integer(text_at(reply, "expires_in"), &seconds))
+    if (!text_parse_integer(json_slice_at(reply, "expires_in"), &seconds))
         seconds = integer_at(reply, "expires_in", -1);
     *lifetime = seconds < 0 ? TIME_NEVER : MIN(seconds, LIFETIME_MAX_SECONDS) * SECOND;
-    *token = text_at(reply, "access_token");
+    *token = json_slice_at(reply, "access_token");
     return is_header_value(*token) && token->size <= TOKEN_SIZE_MAX;
 }
 
@@ -112,8 +112,9 @@ struct catalog_refusal catalog_read_refusal(struct slice body, bool wants_messag
     const json_t *error = json_object_get(reply, "error");
     struct catalog_refusal refusal = {json_is_object(error)};
     /* A token server's is a bare code. */
-    const struct slice kind = json_is_string(error) ? json_slice(error) : text_at(error, "type");
-    const struct slice message = text_at(error != NULL ? error : reply, "message");
+    const struct slice kind =
+        json_is_string(error) ? json_slice(error) : json_slice_at(error, "type");
+    const struct slice message = json_slice_at(error != NULL ? error : reply, "message");
     if (text_is_plain_name(kind) && !holds_any(kind, secrets, secret_count))
         add_text(&refusal, kind);
     if (wants_message && !holds_any(message, secrets, secret_count))

@@ -90,7 +90,7 @@ static bool parse(struct shape_parser *parser, const json_t *json, size_t depth,
         return parse_members(parser, SHAPE_UNION, json, depth, shape);
     if (!json_is_object(json))
         return json_is_string(json) && parse_name(parser, json_slice(json), shape);
-    const struct slice type = text_at(json, "type");
+    const struct slice type = json_slice_at(json, "type");
     const bool is_array = slice_equal_string(type, "array");
     const bool is_enum = slice_equal_string(type, "enum");
     if (slice_equal_string(type, "record"))
@@ -103,7 +103,7 @@ static bool parse(struct shape_parser *parser, const json_t *json, size_t depth,
         return parse(parser, json_object_get(json, "type"), depth + 1, shape);
     const int64_t size = is_enum ? 0 : integer_at(json, "size", -1);
     *shape = (struct shape){is_enum ? SHAPE_NUMBER : SHAPE_FIXED, .size = (size_t)size};
-    VECTOR_PUSH(&parser->names, (struct named_shape){text_at(json, "name"), *shape});
+    VECTOR_PUSH(&parser->names, (struct named_shape){json_slice_at(json, "name"), *shape});
     return size >= 0 && size <= FIXED_SIZE_MAX;
 }
 

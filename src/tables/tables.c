@@ -200,7 +200,7 @@ enum status table_call_folder(struct table_call *call, struct table_place *place
 
 static enum status find_place(struct table_call *call, struct table *table)
 {
-    struct slice location = text_at(table->metadata, "location");
+    struct slice location = json_slice_at(table->metadata, "location");
     struct slice bucket;
     struct slice key;
     while (location.size > 0 && location.data[location.size - 1] == '/')

@@ -116,7 +116,7 @@ static void set_ref(struct draft *draft, json_t *update)
 
 static void remove_ref(struct draft *draft, json_t *update)
 {
-    const struct slice name = text_at(update, "ref-name");
+    const struct slice name = json_slice_at(update, "ref-name");
     json_object_del(own_part(draft, "refs", JSON_OBJECT), (const char *)name.data);
     if (slice_equal_string(name, MAIN_BRANCH))
         set_number(draft, "current-snapshot-id", NO_SNAPSHOT);
@@ -153,7 +153,7 @@ static void apply(struct draft *draft, json_t *update)
         {"set-properties", set_properties},
     };
     size_t number = 0;
-    for (; !slice_equal_string(text_at(update, "action"), actions[number].name); number++)
+    for (; !slice_equal_string(json_slice_at(update, "action"), actions[number].name); number++)
         CHECK(number + 1 < ARRAY_COUNT(actions));
     actions[number].apply(draft, update);
 }

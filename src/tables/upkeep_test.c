@@ -26,7 +26,7 @@ FIBER_TEST(metadata_stays_bounded, 1)
     assert_in_range(list.manifests.count, 2, 6);
     assert_int_equal(VECTOR_LAST(&list.manifests).least_sequence, 1);
     const struct snapshot *current = table_snapshot(bench.table, bench.table->snapshot_id);
-    assert_string_equal(text_at(current->summary, "total-records").data, "750");
+    assert_string_equal(json_slice_at(current->summary, "total-records").data, "750");
     manifest_list_free(&list);
     bench_close(&bench);
 }
@@ -148,7 +148,7 @@ static void expect_expired(const char *refs, const char *properties, const char 
         if (id != NULL)
             write_format(&found, "%d ", (int)json_integer_value(id));
         else
-            write_format(&found, "%s ", text_at(update, "ref-name").data);
+            write_format(&found, "%s ", json_slice_at(update, "ref-name").data);
     }
     assert_string_equal(found.data, expected);
 }

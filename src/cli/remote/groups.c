@@ -270,7 +270,7 @@ static void describe(struct invocation *invocation)
 {
     struct group group = {kafka_open(invocation, SLICE_NULL), invocation->operands.items[0]};
     json_t *description = find_group(&group);
-    const struct slice type = json_slice(json_object_get(description, "type"));
+    const struct slice type = json_slice_at(description, "type");
     if (text_equal_any_case(type, "share")) {
         describe_share_group(&group, description);
         return;

@@ -177,8 +177,7 @@ static struct slice profile_in_use(struct invocation *invocation)
     if (invocation->profiles == NULL)
         invocation->profiles = load(invocation);
     const struct slice name = flag_text(invocation, "profile");
-    return slice_is_null(name) ? json_slice(json_object_get(invocation->profiles, "current"))
-                               : name;
+    return slice_is_null(name) ? json_slice_at(invocation->profiles, "current") : name;
 }
 
 static struct slice find_in_profile(struct invocation *invocation, const struct option *option)
@@ -305,7 +304,7 @@ static void set(struct invocation *invocation)
     json_t *contents = load(invocation);
     const struct slice name = flag_is_given(invocation, "profile")
                                   ? flag_text(invocation, "profile")
-                                  : json_slice(json_object_get(contents, "current"));
+                                  : json_slice_at(contents, "current");
     if (slice_is_null(name))
         give_up("no profile is in use; see weir profile create");
     set_values(invocation, find_profile(invocation, contents, name),
@@ -319,7 +318,7 @@ static void delete(struct invocation *invocation)
     const struct slice name = invocation->operands.items[0];
     (void)find_profile(invocation, contents, name);
     json_object_del(json_object_get(contents, "profiles"), (const char *)name.data);
-    if (slice_equal(name, json_slice(json_object_get(contents, "current"))))
+    if (slice_equal(name, json_slice_at(contents, "current")))
         json_object_del(contents, "current");
     save(invocation, contents);
 }
@@ -327,7 +326,7 @@ static void delete(struct invocation *invocation)
 static void list(struct invocation *invocation)
 {
     json_t *contents = load(invocation);
-    const struct slice current = json_slice(json_object_get(contents, "current"));
+    const struct slice current = json_slice_at(contents, "current");
     json_t *rows = json_array();
     const char *name = NULL;
     json_t *profile = NULL;

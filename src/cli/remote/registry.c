@@ -17,7 +17,7 @@ static struct registry_answer ask(struct invocation *invocation, const char *sta
     writer_free(&reply.body);
     if (reply.status == NO_CONTENT || (reply.status == HTTP_OK && value != NULL))
         return (struct registry_answer){value, reply.status};
-    const struct slice message = json_slice(json_object_get(value, "message"));
+    const struct slice message = json_slice_at(value, "message");
     if (slice_is_null(message) || json_object_get(value, "error_code") == NULL)
         give_up("the reply, with the status %d, is not a schema registry's; check registry.hosts",
                 reply.status);
@@ -114,7 +114,7 @@ json_t *registry_status(struct invocation *invocation, struct registry_answer an
 
 enum schema_type served_type(const json_t *schema)
 {
-    const struct slice name = json_slice(json_object_get(schema, "schemaType"));
+    const struct slice name = json_slice_at(schema, "schemaType");
     const int type =
         slice_is_null(name) ? SCHEMA_AVRO : text_find_any_case(name, schema_type_names);
     if (type < 0)

@@ -58,8 +58,8 @@ static void list(struct invocation *invocation)
     json_t *reply =
         admin_call(invocation, "GET", NULL, ROLES "?filter=%s&principal=%s&principal_type=%s",
                    url_escape(invocation, flag_text(invocation, "prefix")),
-                   url_escape(invocation, json_slice(json_object_get(member, "name"))),
-                   url_escape(invocation, json_slice(json_object_get(member, "principal_type"))));
+                   url_escape(invocation, json_slice_at(member, "name")),
+                   url_escape(invocation, json_slice_at(member, "principal_type")));
     json_decref(members);
     output(invocation, output_sorted(member_of(reply, "roles")));
 }

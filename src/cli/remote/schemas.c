@@ -126,7 +126,7 @@ static void get(struct invocation *invocation)
         show(invocation, schemas);
         return;
     }
-    const struct slice text = json_slice(json_object_get(json_array_get(schemas, 0), "schema"));
+    const struct slice text = json_slice_at(json_array_get(schemas, 0), "schema");
     printf("%.*s\n", SLICE_PRINT(text_trim(text)));
     json_decref(schemas);
 }

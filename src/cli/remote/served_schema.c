@@ -45,13 +45,13 @@ static enum status gather(struct gathering *gathering, const json_t *schema, str
 static enum status gather_one(struct gathering *gathering, const json_t *reference,
                               struct slice context, size_t depth)
 {
-    const struct slice name = json_slice(json_object_get(reference, "name"));
+    const struct slice name = json_slice_at(reference, "name");
     if (has_source(gathering, name))
         return STATUS_OK;
     if (depth == REFERENCE_DEPTH_MAX || gathering->sources.count >= REFERENCES_MAX)
         return FAIL(gathering->error, STATUS_TOO_LARGE, "its references are too many or too deep");
-    const struct slice subject = subject_name_qualify(
-        json_slice(json_object_get(reference, "subject")), context, &gathering->arena);
+    const struct slice subject =
+        subject_name_qualify(json_slice_at(reference, "subject"), context, &gathering->arena);
     const json_int_t version = json_integer_value(json_object_get(reference, "version"));
     const struct registry_answer answer = registry_try(
         gathering->invocation, "GET", NULL, "/subjects/%s/versions/%lld%s",
@@ -63,7 +63,7 @@ static enum status gather_one(struct gathering *gathering, const json_t *referen
         return status;
     }
     TRY(gather(gathering, target, subject_name_parse(subject).context, depth + 1));
-    const struct slice text = json_slice(json_object_get(target, "schema"));
+    const struct slice text = json_slice_at(target, "schema");
     VECTOR_PUSH(&gathering->sources, (struct schema_source){arena_copy(&gathering->arena, name),
                                                             arena_copy(&gathering->arena, text)});
     return STATUS_OK;
@@ -92,12 +92,12 @@ static enum status parse(struct invocation *invocation, struct registry_answer a
     TRY(status_of(answer, error));
     AUTO(gathering_free) struct gathering gathering = {invocation, .error = error};
     /* An alias may have led to another context. */
-    const struct slice subject = json_slice(json_object_get(schema, "subject"));
+    const struct slice subject = json_slice_at(schema, "subject");
     TRY(gather(&gathering, schema,
                slice_is_null(subject) ? chosen_context(invocation)
                                       : subject_name_parse(subject).context,
                0));
-    const struct schema_input input = {json_slice(json_object_get(schema, "schema")),
+    const struct schema_input input = {json_slice_at(schema, "schema"),
                                        {gathering.sources.items, gathering.sources.count}};
     return schema_format_of(served_type(schema))
         ->parse(&input, arena, &(struct effort){0}, model, error);

@@ -122,7 +122,7 @@ static void replace_filters(struct invocation *invocation, json_t *block, const 
     json_t *filters = json_array();
     for (size_t number = 0; number < json_array_size(old); number++) {
         json_t *filter = json_array_get(old, number);
-        if (!slice_equal_string(json_slice(json_object_get(filter, "filterType")), type))
+        if (!slice_equal_string(json_slice_at(filter, "filterType"), type))
             json_array_append(filters, filter);
     }
     VECTOR_FOR_EACH (pattern, &patterns) {

@@ -28,7 +28,7 @@ static void update(struct invocation *invocation)
     json_t *link = shadow_flags_link(invocation);
     if (json_object_get(link, "configurations") == NULL) {
         AUTO(json_drop)
-        json_t *old = shadow_get(invocation, json_slice(json_object_get(link, "name")));
+        json_t *old = shadow_get(invocation, json_slice_at(link, "name"));
         json_object_set(link, "configurations", json_object_get(old, "configurations"));
     }
     shadow_flags_apply(invocation, shadow_block(link, "configurations"));

@@ -67,7 +67,7 @@ static json_t *await_verdicts(const struct repair *repair)
 static json_t *tail_row(const json_t *tail)
 {
     int64_t count = 0;
-    const bool is_known = text_parse_integer(json_slice(json_object_get(tail, "records")), &count);
+    const bool is_known = text_parse_integer(json_slice_at(tail, "records"), &count);
     return json_pack("{ss so sO? sb sO?}", "topic", row_text(tail, "name"), "records",
                      is_known ? json_integer(count) : json_null(), "partitions",
                      json_object_get(tail, "partitions"), "discarded",
@@ -171,7 +171,7 @@ static bool has_link(struct invocation *invocation, const char *name)
 static void fail_back(struct invocation *invocation)
 {
     AUTO(json_drop) json_t *link = shadow_flags_link(invocation);
-    const struct repair repair = {invocation, json_slice(json_object_get(link, "name"))};
+    const struct repair repair = {invocation, json_slice_at(link, "name")};
     if (!has_link(invocation, row_text(link, "name"))) {
         json_t *request = json_pack("{sO}", "shadowLink", shadow_new_link(invocation, link, true));
         shadow_enable(invocation);

@@ -48,7 +48,7 @@ bool row_is_pulled(const json_t *row)
 
 static json_t *short_state(const json_t *status, const char *prefix)
 {
-    struct slice state = json_slice(json_object_get(status, "state"));
+    struct slice state = json_slice_at(status, "state");
     (void)text_remove_prefix(&state, prefix);
     return json_text(state);
 }
@@ -57,7 +57,7 @@ static json_t *short_state(const json_t *status, const char *prefix)
 static json_t *count_of(const json_t *object, const char *name)
 {
     int64_t count = -1;
-    (void)text_parse_integer(json_slice(json_object_get(object, name)), &count);
+    (void)text_parse_integer(json_slice_at(object, name), &count);
     return count >= 0 ? json_integer(count) : json_null();
 }
 

@@ -78,7 +78,7 @@ static void describe_table(struct invocation *invocation)
 
 static bool is_in_state(const json_t *status, const char *state)
 {
-    return slice_equal_string(json_slice(json_object_get(status, "state")), state);
+    return slice_equal_string(json_slice_at(status, "state"), state);
 }
 
 static json_t *ask_about_restore(struct invocation *invocation)
@@ -95,7 +95,7 @@ static void show_restore(struct invocation *invocation)
     json_t *status = ask_about_restore(invocation);
     while (flag_is_given(invocation, "wait") && !is_in_state(status, "complete") &&
            !is_in_state(status, "failed") && !is_in_state(status, "inactive")) {
-        output_progress("%.*s", SLICE_PRINT(json_slice(json_object_get(status, "state"))));
+        output_progress("%.*s", SLICE_PRINT(json_slice_at(status, "state")));
         json_decref(status);
         stream_pause();
         status = ask_about_restore(invocation);

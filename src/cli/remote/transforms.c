@@ -126,7 +126,7 @@ static json_t *summarize(json_t *transform)
     json_t *reason = NULL;
     for (size_t number = 0; number < json_array_size(processors); number++) {
         const json_t *processor = json_array_get(processors, number);
-        running += slice_equal_string(json_slice(json_object_get(processor, "status")), "running");
+        running += slice_equal_string(json_slice_at(processor, "status"), "running");
         lag += json_integer_value(json_object_get(processor, "lag"));
         reason = reason ?: json_object_get(processor, "reason");
     }
@@ -215,8 +215,7 @@ static void print_line(const struct log_view *view, const json_t *event)
     (void)strftime(time_text, sizeof time_text, "%FT%TZ", gmtime_r(&seconds, &(struct tm){0}));
     const json_int_t severity = json_integer_value(json_object_get(event, "severityNumber"));
     printf("%s %s ", time_text, severity >= SEVERITY_WARN ? "WARN" : "INFO");
-    const struct slice text =
-        json_slice(json_object_get(json_object_get(event, "body"), "stringValue"));
+    const struct slice text = json_slice_at(json_object_get(event, "body"), "stringValue");
     for (size_t place = 0; place < text.size; place++) {
         const uint8_t byte = text.data[place];
         (void)putchar((byte < ' ' && byte != '\t') || byte == 0x7f ? '?' : byte);
