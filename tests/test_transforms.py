@@ -1,19 +1,11 @@
 """Data transforms, with a guest in C on the real runtime."""
 
-import contextlib
-import json
-import re
-import signal
-import threading
 import time
-import uuid
-from pathlib import Path
 
 import pytest
-from confluent_kafka import Producer as KafkaProducer
-from support import LONG, MIB, assert_stays, now_ms, wait_until
+from support import MIB, now_ms, wait_until
 from support.broker import Broker, settings
-from support.client import Error, settled, succeeded
+from support.client import Error
 from support.guarded import add_user, admin_of, start
 from support.records import Record
 from support.registry import Registry
@@ -22,6 +14,8 @@ from support.transactions import Producer, committed_values
 from support.transforms import (
     DEPLOY,
     ENABLED,
+    LOGS,
+    Bench,
     await_idle,
     await_status,
     compile_c,
@@ -34,8 +28,6 @@ from support.transforms import (
     reason_of,
 )
 
-LOGS = "_redpanda.transform_logs"
-MODULES = "_weir.transform_modules"
 LIMITS = settings(
     data_transforms_runtime_limit_ms=200,
     data_transforms_per_function_memory_limit="16M",
@@ -47,56 +39,6 @@ LIMITS = settings(
 def shared(tmp_path_factory):
     with Broker(tmp_path_factory.mktemp("transforms") / "node", *ENABLED, *LIMITS) as broker:
         yield broker.start()
-
-
-class Bench:
-    """Topics and a transform of one test's own, on the shared broker."""
-
-    def __init__(self, broker):
-        self.admin, self.client = broker.admin, broker.connect()
-        self.name = f"t{uuid.uuid4().hex[:8]}"
-        self.source, self.sink = self.topic("in"), self.topic("out")
-
-    def topic(self, suffix, partitions=1, configs=None):
-        self.client.create_topic(f"{self.name}-{suffix}", partitions, configs)
-        return f"{self.name}-{suffix}"
-
-    def deploy(self, *more_outputs, **options):
-        deploy(self.admin, self.name, self.source, self.sink, *more_outputs, **options)
-
-    def feed(self, *records, **options):
-        return self.client.produce(self.source, *records, **options)
-
-    def outcome(self):
-        await_idle(self.admin, self.name)
-        return committed_values(self.client, self.sink)
-
-    def change(self, **members):
-        self.admin.call("PUT", f"/v1/transform/{self.name}/meta", members)
-
-    def lines(self):
-        records = self.client.records(LOGS)
-        return [json.loads(each.value) for each in records if each.key == self.name.encode()]
-
-    def texts(self):
-        return [line["body"]["stringValue"] for line in self.lines()]
-
-    def rests_ms(self, count):
-        """After each of its first errors."""
-        wait_until(lambda: len(self.texts()) == count, "it has logged its errors")
-        return [int(re.search(r"rests for (\d+) ms", text)[1]) for text in self.texts()]
-
-    def reading(self, name):
-        return self.admin.metrics().value(name, function_name=self.name)
-
-    @contextlib.contextmanager
-    def configured(self, **properties):
-        before = self.admin.get("/v1/cluster_config")
-        self.admin.configure(**properties)
-        try:
-            yield
-        finally:
-            self.admin.configure(**{name: before[name] for name in properties})
 
 
 @pytest.fixture
@@ -306,42 +248,6 @@ def test_a_record_is_bounded_by_its_outputs_by_memory_and_in_headers(bench, numb
     assert cause in reason_of(bench.admin, bench.name)
 
 
-def test_large_records_take_turns_in_memory_and_are_spared_a_slow_codec(new_broker):
-    broker = new_broker("--smp", "1", "--memory", "256M", *ENABLED).start()
-    bench = Bench(broker)
-    bench.source = bench.topic("wide", 16)
-    bench.sink = bench.topic("small", configs={"max.message.bytes": str(MIB)})
-    bench.deploy(mode="inflate", compression="gzip")
-    bench.change(is_paused=True)
-    await_status(bench.admin, bench.name, "inactive")
-    for partition in range(16):
-        bench.feed(b"2000000", partition=partition)
-    before = broker.peak_resident_bytes()
-    bench.change(is_paused=False)
-    # Compressed, these zeros would fit.
-    assert "MESSAGE_TOO_LARGE" in reason_of(bench.admin, bench.name)
-    assert broker.peak_resident_bytes() - before < 32 * MIB
-
-
-def test_an_endless_loop_leaves_its_shard_to_the_clients(new_broker):
-    broker = new_broker("--smp", "1", *ENABLED, *settings(data_transforms_runtime_limit_ms=60_000))
-    bench = Bench(broker.start())
-    bench.deploy(mode="misbehave")
-    bench.feed(b"loop")
-    await_status(bench.admin, bench.name, "running", lag=1)
-    began = time.monotonic()
-    for _ in range(100):
-        bench.client.produce(bench.sink, b"served")
-    assert time.monotonic() - began < 20
-    assert find(bench.admin, bench.name)["status"][0]["status"] == "running"
-
-    # The runtime's signal handlers pass on what is not their guests'.
-    broker.process.send_signal(signal.SIGSEGV)
-    assert broker.process.wait(10) == -signal.SIGSEGV
-    assert broker.log().count("crashed at") == 1
-    broker.process = None
-
-
 def test_an_error_is_tried_again_ever_more_slowly(bench):
     bench.deploy(mode="return")
     assert "cannot start: it returned from _start" in reason_of(bench.admin, bench.name)
@@ -393,33 +299,6 @@ def test_clients_see_its_progress_but_cannot_change_it_or_its_topics(bench):
     for topic in (bench.source, bench.sink):
         (answer,) = client.call("DeleteTopics", 5, topic_names=[topic], timeout_ms=9000).responses
         assert f"Transform '{bench.name}' uses" in answer.error_message
-
-
-def test_progress_outlasts_retention_and_a_restart_and_goes_with_its_transform(new_broker):
-    brief = settings(group_offset_retention_sec=1, group_offset_retention_check_ms=100)
-    broker = new_broker(*ENABLED, *brief, *settings(weir_controller_snapshot_entries=1)).start()
-    bench = Bench(broker)
-    bench.deploy()
-    bench.feed(b"once")
-    bench.deploy()
-    await_idle(bench.admin, bench.name)
-    bench.change(is_paused=True)
-    bench.feed(b"later")
-    broker.restart()
-    client = bench.client = broker.connect()
-    group = find(bench.admin, bench.name)["group"]
-    await_status(bench.admin, bench.name, "inactive", lag=1)
-    assert_stays(lambda: client.committed(group, bench.source) == [1], "it is saved", 1.5)
-    bench.change(is_paused=False)
-    assert bench.outcome() == [b"once", b"later"]
-
-    def stored_chunks():
-        return sum(map(bool, {each.key: each.value for each in client.records(MODULES)}.values()))
-
-    wait_until(lambda: stored_chunks() == -(-len(guest()) // (MIB // 8)), "one module is left")
-    bench.admin.call("DELETE", f"/v1/transform/{bench.name}")
-    wait_until(lambda: stored_chunks() == 0, "its module is removed")
-    wait_until(lambda: client.committed(group, bench.source) == [-1], "its progress is removed")
 
 
 def test_a_bad_deploy_is_told_why(bench):
@@ -486,58 +365,6 @@ def test_a_module_that_costs_too_much_to_compile_is_refused(shared, bench):
     assert shared.peak_resident_bytes() - before < 16 * MIB
 
 
-@pytest.mark.parametrize("end", [Broker.stop, Broker.kill])
-def test_the_compiler_inherits_nothing_and_ends_with_its_broker(new_broker, end):
-    broker = new_broker(*ENABLED, *settings(weir_wasm_compile_memory_limit="8G")).start()
-    bench = Bench(broker)
-
-    def try_deploy():
-        with contextlib.suppress(OSError):
-            body = deployment("new", bench.source, bench.sink, module=costly_module(4500))
-            bench.admin.exchange("POST", DEPLOY, body)
-
-    def is_confined(child):
-        return re.search(r"Max cpu time +300 ", (child / "limits").read_text())
-
-    def busy_child():
-        lists = Path(f"/proc/{broker.process.pid}/task").glob("*/children")
-        children = [Path("/proc", word) for each in lists for word in each.read_text().split()]
-        return next((each for each in children if is_confined(each)), None)
-
-    def is_running(child):
-        with contextlib.suppress(OSError):
-            return "zombie" not in (child / "status").read_text()
-
-    deployer = threading.Thread(target=try_deploy)
-    deployer.start()
-    child = wait_until(busy_child, "it compiles")
-    assert len(list((child / "fd").iterdir())) <= 5
-    began = time.monotonic()
-    end(broker)
-    wait_until(lambda: not is_running(child), "the compiler has ended")
-    assert time.monotonic() - began < 1.5
-    deployer.join()
-
-
-def test_a_restarted_broker_runs_no_guest_when_told_so_or_when_limits_forbid(new_broker):
-    broker = new_broker(*ENABLED).start()
-    bench = Bench(broker)
-    bench.deploy(module=costly_module(1000))
-    bench.admin.configure(weir_wasm_compile_memory_limit=16 * MIB)
-    broker.flags += settings(emergency_disable_data_transforms="true")
-    broker.restart()
-    await_status(bench.admin, bench.name, "inactive")
-    assert "wasmtime" not in Path(f"/proc/{broker.process.pid}/maps").read_text()
-    body = deployment("new", bench.source, bench.sink)
-    assert "runs no transforms" in bench.admin.refusal("POST", DEPLOY, body)
-
-    broker.flags += settings(emergency_disable_data_transforms="false")
-    broker.restart()
-    assert "weir_wasm_compile_memory_limit" in reason_of(bench.admin, bench.name)
-    bench.admin.configure(weir_wasm_compile_memory_limit=1024 * MIB)
-    wait_until(lambda: "from _start" in reason_of(bench.admin, bench.name), "it has been run")
-
-
 def test_the_commands(shared, bench, shell, tmp_path, monkeypatch):
     shell.aim_at(shared)
     monkeypatch.chdir(tmp_path)
@@ -599,106 +426,3 @@ def test_deploying_needs_a_right_of_its_own_and_those_to_the_topics(new_broker, 
     user.refusal("PUT", "/v1/transform/other/meta", {"is_paused": True}, 403)
     user.refusal("DELETE", "/v1/transform/ada-copy", status=403)
     assert [each["name"] for each in user.get("/v1/transform/")] == ["ada-copy"]
-
-
-def test_a_broker_without_the_runtime_starts_and_says_what_to_install(new_broker, tmp_path):
-    broker = new_broker(*settings(weir_wasm_library=tmp_path / "missing.so")).start()
-    bench = Bench(broker)
-    body = deployment("new", bench.source, bench.sink)
-    assert "data_transforms_enabled" in broker.admin.refusal("POST", DEPLOY, body)
-    assert "wasmtime" not in broker.log()
-    broker.admin.configure(data_transforms_enabled=True)
-    wait_until(lambda: "tools/setup wasm" in broker.log(), "it has warned")
-    advice = broker.admin.refusal("POST", DEPLOY, body)
-    assert "PyPI wheel wasmtime==48" in advice and "/usr/local/lib/libwasmtime.so" in advice
-
-
-def test_an_output_without_a_leader_holds_the_transform_back(new_cluster):
-    cluster = new_cluster(*ENABLED).start()
-    kept, lost = 0, 2
-    for topic, node in (("in", kept), ("out", lost)):
-        succeeded(cluster.client(kept).try_create_topic(topic, [[node]], timeout_ms=9000))
-    admin = cluster[kept].admin
-    deploy(admin, "held", "in", "out", module=plain_guest())
-    await_idle(admin, "held")
-    cluster[lost].kill()
-    sent = [b"%0500000d" % number for number in range(12)]
-    for value in sent:
-        cluster.client(kept).produce("in", value)
-
-    def read_bytes():
-        return admin.metrics().value("transform_read_bytes", function_name="held")
-
-    wait_until(read_bytes, "it has read some")
-    assert_stays(lambda: read_bytes() < 2 * MIB, "it reads no further", 0.3)
-    assert find(admin, "held")["status"][0]["lag"] == len(sent)
-    cluster.start()
-    await_idle(admin, "held")
-    assert cluster.values("out") == sent
-
-
-def first_of_each(values):
-    return list(dict.fromkeys(values))
-
-
-def test_masking_misses_nothing_through_kills_and_exactly_once_doubles_nothing(new_cluster):
-    cluster = new_cluster(*ENABLED).start()
-    for topic in ("cards", "masked", "dead", "masked-once", "dead-once"):
-        cluster.create_topic(topic, 3)
-
-    def deploy_both(admin):
-        deploy(admin, "mask", "cards", "masked", "dead", mode="mask")
-        deploy(admin, "once", "cards", "masked-once", "dead-once", mode="mask", exactly_once=True)
-
-    deploy_both(cluster[0].admin)
-    producer = KafkaProducer({"bootstrap.servers": cluster.address, "enable.idempotence": True})
-    is_done = threading.Event()
-    count = 0
-
-    def feed():
-        nonlocal count
-        while not is_done.wait(0.002):
-            for number in range(count, count + 10):
-                value = f"{number}:4111-1111" if number % 7 else f"{number} is no card"
-                producer.produce("cards", value, partition=number % 3)
-            count += 10
-
-    def await_output():
-        def stable_end(partition):
-            leader = cluster.client(cluster.leader("masked-once", partition))
-            return settled(lambda: leader.fetch("masked-once", 0, partition)).last_stable_offset
-
-        before = [stable_end(each) for each in range(3)]
-        wait_until(lambda: all(stable_end(n) > before[n] + 9 for n in range(3)), "it goes on")
-
-    feeder = threading.Thread(target=feed)
-    feeder.start()
-    try:
-        for turn in range(15 if LONG else 3):
-            await_output()
-            cluster[turn % 3].kill()
-            await_output()
-            cluster.start()
-            if turn == 1:
-                deploy_both(cluster[turn % 3].admin)
-    finally:
-        is_done.set()
-        feeder.join()
-    assert producer.flush(60) == 0
-    for name in ("mask", "once"):
-        await_idle(cluster[0].admin, name)
-
-    for partition in range(3):
-        numbers = range(partition, count, 3)
-        masked = [f"{n}:****-****".encode() for n in numbers if n % 7]
-        dead = [f"{n} is no card".encode() for n in numbers if n % 7 == 0]
-        for topic, expected in (("masked", masked), ("dead", dead)):
-            assert first_of_each(cluster.values(topic, partition)) == expected
-            once = f"{topic}-once"
-
-            def committed(once=once, partition=partition):
-                leader = cluster.client(cluster.leader(once, partition))
-                return committed_values(leader, once, partition)
-
-            wait_until(lambda e=expected, c=committed: len(c()) >= len(e), "the markers are in")
-            assert committed() == expected

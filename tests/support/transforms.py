@@ -1,13 +1,18 @@
-"""Builds the tests' guest, and deploys it."""
+"""Builds the tests' guest, deploys it, and feeds it."""
 
+import contextlib
 import functools
 import json
+import re
 import subprocess
+import uuid
 
 from support import ROOT, wait_until
 from support.broker import settings
+from support.transactions import committed_values
 
 DEPLOY = "/v1/transform/deploy"
+LOGS = "_redpanda.transform_logs"
 ENABLED = settings(data_transforms_enabled="true", data_transforms_logging_flush_interval_ms=20)
 COMPILER = ["clang-19", "--target=wasm32-wasi", "-O2", "-msimd128", "-mbulk-memory", "-I", ROOT]
 
@@ -89,3 +94,53 @@ def await_idle(admin, name):
 
 def reason_of(admin, name):
     return await_status(admin, name, "errored")[0]["reason"]
+
+
+class Bench:
+    """Topics and a transform of one test's own."""
+
+    def __init__(self, broker):
+        self.admin, self.client = broker.admin, broker.connect()
+        self.name = f"t{uuid.uuid4().hex[:8]}"
+        self.source, self.sink = self.topic("in"), self.topic("out")
+
+    def topic(self, suffix, partitions=1, configs=None):
+        self.client.create_topic(f"{self.name}-{suffix}", partitions, configs)
+        return f"{self.name}-{suffix}"
+
+    def deploy(self, *more_outputs, **options):
+        deploy(self.admin, self.name, self.source, self.sink, *more_outputs, **options)
+
+    def feed(self, *records, **options):
+        return self.client.produce(self.source, *records, **options)
+
+    def outcome(self):
+        await_idle(self.admin, self.name)
+        return committed_values(self.client, self.sink)
+
+    def change(self, **members):
+        self.admin.call("PUT", f"/v1/transform/{self.name}/meta", members)
+
+    def lines(self):
+        records = self.client.records(LOGS)
+        return [json.loads(each.value) for each in records if each.key == self.name.encode()]
+
+    def texts(self):
+        return [line["body"]["stringValue"] for line in self.lines()]
+
+    def rests_ms(self, count):
+        """After each of its first errors."""
+        wait_until(lambda: len(self.texts()) == count, "it has logged its errors")
+        return [int(re.search(r"rests for (\d+) ms", text)[1]) for text in self.texts()]
+
+    def reading(self, name):
+        return self.admin.metrics().value(name, function_name=self.name)
+
+    @contextlib.contextmanager
+    def configured(self, **properties):
+        before = self.admin.get("/v1/cluster_config")
+        self.admin.configure(**properties)
+        try:
+            yield
+        finally:
+            self.admin.configure(**{name: before[name] for name in properties})
