@@ -99,3 +99,11 @@ def topics_of(client):
 
 def numbered(prefix, count):
     return [f"{prefix}-{number}".encode() for number in range(count)]
+
+
+def filled(broker, topic, values, configs=TIERED):
+    client = broker.connect()
+    client.create_topic(topic, 1, configs)
+    client.produce(topic, *values)
+    await_published(broker, topic, len(values))
+    return client
