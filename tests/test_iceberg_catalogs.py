@@ -12,15 +12,13 @@ import pytest
 from confluent_kafka import Producer
 from pyiceberg.exceptions import CommitFailedException, ValidationException
 from pyiceberg.expressions import EqualTo
-from pyiceberg.io.pyarrow import PyArrowFileIO
-from pyiceberg.table import StaticTable
 from support import LONG, PATIENCE_SECONDS, assert_stays, wait_until
 from support.backups import delete_topic
 from support.broker import Broker, settings
 from support.bucket import HURRIED, DirectoryBucket, ServedBucket
 from support.catalogs import Door, JavaPeer
 from support.certificates import Authority
-from support.iceberg import BucketTables, RestTables, record_count, rows_of
+from support.iceberg import BucketTables, CopiedTables, RestTables, record_count, rows_of
 from support.load import IMPATIENT
 from support.records import Record
 from support.registry import Registry, avro, framed
@@ -339,35 +337,6 @@ def test_the_rest_catalog_of_the_s3_server(new_broker, new_bucket, store_server)
             b"1",
         ]
         check_deletion(client, tables)
-
-
-class CopiedTables(BucketTables):
-    """Reads a copy of an Azure container."""
-
-    def __init__(self, bucket, directory):
-        super().__init__(bucket)
-        self.directory = directory
-
-    def load(self, name):
-        bucket, directory = self.bucket, self.directory
-
-        class Files(PyArrowFileIO):
-            def new_input(self, location):
-                root = f"abfss://{bucket.name}@{bucket.server.ACCOUNT}.dfs.core.windows.net/"
-                assert location.startswith(root)
-                copy = directory / uuid.uuid4().hex
-                copy.write_bytes(bucket.read(location.removeprefix(root)))
-                return super().new_input(str(copy))
-
-        hint = f"{self.folder(name)}metadata/version-hint.text"
-        if not bucket.keys(hint):
-            return None
-        copy = directory / f"{uuid.uuid4().hex}.metadata.json"
-        version = int(bucket.read(hint))
-        copy.write_bytes(bucket.read(f"{self.folder(name)}metadata/v{version}.metadata.json"))
-        table = StaticTable.from_metadata(str(copy))
-        table.io = Files()
-        return table
 
 
 @pytest.mark.skipif(not LONG, reason="Azurite is slow to start")

@@ -1,9 +1,11 @@
 """weir's Iceberg tables, as PyIceberg reads them."""
 
 import contextlib
+import uuid
 
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
+from pyiceberg.io.pyarrow import PyArrowFileIO
 from pyiceberg.table import StaticTable
 
 from support import wait_until
@@ -84,6 +86,35 @@ class BucketTables(Tables):
         location = f"{uri_of(self.bucket)}/{self.folder(name)}".rstrip("/")
         with contextlib.suppress(FileNotFoundError):
             return StaticTable.from_metadata(location, file_properties(self.bucket))
+
+
+class CopiedTables(BucketTables):
+    """Reads a copy of an Azure container."""
+
+    def __init__(self, bucket, directory):
+        super().__init__(bucket)
+        self.directory = directory
+
+    def load(self, name):
+        bucket, directory = self.bucket, self.directory
+
+        class Files(PyArrowFileIO):
+            def new_input(self, location):
+                root = f"abfss://{bucket.name}@{bucket.server.ACCOUNT}.dfs.core.windows.net/"
+                assert location.startswith(root)
+                copy = directory / uuid.uuid4().hex
+                copy.write_bytes(bucket.read(location.removeprefix(root)))
+                return super().new_input(str(copy))
+
+        hint = f"{self.folder(name)}metadata/version-hint.text"
+        if not bucket.keys(hint):
+            return None
+        copy = directory / f"{uuid.uuid4().hex}.metadata.json"
+        version = int(bucket.read(hint))
+        copy.write_bytes(bucket.read(f"{self.folder(name)}metadata/v{version}.metadata.json"))
+        table = StaticTable.from_metadata(str(copy))
+        table.io = Files()
+        return table
 
 
 class RestTables(Tables):
