@@ -11,6 +11,8 @@ from support import LONG  # noqa: E402
 from support.broker import Broker, free_port, settings  # noqa: E402
 from support.bucket import HURRIED, DirectoryBucket, ServedBucket  # noqa: E402
 from support.cluster import Cluster  # noqa: E402
+from support.registry import Registry  # noqa: E402
+from support.shadows import SMALL, Link  # noqa: E402
 from support.shell import Shell  # noqa: E402
 from support.stores import S3, Azure  # noqa: E402
 
@@ -51,6 +53,11 @@ def broker(new_broker):
 @pytest.fixture
 def client(broker):
     return broker.connect()
+
+
+@pytest.fixture
+def registry(broker):
+    return Registry(broker)
 
 
 @pytest.fixture
@@ -111,3 +118,14 @@ def shell(tmp_path):
     nowhere = f"127.0.0.1:{free_port()}"
     shell.environment |= {"WEIR_BROKERS": nowhere, "WEIR_ADMIN_HOSTS": nowhere}
     return shell
+
+
+@pytest.fixture
+def standby(new_cluster):
+    return new_cluster(*SMALL, founders=1).start()
+
+
+@pytest.fixture
+def link(shell, standby):
+    """Not yet created."""
+    return Link(shell, standby)

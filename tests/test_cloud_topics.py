@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import KIB, LONG, MIB, wait_until
+from support.backups import CLOUD
 from support.broker import settings
 from support.bucket import HURRIED, KINDS
 from support.client import TOPIC_RESOURCE, Error, produce_outcome, produce_request, succeeded
 from support.load import SIZES, checked_load
 from support.records import batch, values_in
 
-CLOUD = {"redpanda.storage.mode": "cloud"}
 UNRECONCILED = settings(cloud_topics_reconciliation_max_interval=3_600_000)
 RETRIABLE = (Error.KAFKA_STORAGE_ERROR, Error.REQUEST_TIMED_OUT)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import KIB, wait_until
+from support.backups import CLOUD, TIERED
 from support.broker import HOST, settings
 from support.bucket import HURRIED, KINDS
 from support.client import BROKER_RESOURCE, succeeded
@@ -14,8 +15,6 @@ from support.relay import Relay
 from support.stores import WEED
 from support.tools import run
 
-CLOUD = {"redpanda.storage.mode": "cloud"}
-TIERED = {"redpanda.storage.mode": "tiered"}
 SECRET = "a-secret-of-no-value"
 
 

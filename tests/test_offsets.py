@@ -4,7 +4,7 @@ import random
 
 import pytest
 from support import KIB, MIB
-from support.client import MAX_TIMESTAMP, Error, settled, succeeded
+from support.client import MAX_TIMESTAMP, Error, succeeded
 from support.records import CODECS, Record
 
 pytestmark = pytest.mark.cloud_when_long
@@ -19,15 +19,6 @@ def client(client):
 def lookup(client, timestamp):
     answer = succeeded(client.list_offset("topic", timestamp))
     return answer.offset, answer.timestamp
-
-
-def epoch_end(client, epoch):
-    topics = [{"topic": "topic", "partitions": [{"partition": 0, "leader_epoch": epoch}]}]
-    request = {"replica_id": -1, "topics": topics}
-    answer = settled(
-        lambda: client.call("OffsetForLeaderEpoch", 4, **request).topics[0].partitions[0]
-    )
-    return succeeded(answer).leader_epoch, answer.end_offset
 
 
 def test_an_empty_log_has_ends_and_no_times(client):
@@ -68,10 +59,12 @@ def test_an_epoch_never_ends_below_an_offset_that_was_served(broker, client):
         client = broker.start().connect()
         # Right after the start, before the new epoch has a record.
         served = list(client.batches("topic"))
-        assert epoch_end(client, served[-1].leader_epoch)[1] == 2 * len(served)
+        assert client.epoch_end("topic", served[-1].leader_epoch)[1] == 2 * len(served)
     epochs = [each.leader_epoch for each in served]
     assert epochs == sorted(set(epochs))
-    assert [epoch_end(client, each) for each in epochs] == list(zip(epochs, (2, 4, 6), strict=True))
+    assert [client.epoch_end("topic", each) for each in epochs] == list(
+        zip(epochs, (2, 4, 6), strict=True)
+    )
 
 
 def test_a_fetch_checks_the_leader_epoch(broker, client):

@@ -22,11 +22,6 @@ WHOLE = avro({"name": "part", "type": "Part"})
 PART_REFERENCE = [reference("Part", "part")]
 
 
-@pytest.fixture
-def registry(broker):
-    return Registry(broker)
-
-
 def test_an_empty_registry_answers_without_making_its_topic(registry, client):
     assert (registry.get("/"), registry.get("/status/ready")) == ({}, {})
     assert registry.everything() == ([], [], ["."])

@@ -9,7 +9,6 @@ from support.broker import HOST
 from support.registry import (
     SCHEMAS,
     TYPES,
-    Registry,
     avro,
     body_of,
     reference,
@@ -59,11 +58,6 @@ FAULTY = [
     ("JSON", '{\n  "title": "Order",\n  "type": object\n}'),
     ("JSON", '{\n  "title": "Order",\n  "type": "objetc"\n}'),
 ]
-
-
-@pytest.fixture
-def registry(broker):
-    return Registry(broker)
 
 
 def as_saved(text):

@@ -28,11 +28,6 @@ def broker(new_broker):
     return new_broker(*flags).start()
 
 
-@pytest.fixture
-def registry(broker):
-    return Registry(broker)
-
-
 def key_of(kind, subject):
     return {"keytype": kind, "subject": subject, "magic": 0}
 

@@ -5,15 +5,10 @@ from confluent_kafka import Producer
 from support import PATIENCE_SECONDS, wait_until
 from support.client import TOPIC_RESOURCE, Error, succeeded
 from support.records import CODECS, Record, batch
-from support.registry import Registry, avro, framed
+from support.registry import avro, framed
 
 VALUES = {"redpanda.value.schema.id.validation": "true"}
 CONFLUENT_PACKAGE = "io.confluent.kafka.serializers.subject."
-
-
-@pytest.fixture
-def registry(broker):
-    return Registry(broker)
 
 
 def refusal(client, *records, **options):

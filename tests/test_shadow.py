@@ -29,16 +29,6 @@ def source(new_cluster):
     return new_cluster(*SMALL, founders=1).start()
 
 
-@pytest.fixture
-def standby(new_cluster):
-    return new_cluster(*SMALL, founders=1).start()
-
-
-@pytest.fixture
-def link(shell, standby):
-    return Link(shell, standby)
-
-
 def test_one_command_copies_everything_and_schemas_keep_their_ids(source, standby, link):
     source.create_topic("topic", 2, {"retention.ms": 123_456_789, "segment.ms": 987_654_321})
     source.produce("topic", b"a", b"b")

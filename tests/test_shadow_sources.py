@@ -79,16 +79,6 @@ def source(request, new_cluster):
     return cluster
 
 
-@pytest.fixture
-def standby(new_cluster):
-    return new_cluster(*SMALL, founders=1).start()
-
-
-@pytest.fixture
-def link(shell, standby):
-    return Link(shell, standby)
-
-
 def test_the_start_follows_an_idle_source_and_leaps_over_what_was_missed(source, standby, link):
     def trim(offset):
         succeeded(source.client().try_delete_records("trimmed", offset))

@@ -32,11 +32,6 @@ def source(new_cluster):
 
 
 @pytest.fixture
-def standby(new_cluster):
-    return new_cluster(*SMALL, founders=1).start()
-
-
-@pytest.fixture
 def link(shell, source, standby):
     link = Link(shell, standby).create(source)
     for topic in ("topic", "other"):

@@ -7,7 +7,7 @@ import pytest
 from support import KIB, LONG, MIB, assert_stays, now_ms, wait_until
 from support.broker import settings
 from support.bucket import HURRIED, KINDS
-from support.client import MAX_TIMESTAMP, TOPIC_RESOURCE, Error, settled, succeeded
+from support.client import MAX_TIMESTAMP, TOPIC_RESOURCE, Error, succeeded
 from support.records import Record, values_in
 from support.transactions import Producer, committed_values
 
@@ -99,15 +99,6 @@ def test_a_long_history_survives_kills_and_an_outage(new_cluster, new_bucket, ki
     assert_holds(cluster, end)
 
 
-def epoch_end(client, epoch):
-    topics = [{"topic": "topic", "partitions": [{"partition": 0, "leader_epoch": epoch}]}]
-    request = {"replica_id": -1, "topics": topics}
-    answer = settled(
-        lambda: client.call("OffsetForLeaderEpoch", 4, **request).topics[0].partitions[0]
-    )
-    return succeeded(answer).leader_epoch, answer.end_offset
-
-
 def test_times_and_epochs_are_found_in_both_tiers(broker, client):
     client.create_topic("topic", configs=TIERED | {"retention.ms": -1})
     chance, base = random.Random(1), now_ms()
@@ -126,7 +117,7 @@ def test_times_and_epochs_are_found_in_both_tiers(broker, client):
         assert (answer.offset, answer.timestamp) == next(matches, (-1, -1))
     assert client.list_offset("topic", MAX_TIMESTAMP).offset == 40
     epochs = sorted({each.leader_epoch for each in client.batches("topic")})
-    ends = [epoch_end(client, epoch) for epoch in epochs]
+    ends = [client.epoch_end("topic", epoch) for epoch in epochs]
     assert ends == list(zip(epochs, (60, 120, 180), strict=True))
 
 

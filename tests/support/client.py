@@ -167,6 +167,14 @@ class Client(Connection):
     def end_offsets(self, topic, partitions):
         return [self.end_offset(topic, partition) for partition in range(partitions)]
 
+    def epoch_end(self, topic, epoch):
+        topics = [{"topic": topic, "partitions": [{"partition": 0, "leader_epoch": epoch}]}]
+        request = {"replica_id": -1, "topics": topics}
+        answer = settled(
+            lambda: self.call("OffsetForLeaderEpoch", 4, **request).topics[0].partitions[0]
+        )
+        return succeeded(answer).leader_epoch, answer.end_offset
+
     def batches(self, topic, partition=0):
         offset, end = self.start_offset(topic, partition), self.end_offset(topic, partition)
         while offset < end:
