@@ -23,7 +23,7 @@ LOG = "_redpanda.audit_log"
 LOGIN, LIFECYCLE, API = 3002, 6002, 6003
 CREATE, READ, UPDATE, DELETE = 1, 2, 3, 4
 START, STOP = 3, 4
-BROKER_NOT_AVAILABLE, POLICY_VIOLATION = 8, 44
+BROKER_NOT_AVAILABLE = 8
 AUDITED = settings(
     audit_enabled="true", audit_log_num_partitions=1, audit_queue_drain_interval_ms=10
 )
@@ -202,8 +202,10 @@ def test_not_even_a_superuser_can_tamper_with_the_topic(new_broker):
 
     broker = new_broker(*settings(log_cleanup_policy="compact", retention_bytes=1)).start()
     client = broker.connect()
-    assert client.try_create_topic(LOG, -1, {"retention.ms": 1}).error_code == POLICY_VIOLATION
-    assert client.try_create_topic(LOG, 1).error_code == POLICY_VIOLATION
+    assert (
+        client.try_create_topic(LOG, -1, {"retention.ms": 1}).error_code == Error.POLICY_VIOLATION
+    )
+    assert client.try_create_topic(LOG, 1).error_code == Error.POLICY_VIOLATION
     lookalike = client.try_create_topic("_redpanda_audit_log")
     assert lookalike.error_code == Error.INVALID_TOPIC_EXCEPTION
     broker.admin.configure(audit_enabled=True, audit_log_num_partitions=1)
@@ -220,7 +222,7 @@ def test_not_even_a_superuser_can_tamper_with_the_topic(new_broker):
         client.call("DeleteTopics", 5, topic_names=[LOG]).responses[0],
         client.call("CreatePartitions", 3, topics=growth, timeout_ms=TIMEOUT_MS).results[0],
     ):
-        assert answer.error_code == POLICY_VIOLATION
+        assert answer.error_code == Error.POLICY_VIOLATION
     assert events_of(client)[0] == first
     assert retention() == ("delete", str(7 * 24 * HOUR_MS), "-1")
     broker.admin.configure(weir_audit_log_retention_ms=48 * HOUR_MS)

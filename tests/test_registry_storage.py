@@ -6,7 +6,7 @@ import pytest
 from support import KIB, wait_until
 from support.backups import PROMPT, await_backup, await_published, configs_of
 from support.broker import settings
-from support.client import TOPIC_RESOURCE, succeeded
+from support.client import TOPIC_RESOURCE, Error, succeeded
 from support.records import Record
 from support.registry import (
     SCHEMAS,
@@ -18,7 +18,6 @@ from support.registry import (
     stored_version,
 )
 
-POLICY_VIOLATION = 44
 FIRST, SECOND, THIRD = avro("a"), avro("a", optional("b")), avro("a", optional("c"))
 
 
@@ -107,8 +106,8 @@ def test_the_topic_is_protected_until_that_is_turned_off(registry, client):
 
     registry.register("a", FIRST)
     assert configs_of(client, SCHEMAS)["cleanup.policy"] == "compact"
-    assert try_delete().error_code == POLICY_VIOLATION
-    assert client.try_delete_records(SCHEMAS, 1).error_code == POLICY_VIOLATION
+    assert try_delete().error_code == Error.POLICY_VIOLATION
+    assert client.try_delete_records(SCHEMAS, 1).error_code == Error.POLICY_VIOLATION
     refusal = client.try_configure(TOPIC_RESOURCE, SCHEMAS, {"cleanup.policy": "delete"})
     assert "weir.protected" in refusal.error_message
     succeeded(client.try_configure(TOPIC_RESOURCE, SCHEMAS, {"weir.protected": "false"}))

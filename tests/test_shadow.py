@@ -7,12 +7,11 @@ from support import KIB, LONG, wait_until
 from support.backups import await_published, configs_of, delete_topic, topics_of
 from support.broker import HOST, free_port, settings
 from support.bucket import HURRIED
-from support.client import TOPIC_RESOURCE, succeeded
+from support.client import TOPIC_RESOURCE, Error, succeeded
 from support.protobuf import decode, encode
 from support.records import batch
 from support.registry import Registry, avro, body_of, versions_of
 from support.shadows import (
-    POLICY_VIOLATION,
     SERVICE,
     SMALL,
     Link,
@@ -127,7 +126,7 @@ def test_a_shadow_is_read_and_refuses_every_write(source, standby, link):
         client.call("CreatePartitions", 3, topics=grown).results[0],
         client.call("DeleteTopics", 5, topic_names=["topic"]).responses[0],
     ]
-    assert [each.error_code for each in answers] == [POLICY_VIOLATION] * 4
+    assert [each.error_code for each in answers] == [Error.POLICY_VIOLATION] * 4
     assert "still a shadow" in link.failure("delete")
     link("delete", "--force", input=b"yes\n")
     assert link.shell.json("shadow list") == []

@@ -11,7 +11,6 @@ from support.client import Error, settled, succeeded
 from support.guarded import USERS, add_user
 from support.records import batch
 from support.shadows import (
-    POLICY_VIOLATION,
     SMALL,
     Link,
     await_copy,
@@ -41,7 +40,7 @@ def link(shell, source, standby):
 
 def is_refused(cluster, topic):
     answer = settled(lambda: leader_of(cluster, topic).try_produce(topic, batch(b"no")))
-    return answer.error_code == POLICY_VIOLATION
+    return answer.error_code == Error.POLICY_VIOLATION
 
 
 def test_one_topic_is_failed_over_after_a_question(source, standby, link):

@@ -10,7 +10,6 @@ from support.transactions import READ_COMMITTED
 
 SERVICE = "/redpanda.core.admin.v2.ShadowLinkService/"
 SMALL = settings(group_topic_partitions=1, transaction_coordinator_partitions=1)
-POLICY_VIOLATION = 44
 
 
 class Link:
