@@ -58,7 +58,8 @@ def check_lint(context: Context) -> None:
         context.check("shellcheck", "shellcheck", "--external-sources", *files)
     if files := context.files(".js", ".mjs"):
         setup("eslint")
-        context.check("eslint", NODE_TOOLS / "eslint", "--max-warnings=0", *files)
+        # For colours it would call a function that Debian's Node.js lacks.
+        context.check("eslint", NODE_TOOLS / "eslint", "--no-color", "--max-warnings=0", *files)
     for module in context.files(".mod"):
         directory = module.parent
         # Benthos takes minutes to compile, and only a long run uses it.
