@@ -130,7 +130,7 @@ def test_java_skips_files_by_partition_and_by_bounds(lakes, java, kind):
 
 @pytest.mark.parametrize(
     ("kind", "codec"),
-    itertools.product(KINDS, ["gzip", "zstd", "snappy", "uncompressed"])
+    list(itertools.product(KINDS, ["gzip", "zstd", "snappy", "uncompressed"]))
     if LONG
     else [("bucket", "zstd")],
 )
