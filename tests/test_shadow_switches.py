@@ -108,7 +108,7 @@ def test_a_source_that_was_truncated_faults_the_topic_until_it_is_mended(
     source.start()
     assert "truncated" in link.await_states(topic="FAULTED", other="ACTIVE")["topic"]["reason"]
     assert "is faulted" in link.failure("promote")
-    assert "2 records in 1 partitions" in link.failure("mend")
+    assert "2 records in 1 partition that" in link.failure("mend")
     # These have the offsets and the epoch of those that it lost.
     source.produce("topic", b"x", b"y")
     assert standby.values("topic") == [b"a", b"lost", b"lost too"]
