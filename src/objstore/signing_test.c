@@ -40,6 +40,10 @@ TEST(times_are_written_and_read)
         assert_true(calendar_parse_http(slice_from_string(time.text), &read_ms));
         assert_int_equal(read_ms, time_ms);
     }
+    int64_t time_ms = 0;
+    assert_true(calendar_parse_iso(SLICE_LITERAL("2028-02-29T23:59:59"), &time_ms));
+    assert_false(calendar_parse_iso(SLICE_LITERAL("2030-02-29T23:59:59"), &time_ms));
+    assert_false(calendar_parse_iso(SLICE_LITERAL("2028-02-29T24:00:00"), &time_ms));
 }
 
 /* Takes NAME=VALUE words. Expects the address, or a part of the refusal. */

@@ -122,10 +122,19 @@ struct merger {
     bool has_changed;
 };
 
+/* A replica that is sent the compacted log can learn of a listed epoch only from a batch. */
+static bool begins_listed_epoch(const struct partition *partition, int64_t offset)
+{
+    const struct listed_epochs *listed = &partition->copy.epochs;
+    const size_t before = VECTOR_COUNT_WHILE(listed, start, start->offset < offset);
+    return before < listed->count && listed->items[before].offset == offset;
+}
+
 /* A consumer needs a batch to reach the log's end, and a producer's retry needs its first try. */
 static bool must_stay(const struct pass *pass, const struct log_entry *entry, struct slice batch)
 {
     return entry->base_offset + entry->offset_count >= pass->end_offset ||
+           begins_listed_epoch(pass->partition, entry->base_offset) ||
            producers_remember(&pass->partition->producers,
                               batch_header_load(batch.data).producer_id, entry->index);
 }
