@@ -127,7 +127,7 @@ def test_properties_and_quotas_are_set_and_read(weir):
         "default_topic_partitions"
     }
     assert "log_retention_ms" in weir.failure("cluster config set log_retension_ms=1")
-    weir("cluster config set superusers '[admin, \"a,b\"]'")
+    weir("cluster config set superusers", '[admin, "a,b"]')
     assert weir.json("cluster config get superusers") == ["admin", "a,b"]
 
     weir("cluster quotas alter --name client-id=importer --add producer_byte_rate=1M")

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from checks.ahead import Ahead
 from checks.context import ROOT, Context
 from checks.parts import DIVISIBLE, PARTS
 
@@ -39,11 +40,13 @@ def parse_arguments() -> tuple[list[str], Context]:
     return names or list(PARTS), Context(arguments.long, paths)
 
 
-def run_part(name: str, context: Context) -> str:
+def run_part(name: str, context: Context, ahead: Ahead | None) -> str:
     """Returns its line of the summary."""
     print(f"==== {name}: {PARTS[name].__doc__}")
     started = time.monotonic()
     failures_before = len(context.failures)
+    if ahead:
+        ahead.before(name)
     try:
         PARTS[name](context)
     except subprocess.CalledProcessError as error:
@@ -58,7 +61,8 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     names, context = parse_arguments()
-    summary = [run_part(name, context) for name in names]
+    ahead = Ahead() if names == list(PARTS) else None
+    summary = [run_part(name, context, ahead) for name in names]
     print("====", *summary, *(f"failed: {name}" for name in context.failures), sep="\n")
     print(f"{context.passed} passed, {len(context.failures)} failed")
     return 1 if context.failures else 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from checks.context import BAZEL, CACHE, GO, NODE_TOOLS, ROOT, VENV, Context, run, setup
-from checks.tidy import tidy
+from checks.tidy import Tidier, is_guest
 
 
 def check_format(context: Context) -> None:
@@ -31,11 +31,6 @@ def check_format(context: Context) -> None:
 
 def is_test(path: Path) -> bool:
     return path.parts[0] == "tests" and path.parts[1] != "seam"
-
-
-def is_guest(path: Path) -> bool:
-    """It is built for Wasm."""
-    return path.is_relative_to("tests/guests") or path.is_relative_to("src/cli/templates")
 
 
 def check_types(context: Context) -> None:
@@ -68,7 +63,7 @@ def check_lint(context: Context) -> None:
         setup("go")
         context.check(f"go vet {directory}", GO / "go", "vet", "./...", directory=ROOT / directory)
     if files := [path for path in context.files(".c") if not is_guest(path)]:
-        context.record("clang-tidy", tidy(files, context.long or bool(context.paths)))
+        context.record("clang-tidy", Tidier().check(files, context.long or bool(context.paths)))
 
 
 def bazel_test(context: Context, config: str, everything: str) -> None:
@@ -199,8 +194,6 @@ def check_jepsen(context: Context) -> None:
 
 
 PARTS: dict[str, Callable[[Context], None]] = {
-    "format": check_format,
-    "lint": check_lint,
     "unit": check_units,
     "threads": check_threads,
     "seam": check_seam,
@@ -212,6 +205,8 @@ PARTS: dict[str, Callable[[Context], None]] = {
     "sim": check_simulation,
     "clients": check_clients,
     "jepsen": check_jepsen,
+    "format": check_format,
+    "lint": check_lint,
 }
 
 # These can be limited to some paths.

@@ -42,32 +42,42 @@ def newest_first(paths: list[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: ranks.get(path, 0))
 
 
-def tidy_one(path: Path, flags: list[str], settings: bytes, analyses: bool) -> bool:
-    expand: list[str | Path] = ["clang-19", "-E", "-P", "-frewrite-includes", *flags, path]
-    expanded = subprocess.run(expand, cwd=ROOT, capture_output=True)
-    stamp = PASSED / hashlib.sha256(settings + expanded.stdout).hexdigest()
-    light_stamp = stamp.with_suffix(".light")
-    if expanded.returncode == 0 and (stamp.exists() or (light_stamp.exists() and not analyses)):
-        return True
-    command: list[str | Path] = ["clang-tidy-19", "--quiet", path]
-    command += [] if analyses else ["--checks=-clang-analyzer-*"]
-    command += ["--", *flags, *ANALYSER_FLAGS]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, end="")
-        return False
-    (stamp if analyses else light_stamp).touch()
-    return True
+def is_guest(path: Path) -> bool:
+    """It is built for Wasm."""
+    return path.is_relative_to("tests/guests") or path.is_relative_to("src/cli/templates")
 
 
-def tidy(paths: list[Path], analyses_all: bool) -> bool:
-    analysed = set(paths if analyses_all else newest_first(paths)[:ANALYSED_IN_SHORT_RUN])
-    flags = compiler_flags()
-    version = output_of("clang-tidy-19", "--version")
-    settings = (ROOT / ".clang-tidy").read_bytes() + f"{version}{ANALYSER_FLAGS}".encode()
-    PASSED.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(
-            pool.map(lambda path: tidy_one(path, flags, settings, path in analysed), paths)
-        )
-    return all(results)
+class Tidier:
+    """One that is ahead takes only idle time, and prints nothing."""
+
+    def __init__(self, is_ahead: bool = False) -> None:
+        self.is_ahead = is_ahead
+        self.flags = compiler_flags()
+        version = output_of("clang-tidy-19", "--version")
+        self.settings = (ROOT / ".clang-tidy").read_bytes() + f"{version}{ANALYSER_FLAGS}".encode()
+
+    def run(self, *command: str | Path) -> subprocess.CompletedProcess[bytes]:
+        launcher = ["chrt", "--idle", "0"] if self.is_ahead else []
+        return subprocess.run([*launcher, *command], cwd=ROOT, capture_output=True)
+
+    def check_one(self, path: Path, analyses: bool) -> bool:
+        expanded = self.run("clang-19", "-E", "-P", "-frewrite-includes", *self.flags, path)
+        stamp = PASSED / hashlib.sha256(self.settings + expanded.stdout).hexdigest()
+        light_stamp = stamp.with_suffix(".light")
+        if expanded.returncode == 0 and (stamp.exists() or (light_stamp.exists() and not analyses)):
+            return True
+        checks = [] if analyses else ["--checks=-clang-analyzer-*"]
+        flags = [*self.flags, *ANALYSER_FLAGS]
+        result = self.run("clang-tidy-19", "--quiet", path, *checks, "--", *flags)
+        if result.returncode == 0:
+            (stamp if analyses else light_stamp).touch()
+        elif not self.is_ahead:
+            print((result.stdout or result.stderr).decode(errors="replace"), end="")
+        return result.returncode == 0
+
+    def check(self, paths: list[Path], analyses_all: bool) -> bool:
+        analysed = set(paths if analyses_all else newest_first(paths)[:ANALYSED_IN_SHORT_RUN])
+        PASSED.mkdir(parents=True, exist_ok=True)
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            results = list(pool.map(lambda path: self.check_one(path, path in analysed), paths))
+        return all(results)
