@@ -5,6 +5,7 @@
 static struct appended_batch store_batch(struct partition *partition, struct batch_header *header,
                                          enum entry_kind kind, struct slice body)
 {
+    partition_begin_table(partition);
     header->base_offset = log_end(partition->replica.log).offset;
     header->leader_epoch = partition_leader_epoch(partition);
     uint8_t stamped[BATCH_HEADER_SIZE];
@@ -98,7 +99,6 @@ static enum kafka_error append(struct partition *partition, const uint8_t *heade
                                             first_try->index};
         return KAFKA_NONE;
     }
-    partition_begin_table(partition);
     *appended = store_batch(partition, &header, kind, body);
     if (serial != NO_SERIAL && (header.attributes & BATCH_TRANSACTIONAL))
         producers_record_serial(&partition->producers, &header, serial,
