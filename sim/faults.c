@@ -96,6 +96,7 @@ void faults_fill_disk(struct faults *faults, struct simulated_node *node, uint64
 {
     sim_disk_settings(node->machine)->capacity = sim_disk_counters(node->machine).used_bytes + room;
     node->is_disk_full = faults->workload->disk_was_short = true;
+    node_note_shortage(node);
 }
 
 static int64_t draw_duration(const struct faults *faults)
@@ -118,6 +119,7 @@ static void harm_disk(struct faults *faults, struct simulated_node *node, enum f
     } else if (fault == FAULT_NO_HANDLES) {
         sim_process_settings(node->machine)->handle_limit = PICK(random, 0, 0, 20, 40);
         faults->workload->disk_was_unreadable = faults->workload->lacked_handles = true;
+        node_note_shortage(node);
         sim_alarm(world, duration, free_handles, node);
     } else if (fault == FAULT_READ_ERRORS) {
         disk->read_error_odds = (uint32_t)PICK(random, 1, 3, 10);

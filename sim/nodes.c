@@ -99,10 +99,8 @@ static void watch_turn(void *watcher, uint32_t shard)
     }
     const enum node_state state = node_state(node->broker);
     node->was_ready |= state == NODE_READY;
-    /* Only a start and a stop may give up for lack of space or descriptors. */
-    const bool lacks_handles = sim_process_settings(node->machine)->handle_limit < SIZE_MAX;
-    node->may_fail_for_space |=
-        (node->is_disk_full || lacks_handles) && (!node->was_ready || node->is_stopping);
+    if (node->is_disk_full || sim_process_settings(node->machine)->handle_limit < SIZE_MAX)
+        node_note_shortage(node);
     if (state == NODE_STOPPED)
         node->nodes->stopped = node;
 }
@@ -182,6 +180,11 @@ void node_note_ruin(struct simulated_node *node)
         node->ruined_directory = *directory;
     *directory = (struct uuid){0};
     node->was_wiped = true;
+}
+
+void node_note_shortage(struct simulated_node *node)
+{
+    node->may_fail_for_space |= !node->was_ready || node->is_stopping;
 }
 
 void node_wipe(struct simulated_node *node)

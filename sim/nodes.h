@@ -68,3 +68,6 @@ void node_revive(struct simulated_node *node);
 void node_wipe(struct simulated_node *node);
 /* The caller has destroyed files that the node, which is down, cannot do without. */
 void node_note_ruin(struct simulated_node *node);
+/* Of space or descriptors, for which only a start and a stop may give up. One may come and go
+ * between two of the node's turns, and still fail an operation. */
+void node_note_shortage(struct simulated_node *node);

@@ -172,9 +172,9 @@ static enum status lock(struct fiber *fiber, struct data_directory *directory, s
                     "start a second, give it another --data-dir",
                     directory->path);
     if (result < 0)
-        return FAIL(error, STATUS_IO,
-                    "cannot lock %s: %s; choose a directory that weir may write with --data-dir",
-                    path.text, errno_text(result));
+        return FAIL(error, STATUS_IO, "cannot lock %s: %s; %s", path.text, errno_text(result),
+                    result == -EMFILE ? "raise the limit (ulimit -n)"
+                                      : "choose a directory that weir may write with --data-dir");
     result = file_open(fiber, path.text, IO_OPEN_DIRECT);
     directory->direct_io = result != -EINVAL;
     if (result >= 0)
