@@ -113,10 +113,12 @@ static void sum_up(struct invocation *invocation, const json_t *view, const json
         faulted_count += row_is(topic, "FAULTED");
     const bool discards = flag_is_given(invocation, DISCARD);
     if (discards && json_array_size(tails) > 0)
-        output_progress("discarded %lld records in %lld partitions", record_count, partition_count);
+        output_progress("discarded %lld record%s in %lld partition%s", record_count,
+                        record_count == 1 ? "" : "s", partition_count,
+                        partition_count == 1 ? "" : "s");
     if (faulted_count > 0 && discards)
-        invocation->has_failed =
-            command_fail(EXIT_FAILED, "%zu topics are still faulted", faulted_count);
+        invocation->has_failed = command_fail(EXIT_FAILED, "%zu topic%s still faulted",
+                                              faulted_count, faulted_count == 1 ? " is" : "s are");
     else if (faulted_count > 0)
         invocation->has_failed = command_fail(
             EXIT_FAILED,
