@@ -182,6 +182,7 @@ enum status history_read(struct fiber *fiber, struct history *history,
                               {history->cluster->cache, topic_origin(address->topic),
                                topic_archive_id(address->topic), address->index},
                               .error = {"the bucket is slow"}};
+    const size_t size_before = batches->size;
     enum status status = read_newest(fiber, &reading, read, batches);
     const int64_t end_offset = reading.manifest != NULL ? reading.manifest->end_offset : 0;
     if (status == STATUS_NOT_LEADER && read->offset >= end_offset &&
@@ -203,7 +204,11 @@ enum status history_read(struct fiber *fiber, struct history *history,
         shard_log(shard, LOG_WARN, "tiered", "%.*s/%d: %s", SLICE_PRINT(address->topic->name),
                   address->index, reading.error.message);
     }
-    return is_cut_off ? STATUS_NOT_LEADER : status;
+    /* Leaders that were slow to answer may have used up the time, which is no fault of the bucket.
+     */
+    const bool is_late =
+        status == STATUS_IO && shard->now >= read->deadline && batches->size == size_before;
+    return is_cut_off ? STATUS_NOT_LEADER : is_late ? STATUS_OK : status;
 }
 
 void history_start(struct history *history, struct cluster *cluster)
