@@ -8,6 +8,7 @@
 
 #define RETRY_DELAY (100 * MILLISECOND)
 #define CHECK_INTERVAL (5 * SECOND)
+#define LATE_LOAD_DELAY (2 * SECOND)
 
 void queue_flush(struct queue *queue)
 {
@@ -170,6 +171,26 @@ static void write_question(struct queue *queue)
     share_state_write(&queue->question, &state);
 }
 
+static const struct assignment *coordinator_of(const struct queue *queue)
+{
+    return internal_topic_find(queue->shares->cluster->image, SLICE_LITERAL(OFFSETS_TOPIC),
+                               queue->group);
+}
+
+/* As a slow network would, so that the next leader's load may overtake it. */
+static void call_late(struct fiber *fiber, void *argument)
+{
+    struct queue *queue = argument;
+    struct cluster *cluster = queue->shares->cluster;
+    if (fiber_sleep(fiber, LATE_LOAD_DELAY) && !cluster->stopping &&
+        coordinator_of(queue) != NULL) {
+        cluster_call(cluster, coordinator_of(queue), &queue->call);
+        return;
+    }
+    queue->call.answer.error = KAFKA_REQUEST_TIMED_OUT;
+    on_answer(&queue->call);
+}
+
 void queue_ask(struct task *ask)
 {
     struct queue *queue = CONTAINER_OF(ask, struct queue, ask);
@@ -179,8 +200,7 @@ void queue_ask(struct task *ask)
         (queue->is_loaded && !has_changes && !queue->wants_check))
         return;
     queue->step = !queue->is_loaded ? SHARE_LOAD : has_changes ? SHARE_STORE : SHARE_CHECK;
-    const struct assignment *coordinator =
-        internal_topic_find(cluster->image, SLICE_LITERAL(OFFSETS_TOPIC), queue->group);
+    const struct assignment *coordinator = coordinator_of(queue);
     if (coordinator == NULL) {
         take_refusal(queue, KAFKA_GROUP_ID_NOT_FOUND);
         return;
@@ -190,5 +210,8 @@ void queue_ask(struct task *ask)
     queue->is_busy = true;
     queue->call = (struct leader_call){SERVICE_SHARE_STATE, writer_slice(&queue->question),
                                        on_answer, .detail = &queue->answer};
-    cluster_call(cluster, coordinator, &queue->call);
+    if (queue->step == SHARE_LOAD && FAULT_SITE(cluster->shard, "load of share state comes late"))
+        fiber_spawn(&queue->shares->fibers, call_late, queue);
+    else
+        cluster_call(cluster, coordinator, &queue->call);
 }

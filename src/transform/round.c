@@ -198,7 +198,10 @@ static enum status take_turn(struct round *round, struct intake *intake)
 {
     struct runner *runner = round->processor->runner;
     semaphore_acquire(round->fiber, &runner->turn);
-    while (runner->undelivered_size >= runner_share(runner)) {
+    const size_t share = FAULT_SITE(round->cluster->shard, "tiny share for a transform's output")
+                             ? 1
+                             : runner_share(runner);
+    while (runner->undelivered_size >= share) {
         PROBE(round->cluster->shard, true, "transform waited for other partitions' delivery");
         condition_wait(round->fiber, &runner->freed);
     }
