@@ -89,8 +89,8 @@ static bool measure(struct target *target, uint64_t block)
     }
     /* One more on each side covers neighbours whose headers are already damaged. */
     target->damage.first_index = first > 0 ? entries->items[first - 1].index + 1 : 0;
-    target->damage.last_index =
-        past < entries->count ? entries->items[past].index - 1 : entries->items[past - 1].index;
+    target->damage.last_index = past < entries->count ? entries->items[past].index - 1
+                                                      : entries->items[past - 1].last_index;
     return target->damage.last_index <= target->damage.member->sealed_index;
 }
 
@@ -190,7 +190,7 @@ static bool try_to_lose_segment(struct vandal *vandal, struct simulated_node *no
     const struct member_state *member = target.damage.member;
     target.damage.first_index = target.file.entries.items->index;
     target.damage.last_index =
-        target.file.is_closed ? VECTOR_LAST(&target.file.entries).index : member->last_index;
+        target.file.is_closed ? VECTOR_LAST(&target.file.entries).last_index : member->last_index;
     if (target.damage.last_index > member->sealed_index || !admit(vandal, &target))
         return false;
     return random_one_in(random_of(node), 3)

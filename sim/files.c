@@ -8,6 +8,7 @@
 
 enum {
     ENTRY_MARKER = 0xe1,
+    ENTRY_KIND_REMOVED = 0xff,
     ENTRY_HEADER_SIZE = 50,
     ENTRY_CHECKSUM_POSITION = 46,
     ROUND_HEADER_SIZE = 28,
@@ -59,7 +60,9 @@ struct segment_file segment_file_load(struct sim_machine *machine, struct file_n
             continue;
         }
         const uint64_t end = position + ENTRY_HEADER_SIZE + load_le32(header + 2);
-        VECTOR_PUSH(&file.entries, (struct stored_entry){load_le64(header + 14), position, end});
+        const uint64_t first = load_le64(header + 14);
+        const uint64_t span = header[1] == ENTRY_KIND_REMOVED ? load_le64(header + 38) : 1;
+        VECTOR_PUSH(&file.entries, (struct stored_entry){first, first + span - 1, position, end});
         position = end;
     }
     return file;

@@ -16,6 +16,7 @@ void find_files(struct sim_machine *machine, const char *directory, const char *
 
 struct stored_entry {
     uint64_t index;
+    uint64_t last_index; /* a later one for a run that compaction has removed */
     uint64_t start;
     uint64_t end;
 };
