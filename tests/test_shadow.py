@@ -9,7 +9,7 @@ from support.broker import HOST, free_port, settings
 from support.bucket import HURRIED
 from support.client import TOPIC_RESOURCE, Error, succeeded
 from support.protobuf import decode, encode
-from support.records import batch
+from support.records import Record, batch
 from support.registry import Registry, avro, body_of, versions_of
 from support.shadows import (
     SERVICE,
@@ -66,6 +66,23 @@ def test_one_command_copies_everything_and_schemas_keep_their_ids(source, standb
 
     link("failover", "--all", "--no-confirm")
     assert here.register("new", avro("new")) > kept
+
+
+def test_compaction_leaves_a_copy_the_first_batch_of_an_epoch(source, standby, link):
+    """A replica that catches up later learns of the epoch from it."""
+    standby[0].admin.configure(log_compaction_interval_ms=20)
+    source[0].admin.configure(log_compaction_interval_ms=3_600_000)
+    configs = {"cleanup.policy": "compact", "max.compaction.lag.ms": 50}
+    source.create_topic("table", 1, configs)
+    for value in (b"first", b"second", b"third"):
+        source.produce("table", Record(value, b"key"))
+    link.create(source, "--topic", "table").await_states(table="ACTIVE")
+
+    def offsets():
+        return [record.offset for record in standby.client().records("table")]
+
+    wait_until(lambda: offsets() == [2], "the standby has compacted")
+    assert [each.base_offset for each in standby.client().batches("table")] == [0, 2]
 
 
 def test_the_flags_for_a_registry_import_the_chosen_subjects(source, standby, link):

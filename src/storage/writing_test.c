@@ -123,6 +123,32 @@ TEST(a_replaced_log_gives_its_files_back)
     rig_destroy(rig);
 }
 
+static void try_to_replace(struct fiber *fiber, void *argument)
+{
+    struct model_log *model = argument;
+    struct rig *rig = model->rig;
+    log_attach_behind(model->log, &model->owner);
+    sim_disk_settings(rig->machine)->write_error_odds = 2;
+    rig->status = log_replace(fiber, model->log, (struct log_point){1000, 5000}, model->term,
+                              SLICE_LITERAL("state"), NULL);
+}
+
+TEST(a_log_whose_replacement_failed_does_not_promise_the_new_one)
+{
+    size_t undecided_count = 0;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct rig *rig = started_rig(seed);
+        assert_true(rig_fill(rig, 1, 20, 1000));
+        sim_call(rig->machine, try_to_replace, &rig->logs[0]);
+        const struct log *log = rig->logs[0].log;
+        const bool is_new = log_start(log).index == 1000;
+        assert_int_equal(log_durable_index(log), rig->status == STATUS_OK ? 999 : is_new ? 0 : 20);
+        undecided_count += is_new && rig->status != STATUS_OK;
+        rig_destroy(rig);
+    }
+    assert_true(undecided_count > 0);
+}
+
 static void cut_last_entry(struct fiber *fiber, void *argument)
 {
     struct model_log *model = argument;
@@ -276,6 +302,7 @@ RUN_TESTS(cmocka_unit_test(large_appends_are_written_about_once),
           cmocka_unit_test(small_appends_to_many_logs_share_a_flush),
           cmocka_unit_test(flush_limits_hold_appends_back_until_either_is_reached),
           cmocka_unit_test(a_replaced_log_gives_its_files_back),
+          cmocka_unit_test(a_log_whose_replacement_failed_does_not_promise_the_new_one),
           cmocka_unit_test(an_idle_store_stops_writing),
           cmocka_unit_test(no_block_of_a_segment_is_written_twice),
           cmocka_unit_test(the_journal_stays_bounded_through_appends_and_restarts),
