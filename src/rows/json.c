@@ -105,63 +105,69 @@ static size_t property_count(const struct view *view)
     return count;
 }
 
-static enum status mold_shape(struct molding *molding, const struct shape *shape,
-                              struct mold *mold);
+static enum status mold_view(struct molding *molding, const struct view *view, struct mold *mold);
+
+static enum status mold_property(struct molding *molding, const struct view *view,
+                                 struct slice name, struct mold *mold)
+{
+    struct view inner = {.types = TYPES_OF_ALL};
+    VECTOR_FOR_EACH (shape, view) {
+        const struct named_shape *property = named_shapes_find(&(*shape)->properties, name);
+        TRY(view_add(molding, &inner, property != NULL ? property->shape : NULL));
+    }
+    mold->name = name;
+    return mold_view(molding, &inner, mold);
+}
 
 static enum status mold_struct(struct molding *molding, const struct view *view, struct mold *mold)
 {
     TRY(mold_enter(molding, mold, COLUMN_STRUCT, property_count(view)));
     mold->children.count = 0;
     for (size_t index = 0; index < view->count; index++) {
-        VECTOR_FOR_EACH (property, &view->items[index]->properties) {
-            if (is_named_earlier(view, index, property->name))
-                continue;
-            struct mold *child = &mold->children.items[mold->children.count++];
-            child->name = property->name;
-            TRY(mold_shape(molding, property->shape, child));
-        }
+        VECTOR_FOR_EACH (property, &view->items[index]->properties)
+            if (!is_named_earlier(view, index, property->name))
+                TRY(mold_property(molding, view, property->name,
+                                  &mold->children.items[mold->children.count++]));
     }
     mold_leave(molding, mold);
     return STATUS_OK;
 }
 
-/* The shape of all the items or members, or NULL where they may differ. */
-static const struct shape *entry_shape(const struct view *view, bool is_map)
+/* Adds the shapes of all the items or members, and none where those may differ. */
+static enum status view_add_entries(struct molding *molding, struct view *inner,
+                                    const struct view *view, bool is_map)
 {
-    const struct shape *found = NULL;
-    for (size_t index = view->count; index-- > 0;) {
-        const struct shape *shape = view->items[index];
-        if ((is_map ? shape->pattern_properties.count : shape->first_items.count) > 0)
-            return NULL;
-        found = (is_map ? shape->other_properties : shape->other_items) ?: found;
-    }
-    return found;
+    VECTOR_FOR_EACH (shape, view)
+        if ((is_map ? (*shape)->pattern_properties.count : (*shape)->first_items.count) > 0)
+            return STATUS_OK;
+    VECTOR_FOR_EACH (shape, view)
+        TRY(view_add(molding, inner, is_map ? (*shape)->other_properties : (*shape)->other_items));
+    return STATUS_OK;
 }
 
 static enum status mold_entries(struct molding *molding, const struct view *view, bool is_map,
                                 struct mold *mold)
 {
-    const struct shape *entry = entry_shape(view, is_map);
-    if (is_map && entry != NULL && entry->types == 0)
+    struct view inner = {.types = TYPES_OF_ALL};
+    TRY(view_add_entries(molding, &inner, view, is_map));
+    if (is_map && inner.types == 0)
         return mold_struct(molding, view, mold);
     TRY(mold_enter(molding, mold, is_map ? COLUMN_MAP : COLUMN_LIST, 0));
-    TRY(mold_shape(molding, entry, &VECTOR_LAST(&mold->children)));
+    TRY(mold_view(molding, &inner, &VECTOR_LAST(&mold->children)));
     VECTOR_LAST(&mold->children).doc = SLICE_NULL;
     mold_leave(molding, mold);
     return STATUS_OK;
 }
 
-/* NULL admits everything. */
-static enum status mold_shape(struct molding *molding, const struct shape *shape, struct mold *mold)
+/* An empty view admits everything. */
+static enum status mold_view(struct molding *molding, const struct view *view, struct mold *mold)
 {
-    struct view view = {.types = TYPES_OF_ALL};
-    TRY(view_add(molding, &view, shape));
-    mold->doc = annotation(&view, "description");
-    const unsigned types = view.types & ~(unsigned)TYPE_OF_NULL;
-    if ((types == TYPE_OF_OBJECT || view.types == TYPES_OF_ALL) && property_count(&view) > 0)
-        return mold_struct(molding, &view, mold);
+    mold->doc = annotation(view, "description");
+    const unsigned types = view->types & ~(unsigned)TYPE_OF_NULL;
+    if ((types == TYPE_OF_OBJECT || view->types == TYPES_OF_ALL) && property_count(view) > 0)
+        return mold_struct(molding, view, mold);
     if (types == TYPE_OF_OBJECT || types == TYPE_OF_ARRAY)
-        return mold_entries(molding, &view, types == TYPE_OF_OBJECT, mold);
+        return mold_entries(molding, view, types == TYPE_OF_OBJECT, mold);
     if (types == TYPE_OF_BOOLEAN) {
         mold->type.kind = COLUMN_BOOLEAN;
     } else if (types == TYPE_OF_INTEGER || types == TYPES_OF_NUMBERS) {
@@ -169,7 +175,7 @@ static enum status mold_shape(struct molding *molding, const struct shape *shape
     } else {
         mold->is_json_text = types != TYPE_OF_STRING;
         mold->type.kind =
-            mold->is_json_text ? COLUMN_STRING : string_kind(annotation(&view, "format"));
+            mold->is_json_text ? COLUMN_STRING : string_kind(annotation(view, "format"));
     }
     return STATUS_OK;
 }
@@ -177,8 +183,10 @@ static enum status mold_shape(struct molding *molding, const struct shape *shape
 static enum status mold_root(struct molding *molding, const struct field_schema *schema,
                              struct mold *mold)
 {
-    return mold_shape(molding, CONTAINER_OF(schema->model, const struct json_schema, model)->root,
-                      mold);
+    struct view view = {.types = TYPES_OF_ALL};
+    TRY(view_add(molding, &view,
+                 CONTAINER_OF(schema->model, const struct json_schema, model)->root));
+    return mold_view(molding, &view, mold);
 }
 
 static bool read_number(const struct json_node *node, enum column_kind kind, struct datum *target)
@@ -195,7 +203,7 @@ static bool read_number(const struct json_node *node, enum column_kind kind, str
     if (!(real > -0x1p53 && real < 0x1p53))
         return false;
     target->integer = (int64_t)real;
-    return (double)target->integer == real;
+    return (long double)target->integer == strtold((const char *)node->text.data, NULL);
 }
 
 static bool read_primitive(const struct json_node *node, enum column_kind kind,

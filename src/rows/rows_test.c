@@ -250,6 +250,13 @@ TEST(reads_odd_json)
         {"{'type':'object','additionalProperties':false}", B("{}"), "value={_present=1}"},
         {"{'allOf':[{'properties':{'b':{'type':'integer'}}},{'properties':{'a':{},'b':{}}}]}",
          B("{'a':[],'b':1,'c':2}"), "value={b=1 a=<[]>}"},
+        {"{'allOf':[{'properties':{'p':{'properties':{'a':{}}}}},"
+         "{'properties':{'p':{'properties':{'b':{'type':'integer'}}}}}]}",
+         B("{'p':{'a':1,'b':2}}"), "value={p={a=<1> b=2}}"},
+        {"{'type':'array','items':{'properties':{'a':{}}},"
+         "'allOf':[{'items':{'properties':{'b':{}}}}]}",
+         B("[{'a':1,'b':2}]"), "value=[{a=<1> b=<2>}]"},
+        {"{'type':'integer'}", B("4503599627370497.5"), "no long"},
         {FORMAT("date"), B("'1900-02-29'"), "no date"},
         {FORMAT("date-time"), B("'1970-01-01T00:00:00'"), "no timestamptz"},
         {FORMAT("date-time"), B("'1969-12-31t23:59:60.9999999z'"), "value=-1}"},
