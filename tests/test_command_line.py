@@ -97,6 +97,13 @@ def test_a_group_shows_its_lag_and_is_moved_only_without_members(weir, broker, p
     assert "no group" in weir.failure("group describe", name)
 
 
+def test_many_lines_go_in_batches_that_the_topic_takes(weir):
+    lines = "".join(f"{number}\n" for number in range(2000))
+    weir("topic create topic -c max.message.bytes=2000")
+    weir("topic produce topic -k key -H name:value", input=lines.encode())
+    assert weir("topic consume topic -o :end -f", "%v\\n") == lines
+
+
 def test_an_open_transaction_is_found_and_aborted(weir, broker):
     weir("topic create topic")
     producer = Producer({"bootstrap.servers": broker.address, "transactional.id": "stuck"})
@@ -112,6 +119,7 @@ def test_an_open_transaction_is_found_and_aborted(weir, broker):
     starts = {each["open_since_offset"] for each in weir.json("txn describe-producers topic")}
     assert starts == {2, None}
     assert "no open transaction" in weir.failure("txn abort topic 0 1")
+    assert weir("topic consume topic -o :end --read-committed -f %v,") == "kept,"
     weir("txn abort topic 0 2")
     assert weir("topic consume topic -o :end --read-committed -f %v,") == "kept,after,"
 

@@ -1,6 +1,5 @@
 #include "src/cli/remote/http.h"
 
-#include <ctype.h>
 #include <llhttp.h>
 #include <stdio.h>
 
@@ -181,12 +180,7 @@ struct http_reply http_send(struct invocation *invocation, enum service service,
 const char *url_escape(struct invocation *invocation, struct slice text)
 {
     AUTO(writer_free) struct writer escaped = {0};
-    for (size_t at = 0; at < text.size; at++) {
-        if (isalnum(text.data[at]) || memchr("._-", text.data[at], 3) != NULL)
-            write_u8(&escaped, text.data[at]);
-        else
-            write_format(&escaped, "%%%02X", text.data[at]);
-    }
+    text_write_escaped(&escaped, text, "");
     return (const char *)arena_format(&invocation->arena, "%.*s",
                                       SLICE_PRINT(writer_slice(&escaped)))
         .data;

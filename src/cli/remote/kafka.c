@@ -246,6 +246,7 @@ static int ask_for_offsets(struct kafka *kafka, int32_t broker, struct slice top
     const struct int32_array chosen = kafka_chosen_partitions(kafka, topic);
     struct list_offsets_request request = list_offsets_request_defaults;
     request.replica_id = -1;
+    request.isolation_level = (int8_t)flag_is_given(kafka->invocation, "read-committed");
     struct list_offsets_request_topic *asked = PROTOCOL_ARRAY(&kafka->arena, &request.topics, 1);
     asked->name = topic;
     PROTOCOL_ARRAY(&kafka->arena, &asked->partitions, count);

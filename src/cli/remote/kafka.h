@@ -8,6 +8,7 @@ enum {
     ANY_BROKER = -2,
     EARLIEST = -2,
     LATEST = -1,
+    TOPIC_RESOURCE = 2,
 };
 
 struct kafka {

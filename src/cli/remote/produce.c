@@ -12,12 +12,14 @@
 
 enum {
     BATCH_TARGET_SIZE = 256 * KIB,
+    CAUTIOUS_BATCH_SIZE = 16 * KIB, /* as Kafka's own producer's */
     READ_SIZE = 64 * KIB,
 };
 
 struct producer {
     struct kafka *kafka;
     struct batch_builder builder;
+    size_t batch_size;
     struct slice key;
     struct record_encoder *encoder; /* of the values; NULL if they go as they are */
     size_t line_number;
@@ -44,6 +46,24 @@ static void get_producer_id(struct producer *producer)
         producer->builder.header.producer_id = response.producer_id;
         producer->builder.header.producer_epoch = response.producer_epoch;
     }
+}
+
+/* A third of the topic's limit leaves room for one more record's key and headers. */
+static size_t choose_batch_size(struct kafka *kafka)
+{
+    struct describe_configs_request request = describe_configs_request_defaults;
+    *PROTOCOL_ARRAY(&kafka->arena, &request.resources, 1) =
+        (struct describe_configs_request_resource){
+            TOPIC_RESOURCE, kafka->only_topic, {.is_null = true}};
+    struct describe_configs_response response;
+    kafka_call(kafka, ANY_BROKER, API_DESCRIBE_CONFIGS, &request, &response);
+    int64_t limit = 0;
+    VECTOR_FOR_EACH (resource, &response.results)
+        VECTOR_FOR_EACH (config, &resource->configs)
+            if (slice_equal_string(config->name, "max.message.bytes") &&
+                text_parse_integer(config->value, &limit))
+                return (size_t)CLAMP(limit / 3, 0, BATCH_TARGET_SIZE);
+    return CAUTIOUS_BATCH_SIZE;
 }
 
 static struct produce_response_partition send_batch(struct producer *producer, struct slice batch)
@@ -101,7 +121,7 @@ static void flush(struct producer *producer)
 
 static void add(struct producer *producer, struct slice value)
 {
-    if (producer->builder.records.size + value.size > BATCH_TARGET_SIZE)
+    if (producer->builder.records.size + value.size > producer->batch_size)
         flush(producer);
     batch_builder_add_with_headers(&producer->builder, wall_now_ms(), producer->key, value,
                                    producer->headers, producer->header_count);
@@ -213,6 +233,7 @@ static void produce(struct invocation *invocation)
         (int32_t)flag_number(invocation, "partition", spread % count, 0, count - 1);
     producer.keeps_partition = has_key || flag_is_given(invocation, "partition");
     producer.sequences = ARENA_ARRAY(&invocation->arena, int32_t, count);
+    producer.batch_size = choose_batch_size(producer.kafka);
     get_producer_id(&producer);
     add_lines(&producer);
     batch_builder_free(&producer.builder);

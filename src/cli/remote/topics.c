@@ -2,7 +2,6 @@
 #include "src/cli/remote/kafka.h"
 
 enum {
-    TOPIC_RESOURCE = 2,
     SOURCE_TOPIC = 1,
     SOURCE_DEFAULT = 5,
     OPERATION_DELETE = 1,
