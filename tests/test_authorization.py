@@ -179,6 +179,7 @@ def test_rights_on_the_cluster_do_not_make_a_superuser(admin, user):
         "superusers": "user",
         "enable_sasl": False,
         "cloud_storage_bucket": "other",
+        "iceberg_rest_catalog_warehouse": "other",
         "delete_topic_enable": True,
         "kafka_connection_rate_limit": 1000,
     }.items():

@@ -106,6 +106,9 @@ def test_the_topic_is_protected_until_that_is_turned_off(registry, client):
 
     registry.register("a", FIRST)
     assert configs_of(client, SCHEMAS)["cleanup.policy"] == "compact"
+    replaced = {"resource_type": TOPIC_RESOURCE, "resource_name": SCHEMAS}
+    replaced["configs"] = [{"name": "cleanup.policy", "value": "compact"}]
+    succeeded(client.call("AlterConfigs", 2, resources=[replaced]).responses[0])
     assert try_delete().error_code == Error.POLICY_VIOLATION
     assert client.try_delete_records(SCHEMAS, 1).error_code == Error.POLICY_VIOLATION
     refusal = client.try_configure(TOPIC_RESOURCE, SCHEMAS, {"cleanup.policy": "delete"})

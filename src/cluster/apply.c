@@ -5,12 +5,18 @@
 #include "src/cluster/table_mode.h"
 #include "src/config/guarded.h"
 
+/* A protection ends only by a change that names it. */
+static bool outlasts_replacement(enum property_id id)
+{
+    return property_get(id)->is_fixed || property_is_guarded(id) || id == TOPIC_PROTECTED;
+}
+
 static enum status configure(struct config *config, enum property_scope scope,
                              const struct command *command, struct error *error)
 {
     if (command->replaces_settings)
         PROPERTY_FOR_EACH (id, scope)
-            if (!property_get(id)->is_fixed && !property_is_guarded(id))
+            if (!outlasts_replacement(id))
                 config_unset(config, id);
     VECTOR_FOR_EACH (setting, &command->settings) {
         const enum property_id id = property_find(scope, setting->name);
