@@ -229,6 +229,28 @@ def test_not_even_a_superuser_can_tamper_with_the_topic(new_broker):
     assert retention() == ("delete", str(48 * HOUR_MS), "-1")
 
 
+def test_topics_that_a_full_queue_refuses_fill_a_page(new_broker):
+    def page():
+        return client.call("DescribeTopicPartitions", 0, topics=[], response_partition_limit=2)
+
+    broker = guarded.start(new_broker)
+    client = broker.connect()
+    for number in range(5):
+        client.create_topic(f"topic{number}")
+    admin_of(broker).configure(
+        audit_enabled=True,
+        audit_enabled_event_types=["management", "describe"],
+        audit_log_replication_factor=3,
+        audit_queue_max_buffer_size_per_shard=4096,
+    )
+    next(
+        n
+        for n in itertools.count()
+        if client.metadata(f"a{n}").topics[0].error_code == BROKER_NOT_AVAILABLE
+    )
+    assert [topic.error_code for topic in page().topics] == [BROKER_NOT_AVAILABLE] * 2
+
+
 def test_a_full_queue_rejects_or_permits_and_a_superuser_finds_the_way_out(new_broker):
     def errors():
         return admin.metrics().value("security_audit_errors_total")

@@ -74,6 +74,8 @@ static bool add_topic(struct page *page, struct slice name)
     answer->error_code = request_authorize(request, ACL_DESCRIBE, RESOURCE_TOPIC, name);
     if (answer->error_code != KAFKA_NONE) {
         answer->is_internal = false;
+        /* The audit log may refuse each topic of a full list, which only the room bounds. */
+        page->room -= answer->error_code != KAFKA_TOPIC_AUTHORIZATION_FAILED;
         return true;
     }
     answer->topic_authorized_operations = request_operations(request, RESOURCE_TOPIC, name);
@@ -107,7 +109,7 @@ void serve_describe_topic_partitions(struct fiber *fiber, struct request *reques
 {
     struct describe_topic_partitions_request *body = request->body;
     struct describe_topic_partitions_response *response = request->response;
-    /* Each topic of a page, but for the cursor's, has a partition on it. */
+    /* Each topic of a page, but for the cursor's, takes some of its room. */
     const size_t count = body->topics.count > 0
                              ? body->topics.count
                              : MIN(request->image->topics.count, PAGE_PARTITIONS_MAX + 1);
