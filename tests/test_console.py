@@ -246,6 +246,7 @@ def test_a_record_is_produced_whole_or_refused_with_the_cause(broker, client):
         ({"key": {"format": "hex", "text": "abc"}}, "odd number"),
         ({"key": {"format": "hex", "text": "0x"}}, "character 2"),
         ({"headers": [{"value": "a"}]}, "no key"),
+        ({"headers": [{"key": "a", "value": 5}]}, "no string"),
         ({"partition": 1}, "from 0 to 0"),
     ):
         assert cause in broker.admin.refusal("POST", path, record)

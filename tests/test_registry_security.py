@@ -140,6 +140,8 @@ def test_a_faulty_acl_is_refused_by_the_member_at_fault(broker):
             assert member in admin.refusal("POST", ACLS, [right("READ", "a") | {member: value}])
         assert member in admin.lacks(f"{ACLS}?{member}=TOPIC", 422)
     assert admin.get(ACLS) == []
+    for unclear in ({"principle": "User:nobody"}, {"principal": 7}):
+        assert "unknown, or no string" in admin.refusal("DELETE", ACLS, [unclear])
 
 
 def test_a_large_schema_needs_a_login_and_a_wrong_one_gets_no_hint(broker):

@@ -270,10 +270,10 @@ def test_a_file_says_all_and_an_update_changes_only_what_it_names(source, standb
 
 
 def test_the_routes_speak_binary_protobuf(source, standby):
-    def ask(method, *fields):
+    def ask(method, *fields, expected=200):
         typed = standby[0].admin.with_header("Content-Type", "application/proto")
         status, reply = typed.exchange("POST", SERVICE + method, encode(*fields))
-        assert status == 200, reply
+        assert status == expected, reply
         return reply
 
     def at(message, *numbers):
@@ -284,6 +284,8 @@ def test_the_routes_speak_binary_protobuf(source, standby):
     source.create_topic("topic")
     source.produce("topic", b"a", b"b")
     standby[0].admin.configure(enable_shadow_linking=True)
+    strange = encode((3, encode((2, encode((3, encode((1, 2**31))))))))
+    assert b"unknown value" in ask("CreateShadowLink", (1, strange), expected=400)
     topics = encode((3, encode((1, 1), (2, 1), (3, "*"))))
     configurations = encode((1, encode((1, source.address))), (2, topics))
     created = ask("CreateShadowLink", (1, encode((1, "link"), (3, configurations))))

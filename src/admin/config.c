@@ -204,9 +204,9 @@ static void put_cluster_config(struct call *call)
     for (size_t number = 0; number < json_array_size(removals); number++)
         settings[count++] =
             (struct setting){json_slice(json_array_get(removals, number)), SLICE_NULL};
-    const struct command command = {COMMAND_CONFIGURE_CLUSTER,
-                                    call_query_flag(call, "dry_run", false),
-                                    .settings = {settings, count}};
+    struct command command = {COMMAND_CONFIGURE_CLUSTER, .settings = {settings, count}};
+    if (!call_read_flag(call, "dry_run", &command.validate_only))
+        return;
     note_settings(call, &command);
     if (call_catch_up(call) && keeps_an_administrator(call, &command) && call_submit(call, command))
         call_reply(call, json_pack("{sI}", "config_version",
@@ -257,10 +257,10 @@ static void get_schema(struct call *call)
 }
 
 static const char *const loggers[] = {
-    "admin",   "audit", "catalog",   "cloudtopics", "config",   "controller", "groups",
-    "iceberg", "kafka", "main",      "net",         "node",     "objstore",   "partition",
-    "proxy",   "raft",  "registry",  "rpc",         "security", "shadow",     "storage",
-    "tiered",  "tls",   "transform", "txn",         NULL};
+    "admin",   "audit",  "catalog",  "cloudtopics", "config",   "controller", "groups",
+    "iceberg", "kafka",  "main",     "net",         "node",     "objstore",   "partition",
+    "proxy",   "raft",   "registry", "rpc",         "security", "shadow",     "shares",
+    "storage", "tiered", "tls",      "transform",   "txn",      NULL};
 
 static const char *level_name(enum log_level level)
 {

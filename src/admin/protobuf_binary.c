@@ -87,6 +87,16 @@ static enum status read_time(const struct field *field, struct slice bytes, json
     return STATUS_OK;
 }
 
+static enum status read_choice(const struct field *field, uint64_t given, json_t *value,
+                               struct error *error)
+{
+    for (uint64_t number = 0; number <= given; number++)
+        if (field->names[number] == NULL)
+            return FAIL(error, STATUS_INVALID, "%s has an unknown value", field->name);
+    store(value, field, json_integer((json_int_t)given));
+    return STATUS_OK;
+}
+
 static enum status read_field(const struct field *field, struct wire_value wire, json_t *value,
                               struct error *error)
 {
@@ -104,6 +114,7 @@ static enum status read_field(const struct field *field, struct wire_value wire,
         store(value, field, json_boolean(wire.number != 0));
         return STATUS_OK;
     case FIELD_ENUM:
+        return read_choice(field, wire.number, value, error);
     case FIELD_INT32:
         store(value, field, json_integer((int32_t)wire.number));
         return STATUS_OK;

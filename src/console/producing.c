@@ -81,6 +81,9 @@ static int build_batch(struct console_call *call, struct slice topic, const json
             (struct record_header){json_slice_at(header, "key"), json_slice_at(header, "value")};
         if (slice_is_null(headers[number].key))
             return FAIL(&call->error, 400, "Header %zu has no key.", number + 1);
+        const json_t *text = json_object_get(header, "value");
+        if (text != NULL && !json_is_null(text) && !json_is_string(text))
+            return FAIL(&call->error, 400, "The value of header %zu is no string.", number + 1);
     }
     struct slice value = SLICE_NULL;
     int status = read_part(call, topic, record, "key", key);

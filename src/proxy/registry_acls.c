@@ -132,6 +132,20 @@ static void get_acls(struct exchange *exchange)
         list_matches(exchange, &filter, 1, NULL);
 }
 
+/* In a filter, what is not understood would stand for anything. */
+static bool check_members(struct exchange *exchange, const json_t *item)
+{
+    static const char *const known[] = {"principal",    "host",      "resource",  "resource_type",
+                                        "pattern_type", "operation", "permission"};
+    size_t count = 0;
+    for (size_t number = 0; number < ARRAY_COUNT(known); number++) {
+        const json_t *value = json_object_get(item, known[number]);
+        count += json_is_string(value) || json_is_null(value);
+    }
+    return count == json_object_size(item) ||
+           exchange_refuse(exchange, 422, "An ACL has a member that is unknown, or no string.");
+}
+
 /* NULL once it has refused. */
 static struct acl *read_acls(struct exchange *exchange, bool are_filters)
 {
@@ -141,7 +155,7 @@ static struct acl *read_acls(struct exchange *exchange, bool are_filters)
     for (size_t number = 0; number < json_array_size(exchange->body); number++) {
         const json_t *item = json_array_get(exchange->body, number);
         if (!(json_is_object(item) || exchange_refuse(exchange, 422, "Each ACL is an object.")) ||
-            !read_acl(exchange, item, are_filters, &acls[number]))
+            !check_members(exchange, item) || !read_acl(exchange, item, are_filters, &acls[number]))
             return NULL;
     }
     return acls;
