@@ -20,15 +20,16 @@ static void open_connection(struct server *server, struct leader_request *reques
 {
     struct connection *connection = NEW(struct connection);
     struct relayed *relayed = connection->relayed = NEW(struct relayed);
-    *relayed = (struct relayed){
-        request, caller->trust,
-        *config_endpoints(server->services->node_config, PROPERTY_KAFKA_API).items};
+    /* A copy of the report may outlast this connection, and so must the listener's name. */
+    const struct endpoint *first =
+        config_endpoints(server->services->node_config, PROPERTY_KAFKA_API).items;
+    *relayed = (struct relayed){request, caller->trust, *first};
     relayed->listener.authentication = AUTHENTICATION_NONE;
     connection->server = server;
     connection->listener = &relayed->listener;
     connection->has_closed_channel = true;
     connection->report = (struct connection_report){caller->peer,
-                                                    relayed->listener.name,
+                                                    first->name,
                                                     caller->is_encrypted,
                                                     &connection->login.identity,
                                                     .opened = server->shard->now,
