@@ -74,7 +74,7 @@ static enum status delete_if_replaced(void *context, struct slice key)
 enum status editions_collect(const struct errand *errand, struct object_key folder,
                              int64_t grace_ms)
 {
-    AUTO(deletion_free) struct deletion deletion = {errand};
+    AUTO(deletion_free) struct deletion deletion = errand_deletion(errand);
     struct search search = {folder, errand_time_ms(errand) - grace_ms, .deletion = &deletion};
     TRY(objects_visit(errand, folder, consider, &search));
     if (!search.newest.is_last || search.key_count == (size_t)search.newest.page + 1)

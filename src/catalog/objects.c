@@ -5,7 +5,6 @@
 enum {
     OBJECT_VERSION = 1,
     OBJECT_SHARE = 16, /* one part in so many of the shard's memory */
-    KEYS_PER_DELETION = 1000,
 };
 
 static const char *magic_of(enum object_kind kind)
@@ -84,31 +83,9 @@ static enum status add_to_deletion(void *deletion, struct slice key)
 
 enum status objects_delete(const struct errand *errand, struct object_key prefix)
 {
-    AUTO(deletion_free) struct deletion deletion = {errand};
+    AUTO(deletion_free) struct deletion deletion = errand_deletion(errand);
     TRY(objects_visit(errand, prefix, add_to_deletion, &deletion));
     return deletion_finish(&deletion);
-}
-
-void deletion_free(struct deletion *deletion)
-{
-    writer_free(&deletion->keys);
-}
-
-enum status deletion_add(struct deletion *deletion, struct slice key)
-{
-    write_bytes(&deletion->keys, key);
-    write_u8(&deletion->keys, 0);
-    return ++deletion->count < KEYS_PER_DELETION ? STATUS_OK : deletion_finish(deletion);
-}
-
-enum status deletion_finish(struct deletion *deletion)
-{
-    const struct errand *errand = deletion->errand;
-    if (deletion->count > 0)
-        TRY(bucket_delete(errand->fiber, errand->bucket, writer_slice(&deletion->keys),
-                          errand->error));
-    deletion->keys.size = deletion->count = 0;
-    return STATUS_OK;
 }
 
 void key_expect(struct reader *key, const char *text)

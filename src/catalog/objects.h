@@ -45,16 +45,10 @@ MUST_USE enum status objects_exist(const struct errand *errand, struct object_ke
                                    bool *exist);
 MUST_USE enum status objects_delete(const struct errand *errand, struct object_key prefix);
 
-/* Deletes objects in batches. Set the first field, and zero the rest. */
-struct deletion {
-    const struct errand *errand;
-    struct writer keys;
-    size_t count;
-};
-
-void deletion_free(struct deletion *deletion);
-MUST_USE enum status deletion_add(struct deletion *deletion, struct slice key);
-MUST_USE enum status deletion_finish(struct deletion *deletion);
+static inline struct deletion errand_deletion(const struct errand *errand)
+{
+    return (struct deletion){errand->fiber, errand->bucket, errand->error};
+}
 
 /* Each reads a part of a key, and fails the reader where that has another form. */
 void key_expect(struct reader *key, const char *text);

@@ -85,7 +85,7 @@ static enum status find_other_owner(struct duty *duty, const struct shelf *shelf
 
 static enum status delete_marker(const struct errand *errand, struct listed_marker listed)
 {
-    AUTO(deletion_free) struct deletion deletion = {errand};
+    AUTO(deletion_free) struct deletion deletion = errand_deletion(errand);
     TRY(deletion_add(&deletion, slice_from_string(marker_key(listed).text)));
     return deletion_finish(&deletion);
 }
@@ -93,7 +93,7 @@ static enum status delete_marker(const struct errand *errand, struct listed_mark
 static enum status delete_descriptors(const struct errand *errand, const struct shelf *shelf,
                                       const struct marker_of_deletion *marker)
 {
-    AUTO(deletion_free) struct deletion deletion = {errand};
+    AUTO(deletion_free) struct deletion deletion = errand_deletion(errand);
     const struct listed_descriptors all = shelf_find(shelf, marker->listed.archive);
     VECTOR_FOR_EACH (listed, &all)
         if (lists_owner(marker, listed->topic))

@@ -127,7 +127,7 @@ static enum status describe(struct duty *duty, const struct shelf *shelf, const 
 /* Each owner's newest stays, or a former one would take itself for the next. */
 static enum status collect_descriptors(struct duty *duty, const struct shelf *shelf)
 {
-    AUTO(deletion_free) struct deletion deletion = {&duty->errand};
+    AUTO(deletion_free) struct deletion deletion = errand_deletion(&duty->errand);
     const struct uuid cluster = duty->image->cluster;
     const int64_t now_ms = errand_time_ms(&duty->errand);
     for (size_t number = 1; number < shelf->descriptors.count; number++) {

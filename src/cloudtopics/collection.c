@@ -11,7 +11,6 @@
 
 enum {
     CONCURRENT_CALLS = 64,
-    KEYS_PER_DELETE = 1000,
 };
 
 static void serve_fence(struct leader_service *service, struct partition *partition,
@@ -105,10 +104,10 @@ static enum status sweep(struct fiber *fiber, struct cloud *cloud, int64_t free_
     const struct bucket bucket = cloud_bucket(cloud);
     AUTO(listing_free)
     struct listing listing = {bucket, bundle_prefix(cloud->cluster->image->cluster)};
-    AUTO(writer_free) struct writer keys = {0};
+    AUTO(deletion_free) struct deletion deletion = {fiber, bucket, error};
     struct listed_object object;
     enum status status = STATUS_OK;
-    for (size_t count = 0; (status = listing_next(fiber, &listing, &object, error)) == STATUS_OK;) {
+    while ((status = listing_next(fiber, &listing, &object, error)) == STATUS_OK) {
         int64_t stamp = 0;
         if (!bundle_parse_key(object.key, &stamp))
             continue;
@@ -117,15 +116,9 @@ static enum status sweep(struct fiber *fiber, struct cloud *cloud, int64_t free_
             continue;
         }
         PROBE(cloud->shard, true, "bundle collected");
-        write_bytes(&keys, slice_make(object.key.data, object.key.size + 1));
-        if (++count % KEYS_PER_DELETE == 0) {
-            TRY(bucket_delete(fiber, bucket, writer_slice(&keys), error));
-            keys.size = 0;
-        }
+        TRY(deletion_add(&deletion, object.key));
     }
-    if (status != STATUS_NOT_FOUND)
-        return status;
-    return keys.size > 0 ? bucket_delete(fiber, bucket, writer_slice(&keys), error) : STATUS_OK;
+    return status == STATUS_NOT_FOUND ? deletion_finish(&deletion) : status;
 }
 
 static bool is_in_charge(const struct cluster *cluster)

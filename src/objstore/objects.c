@@ -109,7 +109,7 @@ static enum status judge_delete(struct bucket_call *call, struct rest_request *r
                                                              : rest_unexpected(call, request);
 }
 
-struct deletion {
+struct single_deletions {
     struct bucket_call *call;
     const char *const *keys;
     size_t count;
@@ -119,7 +119,7 @@ struct deletion {
 
 static void delete_remaining(struct fiber *fiber, void *argument)
 {
-    struct deletion *deletion = argument;
+    struct single_deletions *deletion = argument;
     struct bucket_call call = *deletion->call;
     call.fiber = fiber;
     while (deletion->status == STATUS_OK && deletion->next < deletion->count) {
@@ -135,7 +135,7 @@ static void delete_remaining(struct fiber *fiber, void *argument)
 
 enum status rest_delete_each(struct bucket_call *call, const char *const *keys, size_t count)
 {
-    struct deletion deletion = {call, keys, count};
+    struct single_deletions deletion = {call, keys, count};
     struct fiber_scope scope = fiber_scope_make(call->store->shard, PRIORITY_BACKGROUND);
     for (size_t number = 0; number < MIN(count, (size_t)DELETERS_MAX); number++)
         fiber_spawn(&scope, delete_remaining, &deletion);

@@ -122,3 +122,17 @@ MUST_USE enum status listing_next(struct fiber *fiber, struct listing *listing,
 /* Any number of keys, each followed by a zero byte. One that is missing counts as deleted. */
 MUST_USE enum status bucket_delete(struct fiber *fiber, struct bucket bucket, struct slice keys,
                                    struct error *error);
+
+/* Deletes keys in batches as they come. Set the first three fields, and zero the rest. */
+struct deletion {
+    struct fiber *fiber;
+    struct bucket bucket;
+    struct error *error;
+    struct writer keys;
+    size_t count;
+};
+
+void deletion_free(struct deletion *deletion);
+MUST_USE enum status deletion_add(struct deletion *deletion, struct slice key);
+/* More may be added afterwards. */
+MUST_USE enum status deletion_finish(struct deletion *deletion);

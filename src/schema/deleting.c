@@ -3,7 +3,7 @@
 #include "src/schema/parsing.h"
 #include "src/schema/settings.h"
 
-struct deletion {
+struct deletion_order {
     struct slice subject;
     int32_t number;
     bool is_permanent;
@@ -47,7 +47,7 @@ bool schema_refers_to(const struct schema_shelf *shelf, const struct shelved_sch
     return false;
 }
 
-static bool is_doomed(const struct deletion *deletion, const struct shelved_version *version)
+static bool is_doomed(const struct deletion_order *deletion, const struct shelved_version *version)
 {
     return slice_equal(version->subject->name, deletion->subject) &&
            (deletion->number == 0 || version->number == deletion->deleted.items[0]);
@@ -55,7 +55,7 @@ static bool is_doomed(const struct deletion *deletion, const struct shelved_vers
 
 /* A schema that is deleted softly is still served by its id, so it still needs what it refers to.
  */
-static bool stays(const struct deletion *deletion, const struct shelved_schema *schema)
+static bool stays(const struct deletion_order *deletion, const struct shelved_schema *schema)
 {
     LIST_FOR_EACH (version, &schema->versions, struct shelved_version, link)
         if (!is_doomed(deletion, version) && (deletion->is_permanent || !version->is_deleted))
@@ -64,7 +64,7 @@ static bool stays(const struct deletion *deletion, const struct shelved_schema *
 }
 
 static bool check_unreferenced(struct registry_errand *errand, const struct schema_shelf *shelf,
-                               const struct deletion *deletion)
+                               const struct deletion_order *deletion)
 {
     LIST_FOR_EACH (schema, &shelf->referrers, struct shelved_schema, referrer) {
         VECTOR_FOR_EACH (reference, &schema->content.references) {
@@ -82,7 +82,7 @@ static bool check_unreferenced(struct registry_errand *errand, const struct sche
 }
 
 static bool choose_one(struct registry_errand *errand, const struct schema_shelf *shelf,
-                       struct deletion *deletion)
+                       struct deletion_order *deletion)
 {
     const struct shelved_version *version =
         expect_version(errand, shelf, deletion->subject, deletion->number, true);
@@ -103,7 +103,7 @@ static bool choose_one(struct registry_errand *errand, const struct schema_shelf
 }
 
 static bool choose_all(struct registry_errand *errand, const struct shelved_subject *subject,
-                       struct deletion *deletion)
+                       struct deletion_order *deletion)
 {
     const bool is_live = subject_latest(subject, false) != NULL;
     if (!is_live && !deletion->is_permanent)
@@ -121,8 +121,8 @@ static bool choose_all(struct registry_errand *errand, const struct shelved_subj
     return true;
 }
 
-static void delete_softly(const struct shelved_subject *subject, const struct deletion *deletion,
-                          struct changes *changes)
+static void delete_softly(const struct shelved_subject *subject,
+                          const struct deletion_order *deletion, struct changes *changes)
 {
     const struct shelved_version *last = subject_version(subject, VECTOR_LAST(&deletion->deleted));
     /* It replaces the record of any earlier deletion, so it must reach as far. */
@@ -141,8 +141,8 @@ static void delete_softly(const struct shelved_subject *subject, const struct de
         record_mode(changes, subject->name, MODE_UNSET);
 }
 
-static void delete_for_good(const struct shelved_subject *subject, const struct deletion *deletion,
-                            struct changes *changes)
+static void delete_for_good(const struct shelved_subject *subject,
+                            const struct deletion_order *deletion, struct changes *changes)
 {
     record_max_id(changes, subject->versions.items[0]->schema->context);
     VECTOR_FOR_EACH (number, &deletion->deleted)
@@ -154,7 +154,7 @@ static void delete_for_good(const struct shelved_subject *subject, const struct 
 static bool decide(struct registry_errand *errand, const struct schema_shelf *shelf,
                    struct changes *changes, void *context)
 {
-    struct deletion *deletion = context;
+    struct deletion_order *deletion = context;
     const struct shelved_subject *subject = expect_subject(errand, shelf, deletion->subject, true);
     if (subject == NULL || !check_is_writable(errand, shelf, deletion->subject))
         return false;
@@ -171,7 +171,7 @@ static bool decide(struct registry_errand *errand, const struct schema_shelf *sh
 bool registry_delete(struct registry_errand *errand, struct slice subject, int32_t number,
                      bool is_permanent, struct numbers *deleted)
 {
-    struct deletion deletion = {subject, number, is_permanent};
+    struct deletion_order deletion = {subject, number, is_permanent};
     if (!registry_change(errand, decide, &deletion))
         return false;
     if (is_permanent)

@@ -6,15 +6,10 @@
 #include "src/reactor/probe.h"
 #include "src/tiered/steward.h"
 
-enum {
-    KEYS_PER_DELETE = 1000
-};
-
 struct sweep {
     struct steward *steward;
     struct archive_view view;
-    struct writer keys;
-    size_t key_count;
+    struct deletion deletion;
     bool has_met_unborn; /* a part of a revision that was never committed */
 };
 
@@ -45,23 +40,6 @@ bool sweeping_is_due(const struct steward *steward)
                    MILLISECOND;
 }
 
-static enum status flush(struct sweep *sweep)
-{
-    const struct archive_view *view = &sweep->view;
-    if (sweep->key_count > 0)
-        TRY(bucket_delete(view->patience.fiber, archive_bucket(view->archive),
-                          writer_slice(&sweep->keys), view->error));
-    sweep->keys.size = sweep->key_count = 0;
-    return STATUS_OK;
-}
-
-static enum status condemn(struct sweep *sweep, struct slice key)
-{
-    write_bytes(&sweep->keys, key);
-    write_u8(&sweep->keys, 0);
-    return ++sweep->key_count < KEYS_PER_DELETE ? STATUS_OK : flush(sweep);
-}
-
 /* The newest comes first, so nothing goes from an archive that another has taken over. */
 static enum status sweep_heads(struct sweep *sweep)
 {
@@ -77,9 +55,9 @@ static enum status sweep_heads(struct sweep *sweep)
             continue;
         TRY(publishing_check_head(sweep->steward, revision, view->error));
         if (revision < view->manifest->revision)
-            TRY(condemn(sweep, object.key));
+            TRY(deletion_add(&sweep->deletion, object.key));
     }
-    return status == STATUS_NOT_FOUND ? flush(sweep) : status;
+    return status == STATUS_NOT_FOUND ? deletion_finish(&sweep->deletion) : status;
 }
 
 static enum status find_out_if_held(const struct archive_view *view, const struct part *part,
@@ -107,7 +85,7 @@ static enum status judge(struct sweep *sweep, const struct part *part, struct sl
     PROBE(sweep->steward->tiered->shard,
           !is_held && part->end_offset > sweep->view.manifest->start_offset,
           "replaced or orphaned part deleted");
-    return is_held ? STATUS_OK : condemn(sweep, key);
+    return is_held ? STATUS_OK : deletion_add(&sweep->deletion, key);
 }
 
 static enum status sweep_parts(struct sweep *sweep)
@@ -123,20 +101,21 @@ static enum status sweep_parts(struct sweep *sweep)
         if (!part_parse_key(object.key, &part))
             continue;
         if (!sweep->steward->is_marked_in_full && part.start_offset >= view->manifest->start_offset)
-            return flush(sweep);
+            return deletion_finish(&sweep->deletion);
         TRY(judge(sweep, &part, object.key));
         fiber_yield_if_due(view->patience.fiber);
     }
-    return status == STATUS_NOT_FOUND ? flush(sweep) : status;
+    return status == STATUS_NOT_FOUND ? deletion_finish(&sweep->deletion) : status;
 }
 
 enum status sweeping_run(struct fiber *fiber, struct steward *steward, struct error *error)
 {
     struct sweep sweep = {steward, steward_view(fiber, steward, steward->marked, error)};
+    sweep.deletion = (struct deletion){fiber, archive_bucket(sweep.view.archive), error};
     enum status status = sweep_heads(&sweep);
     if (status == STATUS_OK)
         status = sweep_parts(&sweep);
-    writer_free(&sweep.keys);
+    deletion_free(&sweep.deletion);
     /* A sweep of an earlier leader's may have taken a page of the marked manifest. */
     if (status != STATUS_NOT_FOUND)
         TRY(status);
