@@ -176,11 +176,6 @@ static enum kafka_error ask_to_join(struct consumer_group *group, struct consume
     return KAFKA_REBALANCE_IN_PROGRESS;
 }
 
-static bool contradicts(struct slice claimed, struct slice actual)
-{
-    return !slice_is_null(claimed) && !slice_equal(claimed, actual);
-}
-
 static enum kafka_error synchronize(struct consumer_group *group, struct group_call *call,
                                     struct consumer_terms terms)
 {
@@ -195,8 +190,8 @@ static enum kafka_error synchronize(struct consumer_group *group, struct group_c
     /* One that joined before the group moved may name any protocol that it supports. */
     bool knows_protocol = false;
     VECTOR_FOR_EACH (protocol, &member->profile.classic_member_metadata.supported_protocols)
-        knows_protocol |= !contradicts(request->protocol_name, protocol->name);
-    if (contradicts(request->protocol_type, CONSUMER_PROTOCOL_TYPE) || !knows_protocol)
+        knows_protocol |= !claim_contradicts(request->protocol_name, protocol->name);
+    if (claim_contradicts(request->protocol_type, CONSUMER_PROTOCOL_TYPE) || !knows_protocol)
         return KAFKA_INCONSISTENT_GROUP_PROTOCOL;
     if (member->epoch != group->assignment_epoch && member->state != CONSUMER_REVOKING)
         return ask_to_join(group, member);

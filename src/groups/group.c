@@ -333,11 +333,6 @@ static void assign(struct group *group, const struct sync_group_request *request
             give_assignment(member);
 }
 
-static bool contradicts(struct slice claimed, struct slice actual)
-{
-    return !slice_is_null(claimed) && !slice_equal(claimed, actual);
-}
-
 static enum kafka_error check_sync(const struct group *group,
                                    const struct sync_group_request *request, size_t room,
                                    struct member **found)
@@ -347,8 +342,8 @@ static enum kafka_error check_sync(const struct group *group,
     const enum kafka_error error = check_claim(group, claim, found);
     if (error != KAFKA_NONE)
         return error;
-    if (contradicts(request->protocol_type, group->protocol_type) ||
-        contradicts(request->protocol_name, group->protocol))
+    if (claim_contradicts(request->protocol_type, group->protocol_type) ||
+        claim_contradicts(request->protocol_name, group->protocol))
         return KAFKA_INCONSISTENT_GROUP_PROTOCOL;
     if (group->state == GROUP_PREPARING_REBALANCE)
         return KAFKA_REBALANCE_IN_PROGRESS;

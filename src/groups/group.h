@@ -132,3 +132,9 @@ void group_renew_sessions(struct group *group);
 const char *group_state_name(enum group_state state);
 /* What the member sent for the group's protocol. */
 struct slice member_metadata(const struct member *member);
+
+/* A request may leave its protocol out. */
+static inline bool claim_contradicts(struct slice claimed, struct slice actual)
+{
+    return !slice_is_null(claimed) && !slice_equal(claimed, actual);
+}

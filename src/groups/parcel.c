@@ -85,12 +85,6 @@ static bool is_wanted(const struct hosted_group *hosted, const struct sent_offse
            !slice_equal(entry->value.metadata, offset->metadata);
 }
 
-static bool has_members(const struct hosted_group *hosted)
-{
-    return !list_is_empty(hosted->consumers != NULL ? &hosted->consumers->members
-                                                    : &hosted->group.members);
-}
-
 static enum kafka_error commit(struct hosted_group *hosted, const struct sent_offsets *offsets)
 {
     struct groups *groups = hosted->coordinator->groups;
@@ -136,7 +130,7 @@ static enum kafka_error unpack(struct hosted_group *hosted, struct reader *body,
         else if (is_wanted(hosted, &offset, is_from_source))
             VECTOR_PUSH(&offsets, offset);
     }
-    const bool is_barred = is_from_source && offsets.count > 0 && has_members(hosted);
+    const bool is_barred = is_from_source && offsets.count > 0 && hosted_has_members(hosted);
     const enum kafka_error outcome = !reader_is_done(body) ? KAFKA_INVALID_REQUEST
                                      : must_wait           ? KAFKA_COORDINATOR_NOT_AVAILABLE
                                      : is_barred           ? KAFKA_NON_EMPTY_GROUP

@@ -58,7 +58,8 @@ static enum status resolve_framed(struct sources *sources, size_t side, struct s
     struct cached_schema *found = NULL;
     TRY(find_by_id(sources, id, &found));
     if (found == NULL)
-        return FAIL(error, STATUS_INVALID, "its %s names schema %d, which the registry lacks",
+        return FAIL(error, STATUS_INVALID,
+                    "its %s names schema %d, which the registry lacks or cannot parse",
                     side_names[side], (int32_t)id);
     *data = slice_make(data->data + FRAMING_SIZE, data->size - FRAMING_SIZE);
     return field_schema_of_payload(found->model, data, schema, error) == STATUS_OK ? STATUS_OK

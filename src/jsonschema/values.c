@@ -5,8 +5,7 @@
 #include "src/jsonschema/internal.h"
 
 enum {
-    /* Digits beyond these change nothing that a long double holds, and would cost unbounded time.
-     */
+    /* A longer number is cut here, exponent and all, since it would cost unbounded time. */
     NUMBER_SIZE_MAX = 512
 };
 

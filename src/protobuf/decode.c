@@ -109,7 +109,7 @@ struct entry {
     struct proto_value value;
 };
 
-/* Leaves the key null for an entry that Protobuf drops: one whose closed enum lacks its value. */
+/* Leaves the key null for an entry that Protobuf drops. */
 static enum status read_entry(struct decoder *decoder, const struct proto_value *source,
                               struct arena *arena, struct entry *entry)
 {
@@ -117,8 +117,7 @@ static enum status read_entry(struct decoder *decoder, const struct proto_value 
     AUTO(proto_record_free) struct proto_record record = {0};
     TRY(proto_record_read(&record, message, source->bytes, decoder->effort, decoder->error));
     const struct proto_field *field = message->fields.items[1];
-    if (record.has_unknown && field->enumeration != NULL && field->enumeration->is_closed &&
-        proto_record_find(&record, field) == NULL)
+    if (proto_entry_is_dropped(&record, field))
         return STATUS_OK;
     entry->value = *proto_record_get(&record, field);
     if (record.joined.used > 0)

@@ -44,3 +44,11 @@ MUST_USE bool proto_write_indexes(const struct proto_schema *schema,
 
 /* effort_spend, with the failure that follows from it. */
 enum status proto_spend(struct effort *effort, size_t steps, struct error *error);
+
+/* Protobuf drops a map's entry whose closed enum lacks its value, which is `field`. */
+static inline bool proto_entry_is_dropped(const struct proto_record *entry,
+                                          const struct proto_field *field)
+{
+    return entry->has_unknown && field->enumeration != NULL && field->enumeration->is_closed &&
+           proto_record_find(entry, field) == NULL;
+}

@@ -168,9 +168,7 @@ static enum status fill_map_entry(const struct reading *reading, const struct mo
     const struct proto_field *field = value->origin;
     AUTO(proto_record_free) struct proto_record record = {0};
     TRY(read_record(reading->filling, source->field->message, source->bytes, &record));
-    /* Protobuf drops an entry whose closed enum lacks its value. */
-    if (record.has_unknown && field->enumeration != NULL && field->enumeration->is_closed &&
-        proto_record_find(&record, field) == NULL)
+    if (proto_entry_is_dropped(&record, field))
         return STATUS_OK;
     struct datum *entry = NULL;
     TRY(fill_entry(reading->filling, mold, map, &entry));
