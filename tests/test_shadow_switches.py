@@ -116,6 +116,35 @@ def test_a_source_that_was_truncated_faults_the_topic_until_it_is_mended(
     await_copy(source, standby, "topic")
 
 
+def test_a_topic_that_was_set_aside_can_be_moved(source, standby, link, tmp_path):
+    def set_aside():
+        return [name for name in topics_of(standby.client()) if "diverged" in name]
+
+    source[0].stop()
+    shutil.copytree(source[0].data, tmp_path / "backup")
+    source.start().produce("topic", b"lost")
+    await_copy(source, standby, "topic")
+    source[0].stop()
+    source[0].wipe()
+    (tmp_path / "backup").rename(source[0].data)
+    source.start()
+    link.await_states(topic="FAULTED", other="ACTIVE")
+    # A full disk keeps the new copy from replacing it.
+    standby[0].admin.configure(storage_min_free_bytes=2**50)
+    wait_until(
+        lambda: standby[0].admin.metrics().value("storage_disk_free_space_alert"), "it is full"
+    )
+    with ThreadPoolExecutor() as pool:
+        pool.submit(link.shell.attempt, "shadow mend link --discard-diverged-tail")
+        (name,) = wait_until(set_aside, "the old topic has another name")
+        link("failover", "--all", "--no-confirm", "--no-wait")
+        standby[0].admin.configure(storage_min_free_bytes=2**20)
+    standby.add()
+    succeeded(standby.client().try_move(name, [0, 1]))
+    standby.await_moves()
+    assert standby.values(name) == [b"a", b"lost"]
+
+
 def test_a_source_that_regrew_in_the_same_epoch_is_not_mixed(source, standby, link, tmp_path):
     source[0].stop()
     shutil.copytree(source[0].data, tmp_path / "backup")

@@ -28,12 +28,6 @@ struct balancer {
     struct balancer_status status;
 };
 
-static bool leads(const struct cluster *cluster)
-{
-    const struct replica *controller = cluster_controller_replica(cluster);
-    return cluster->node_id >= 0 && controller != NULL && replica_is_leader(controller);
-}
-
 static struct circumstances circumstances_of(const struct survey *survey)
 {
     struct circumstances found = {survey->image->index, survey->cluster->route_changes};
@@ -67,7 +61,7 @@ static void review_broker(struct balancer *balancer, struct survey *survey, cons
                                 PROPERTY_PARTITION_AUTOBALANCING_NODE_AVAILABILITY_TIMEOUT_SEC);
     const bool is_absent =
         outage_length(balancer, site) >= limit || (broker->is_absent && !site->is_up);
-    if (!leads(survey->cluster))
+    if (!cluster_leads_controller(survey->cluster))
         return;
     if (is_absent != broker->is_absent)
         (void)survey_submit(survey, (struct command){COMMAND_SET_ABSENT, .node = broker->id,
@@ -84,7 +78,7 @@ static void review_readers(struct balancer *balancer, struct survey *survey)
         MILLISECOND * config_integer(image->config, PROPERTY_WEIR_READER_TIMEOUT_MS);
     VECTOR_FOR_EACH (reader, &image->readers) {
         const struct site site = {reader, cluster_node_is_up(survey->cluster, reader->id)};
-        if (outage_length(balancer, &site) >= limit && leads(survey->cluster))
+        if (outage_length(balancer, &site) >= limit && cluster_leads_controller(survey->cluster))
             (void)survey_submit(survey,
                                 (struct command){COMMAND_REMOVE_BROKER, .node = reader->id});
     }
@@ -109,7 +103,7 @@ static void review_upgrade(struct survey *survey)
                   image_common_feature_version(image) > image->feature_version;
     VECTOR_FOR_EACH (site, &survey->sites)
         is_due &= site->is_up;
-    if (is_due && leads(survey->cluster))
+    if (is_due && cluster_leads_controller(survey->cluster))
         (void)survey_submit(survey, (struct command){COMMAND_FINALIZE_UPGRADE});
 }
 
@@ -140,7 +134,8 @@ static void look(struct fiber *fiber, struct balancer *balancer)
     const struct circumstances present = circumstances_of(&survey);
     if (present.sites != balancer->seen.sites)
         balancer->next_evening = now + EVENING_DELAY;
-    if (memcmp(&present, &balancer->seen, sizeof present) != 0 || !leads(balancer->cluster))
+    if (memcmp(&present, &balancer->seen, sizeof present) != 0 ||
+        !cluster_leads_controller(balancer->cluster))
         balancer->is_idle = balancer->is_even = false;
     balancer->seen = present;
     balancer->status.last_look = now;
@@ -149,7 +144,7 @@ static void look(struct fiber *fiber, struct balancer *balancer)
     review_readers(balancer, &survey);
     review_upgrade(&survey);
     const bool evening_is_due = now >= balancer->next_evening;
-    if (!leads(balancer->cluster) || survey.action_count > 0 ||
+    if (!cluster_leads_controller(balancer->cluster) || survey.action_count > 0 ||
         balancer_is_paused(balancer->cluster))
         return;
     if (!balancer->is_idle || (evening_is_due && !balancer->is_even))
@@ -183,7 +178,7 @@ struct balancer_status balancer_status(const struct balancer *balancer)
 {
     const struct cluster *cluster = balancer->cluster;
     struct balancer_status status = balancer->status;
-    status.is_idle = balancer->is_idle && leads(cluster) &&
+    status.is_idle = balancer->is_idle && cluster_leads_controller(cluster) &&
                      balancer->seen.image_index == cluster->image->index &&
                      balancer->seen.route_changes == cluster->route_changes;
     status.is_at_rest = status.is_idle && balancer->is_even;

@@ -63,10 +63,8 @@ static void perform(struct fiber *fiber, void *argument)
 /* 0 unless there is an office to hold. */
 static uint64_t term_of_office(const struct cluster *cluster)
 {
-    const struct replica *controller = cluster_controller_replica(cluster);
-    return bucket_is_enabled(cluster) && !cluster->stopping && cluster->node_id >= 0 &&
-                   controller != NULL && replica_is_leader(controller)
-               ? replica_term(controller)
+    return bucket_is_enabled(cluster) && cluster_leads_controller(cluster)
+               ? replica_term(cluster_controller_replica(cluster))
                : 0;
 }
 

@@ -1,6 +1,7 @@
 /* The life of a shard's view, and the way from any shard to the controller. */
 #include "src/cluster/controller.h"
 #include "src/cluster/draft.h"
+#include "src/reactor/probe.h"
 
 enum {
     PRODUCER_IDS_PER_RESERVATION = 1000
@@ -109,6 +110,13 @@ const struct replica *cluster_controller_replica(const struct cluster *cluster)
                                                                            : NULL;
 }
 
+bool cluster_leads_controller(const struct cluster *cluster)
+{
+    const struct replica *controller = cluster_controller_replica(cluster);
+    return !cluster->stopping && cluster->node_id >= 0 && controller != NULL &&
+           replica_is_leader(controller);
+}
+
 int32_t cluster_controller_id(const struct cluster *cluster)
 {
     const struct replica *replica = cluster_controller_replica(cluster);
@@ -181,6 +189,12 @@ enum kafka_error cluster_submit(struct fiber *fiber, struct cluster *cluster,
 {
     struct submission submission = {cluster->node, command, arena, error};
     fiber_call(fiber, 0, submit_on_first_shard, &submission);
+    const bool is_behind = submission.outcome == KAFKA_NONE && command->kind == COMMAND_BARRIER &&
+                           cluster->image->index < command->revision;
+    PROBE(cluster->shard, is_behind, "barrier found its node behind");
+    if (is_behind)
+        return FAIL(error, KAFKA_REQUEST_TIMED_OUT,
+                    "This broker has fallen behind the controller.");
     return submission.outcome;
 }
 

@@ -116,11 +116,16 @@ void cluster_destroy(struct fiber *fiber, struct cluster *cluster);
 
 /* The replica on this shard, or NULL. */
 struct partition *cluster_partition(const struct cluster *cluster, uint64_t group);
+/* NULL once the image has dropped it. Its name may be another, after it was set aside. */
+const struct topic *cluster_topic_of(const struct cluster *cluster,
+                                     const struct partition *partition);
 /* Goes through the replicas on this shard: pass NULL for the first. Do not wait meanwhile. */
 struct partition *cluster_next_partition(const struct cluster *cluster,
                                          const struct partition *partition);
 /* On shard 0: this node's replica of the controller's group, or NULL before the start. */
 const struct replica *cluster_controller_replica(const struct cluster *cluster);
+/* On shard 0. False before the node has joined, and once it stops. */
+bool cluster_leads_controller(const struct cluster *cluster);
 
 /* The next four are for shard 0, and give what this node has last heard. */
 /* -1 when none is known. */
@@ -159,7 +164,8 @@ static inline void cluster_observe(struct cluster *cluster, struct cluster_obser
  * leader's choices, which may lie in `arena`. It then waits, within bounds, until every shard has
  * the new image and new partitions have leaders. After KAFKA_REQUEST_TIMED_OUT the command may
  * still take effect, and after any other error it never does. KAFKA_NOT_CONTROLLER means that no
- * leader was found in time. `error` gets a sentence for the client. */
+ * leader was found in time. A barrier succeeds only with its image. `error` gets a sentence for the
+ * client. */
 MUST_USE enum kafka_error cluster_submit(struct fiber *fiber, struct cluster *cluster,
                                          struct command *command, struct arena *arena,
                                          struct error *error);

@@ -31,7 +31,8 @@ static bool grow_topic(struct fiber *fiber, struct controller *controller,
 {
     for (int32_t index = 0; index < topic->partition_count; index++) {
         const struct assignment *assignment = topic->assignments[index];
-        if (!assignment->is_moving && assignment->count < USUAL_REPLICATION_FACTOR &&
+        if (!assignment->is_moving && !assignment->is_disabled &&
+            assignment->count < USUAL_REPLICATION_FACTOR &&
             grow(fiber, controller, topic, index) != KAFKA_NONE)
             return false;
     }

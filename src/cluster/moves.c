@@ -39,8 +39,7 @@ static void finish(struct fiber *fiber, struct cluster *cluster, uint64_t group)
     if (assignment == NULL)
         return;
     AUTO(arena_free) struct arena arena = {0};
-    struct command command = {COMMAND_FINISH_MOVE,
-                              .id = image_find_topic(cluster->image, partition->topic)->id,
+    struct command command = {COMMAND_FINISH_MOVE, .id = cluster_topic_of(cluster, partition)->id,
                               .partition = partition->index, .revision = assignment->revision};
     PROBE(cluster->shard, true, "move finished");
     if (cluster_submit(fiber, cluster, &command, &arena, NULL) == KAFKA_NONE)

@@ -13,6 +13,25 @@ struct partition *cluster_partition(const struct cluster *cluster, uint64_t grou
     return map_get(&cluster->partitions_by_group, SLICE_OF(group));
 }
 
+static bool owns(const struct topic *topic, const struct partition *partition)
+{
+    return topic_has_partition(topic, partition->index) &&
+           topic->assignments[partition->index]->group == partition->group;
+}
+
+const struct topic *cluster_topic_of(const struct cluster *cluster,
+                                     const struct partition *partition)
+{
+    const struct topic *named = image_find_topic(cluster->image, partition->topic);
+    if (owns(named, partition))
+        return named;
+    if (image_find_assignment(cluster->image, partition->group) != NULL)
+        VECTOR_FOR_EACH (topic, &cluster->image->topics)
+            if (owns(*topic, partition))
+                return *topic;
+    return NULL;
+}
+
 struct partition *cluster_next_partition(const struct cluster *cluster,
                                          const struct partition *partition)
 {

@@ -94,7 +94,8 @@ static enum status check_topic(const struct image *image, const struct topic *ol
     if (topic_origin(topic) != NULL || topic_name_is_internal(topic->name))
         return FAIL(error, STATUS_INVALID, "%s cannot have redpanda.iceberg.mode.",
                     topic_origin(topic) != NULL ? "A read replica" : "An internal topic");
-    /* A restore must not wait for a catalog. */
+    /* An archive's records must not wait for a catalog. A local topic, which comes back empty,
+     * does. */
     const bool is_restored = old == NULL && config_is_set(topic->config, TOPIC_REMOTE_ARCHIVE);
     if (is_restored)
         return STATUS_OK;

@@ -122,12 +122,8 @@ static void dispatch(struct iceberg *iceberg)
 static const struct topic *topic_of(const struct iceberg *iceberg,
                                     const struct partition *partition)
 {
-    const struct topic *topic = image_find_topic(iceberg->cluster->image, partition->topic);
-    return topic_has_partition(topic, partition->index) &&
-                   topic->assignments[partition->index]->group == partition->group &&
-                   topic_has_table(topic)
-               ? topic
-               : NULL;
+    const struct topic *topic = cluster_topic_of(iceberg->cluster, partition);
+    return topic != NULL && topic_has_table(topic) ? topic : NULL;
 }
 
 static void review(struct iceberg *iceberg, struct partition *partition)

@@ -231,9 +231,6 @@ static enum kafka_error catch_up(struct fiber *fiber, struct request *request, s
     const enum kafka_error outcome =
         submit_command(fiber, request, &barrier, &request->arena, error);
     request_refresh_image(request);
-    if (outcome == KAFKA_NONE && request->image->index < barrier.revision)
-        return FAIL(error, KAFKA_REQUEST_TIMED_OUT,
-                    "This broker has fallen behind the controller.");
     return outcome;
 }
 

@@ -134,8 +134,6 @@ static bool settle_topic(struct fiber *fiber, struct registry *registry)
     if (find_topic(registry) == NULL &&
         cluster_submit(fiber, cluster, &barrier, &arena, &registry->trouble) != KAFKA_NONE)
         return false;
-    if (cluster->image->index < barrier.revision)
-        return FAIL(&registry->trouble, false, "this node has fallen behind the controller");
     const struct topic *topic = find_topic(registry);
     const struct uuid id = topic != NULL ? topic->id : (struct uuid){0};
     if (!uuid_equal(id, registry->topic))

@@ -170,7 +170,7 @@ void desks_keep_watch(struct fiber *fiber, void *argument)
         bool has_work = false;
         VECTOR_FOR_EACH (link, &cluster->image->links)
             has_work |= link_runs(cluster->image, *link);
-        const uint64_t term = has_work && leads_controller(cluster)
+        const uint64_t term = has_work && cluster_leads_controller(cluster)
                                   ? replica_term(cluster_controller_replica(cluster))
                                   : 0;
         review_desks(shadow, term > 0 && term == office_term);

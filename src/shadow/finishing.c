@@ -43,7 +43,7 @@ static bool finish_some(struct fiber *fiber, struct cluster *cluster, const stru
     VECTOR_FOR_EACH (topic, &image->topics)
         if (is_switching(*topic) || has_prefix(*topic))
             topics[count++] = *topic;
-    if (count == 0 || !leads_controller(cluster))
+    if (count == 0 || !cluster_leads_controller(cluster))
         return count > 0;
     const struct progress *progress = shadow_ask_progress(fiber, cluster, topics, count, &arena);
     for (size_t number = 0; number < count; progress += topics[number++]->partition_count)

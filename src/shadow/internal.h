@@ -191,7 +191,6 @@ void finishing_keep_watch(struct fiber *fiber, void *argument);
 
 /* shadow.c */
 bool link_runs(const struct image *image, const struct shadow_link *link);
-bool leads_controller(const struct cluster *cluster);
 /* With the changes, which it empties. STATUS_IO where the controller did not answer. */
 MUST_USE enum status shadow_submit(struct fiber *fiber, struct cluster *cluster,
                                    struct command command, struct writer *changes,

@@ -10,13 +10,6 @@ bool link_runs(const struct image *image, const struct shadow_link *link)
            config_boolean(image->config, PROPERTY_ENABLE_SHADOW_LINKING);
 }
 
-bool leads_controller(const struct cluster *cluster)
-{
-    const struct replica *controller = cluster_controller_replica(cluster);
-    return !cluster->stopping && cluster->node_id >= 0 && controller != NULL &&
-           replica_is_leader(controller);
-}
-
 enum status shadow_submit(struct fiber *fiber, struct cluster *cluster, struct command command,
                           struct writer *changes, struct error *error)
 {

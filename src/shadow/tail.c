@@ -92,8 +92,10 @@ static enum status measure(struct inquiry *inquiry, struct diverged_tail *tail,
     TRY(outing_find_offsets(outing, &starts, 1, START_AT_EARLIEST, false));
     for (int32_t index = 0; index < topic->partition_count; index++) {
         const struct progress here = progress[index];
-        const int64_t common =
-            ends[index] > MAX(starts.offsets[index], 0) ? MIN(ends[index], here.high_watermark) : 0;
+        /* A partition that the source lacks has an end of 0, and no start. */
+        const int64_t common = ends[index] > 0 && ends[index] > starts.offsets[index]
+                                   ? MIN(ends[index], here.high_watermark)
+                                   : 0;
         struct shadow_bounds next = shadow_bounds_of(&topic->shadow, index);
         next = (struct shadow_bounds){common > 0 ? next.start_offset : 0, keeps_prefix ? common : 0,
                                       common, keeps_prefix && common > 0 ? next.origin_start : 0};

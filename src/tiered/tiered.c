@@ -86,9 +86,8 @@ static void dispatch(struct tiered *tiered)
 /* NULL for a partition whose topic the image has already dropped. */
 static struct steward *appoint(struct tiered *tiered, struct partition *partition)
 {
-    const struct topic *topic = image_find_topic(tiered->cluster->image, partition->topic);
-    if (!topic_has_partition(topic, partition->index) ||
-        topic->assignments[partition->index]->group != partition->group)
+    const struct topic *topic = cluster_topic_of(tiered->cluster, partition);
+    if (topic == NULL)
         return NULL;
     struct steward *steward = steward_create(tiered, partition, topic->id);
     map_insert(&tiered->stewards_by_group, SLICE_OF(steward->group), steward);
