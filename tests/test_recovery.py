@@ -62,6 +62,20 @@ def test_a_disabled_partition_closes_on_every_broker(cluster, shell):
     assert cluster.values("topic") == [b"kept"]
 
 
+def test_a_disabled_partition_does_not_keep_the_others_from_growing(new_cluster, shell):
+    cluster = new_cluster(*settings(group_topic_partitions=2), founders=1).start()
+    cluster.coordinator("group")
+    shell.aim_at(*cluster)("cluster partitions disable __consumer_offsets -p 0")
+    cluster.add()
+    cluster.add()
+
+    def counts():
+        (topic,) = cluster.client().metadata("__consumer_offsets").topics
+        return [len(each.replica_nodes) for each in topic.partitions]
+
+    wait_until(lambda: counts() == [1, 3], "the other has grown")
+
+
 def test_one_survivor_of_three_goes_on_and_the_dead_come_back_only_empty(cluster, shell):
     cluster.create_topic("topic")
     cluster.create_topic("lone", [[1]])
