@@ -19,6 +19,7 @@ from support.shadows import (
     leader_of,
 )
 from support.transactions import Producer, committed_values
+from support.transforms import deploy
 
 
 @pytest.fixture
@@ -172,6 +173,20 @@ def test_a_topic_that_was_made_again_is_not_mixed_with_its_copy(source, standby,
     wait_until(lambda: "made again" in link.topics()["topic"]["reason"], "it says why")
     assert standby.values("topic") == [b"a"]
     link("mend", "--topic", "topic", "--discard-diverged-tail")
+    await_copy(source, standby, "topic")
+
+
+def test_a_transforms_input_is_not_replaced(source, standby, link):
+    admin = standby[0].admin
+    admin.configure(data_transforms_enabled=True)
+    standby.create_topic("output")
+    deploy(admin, "copier", "topic", "output")
+    delete_topic(source.client(), "topic")
+    source.create_topic("topic")
+    wait_until(lambda: "made again" in (link.topics()["topic"]["reason"] or ""), "it is faulted")
+    assert "Transform 'copier' uses" in link.failure("mend", "--discard-diverged-tail")
+    admin.call("DELETE", "/v1/transform/copier")
+    link("mend", "--discard-diverged-tail")
     await_copy(source, standby, "topic")
 
 

@@ -129,7 +129,7 @@ static enum kafka_error plan_creation(const struct plan *plan, struct command *c
 {
     struct config *config = config_create();
     enum kafka_error refusal = command_replaces_topic(command)
-                                   ? KAFKA_NONE
+                                   ? transforms_check_deletion(plan->image, command->name, error)
                                    : check_new_name(command->name, plan->image, error);
     if (refusal == KAFKA_NONE && is_audit_topic(command->name))
         refusal = audit_topic_plan(plan->image, command, error);
@@ -181,7 +181,7 @@ static enum kafka_error check_deletion(const struct image *image, const struct t
         return FAIL(error, KAFKA_POLICY_VIOLATION,
                     "Topic '%.*s' is being shadowed. Fail it over first.",
                     SLICE_PRINT(topic->name));
-    return transforms_check_deletion(image, topic, error);
+    return transforms_check_deletion(image, topic->name, error);
 }
 
 static enum kafka_error plan_for_topic(struct plan *plan, struct command *command,

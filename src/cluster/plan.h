@@ -64,8 +64,8 @@ MUST_USE enum status apply_transform_command(const struct command *command, stru
 /* plan_transforms.c */
 MUST_USE enum kafka_error
 plan_transform_command(const struct plan *plan, const struct command *command, struct error *error);
-MUST_USE enum kafka_error transforms_check_deletion(const struct image *image,
-                                                    const struct topic *topic, struct error *error);
+MUST_USE enum kafka_error transforms_check_deletion(const struct image *image, struct slice topic,
+                                                    struct error *error);
 
 /* plan_brokers.c */
 void plan_founding(struct plan *plan, struct command *command);

@@ -174,13 +174,13 @@ enum kafka_error plan_transform_command(const struct plan *plan, const struct co
                          : check_environment(change.environment, error);
 }
 
-enum kafka_error transforms_check_deletion(const struct image *image, const struct topic *topic,
+enum kafka_error transforms_check_deletion(const struct image *image, struct slice topic,
                                            struct error *error)
 {
     VECTOR_FOR_EACH (transform, &image->transforms)
-        if (slice_equal((*transform)->input, topic->name) || writes_to(*transform, topic->name))
+        if (slice_equal((*transform)->input, topic) || writes_to(*transform, topic))
             return FAIL(error, KAFKA_POLICY_VIOLATION,
                         "Transform '%.*s' uses topic '%.*s'. Delete the transform first.",
-                        SLICE_PRINT((*transform)->name), SLICE_PRINT(topic->name));
+                        SLICE_PRINT((*transform)->name), SLICE_PRINT(topic));
     return KAFKA_NONE;
 }
