@@ -59,7 +59,7 @@ def test_cluster_properties_change_everywhere_all_or_nothing_and_last(cluster):
     admin.refusal("PUT", "/v1/cluster_config", {"upsert": {"default_topic_partitions": 5, "x": 1}})
     tried = {"upsert": {"default_topic_partitions": 7}}
     admin.call("PUT", "/v1/cluster_config?dry_run=true", tried)
-    for unclear in ("dry_run", "dry_run=ture"):
+    for unclear in ("dry_run", "dry_run=ture", "dry-run=true"):
         assert "true or false" in admin.refusal("PUT", f"/v1/cluster_config?{unclear}", tried)
     wait_until(
         lambda: {s["config_version"] for s in admin.get("/v1/cluster_config/status")} == {version},

@@ -2,8 +2,9 @@
 
 import pytest
 from support import wait_until
+from support.backups import configs_of
 from support.broker import Broker, settings
-from support.client import BROKER_RESOURCE, Error, fetch_request, fetched, succeeded
+from support.client import BROKER_RESOURCE, TOPIC_RESOURCE, Error, fetch_request, fetched, succeeded
 from support.records import batch
 from support.rights import (
     CLUSTER,
@@ -200,6 +201,16 @@ def test_replacing_the_properties_leaves_the_safeguards(secured, admin, user):
     after = secured.admin.get("/v1/cluster_config")
     succeeded(admin.try_configure(BROKER_RESOURCE, "", dict.fromkeys(safeguards)))
     assert after.items() >= safeguards.items()
+
+
+def test_replacing_a_topics_properties_leaves_its_safeguards(admin):
+    safeguards = {"redpanda.remote.delete": "false", "redpanda.iceberg.delete": "false"}
+    admin.create_topic("careful", configs=safeguards | {"retention.ms": "1234567"})
+    reset = {"resource_type": TOPIC_RESOURCE, "resource_name": "careful", "configs": []}
+    succeeded(admin.call("AlterConfigs", 2, resources=[reset]).responses[0])
+    after = configs_of(admin, "careful")
+    assert after.items() >= safeguards.items()
+    assert after.get("retention.ms") != "1234567"
 
 
 def test_a_topic_from_the_bucket_needs_more_than_the_right_to_create(admin, user):

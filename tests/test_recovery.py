@@ -127,6 +127,7 @@ def test_the_longest_log_among_the_survivors_wins(new_cluster):
     force, lost = "/v1/partitions/force_recover_from_nodes", admin.get(path)
     body = {"dead_nodes": [2, 3, 4], "partitions_to_force_recover": lost[:1]}
     assert "kafka/topic/0 has lost its majority too" in admin.refusal("POST", force, body)
+    assert "chosen" in admin.refusal("POST", force, {"dead_nodes": [2, 3, 4], "chosen": lost[:1]})
     admin.call("POST", force, body | {"partitions_to_force_recover": lost})
     cluster.await_partitions("topic", lambda each: sorted(each.isr_nodes) == [0, 1], "is copied")
     assert cluster.values("topic") == [b"missed by one survivor"]

@@ -205,6 +205,10 @@ static void put_cluster_config(struct call *call)
         settings[count++] =
             (struct setting){json_slice(json_array_get(removals, number)), SLICE_NULL};
     struct command command = {COMMAND_CONFIGURE_CLUSTER, .settings = {settings, count}};
+    if (call->request->query.size > 0 && slice_is_null(call_query(call, "dry_run"))) {
+        (void)call_refuse(call, 400, "The query takes only dry_run, which is true or false.");
+        return;
+    }
     if (!call_read_flag(call, "dry_run", &command.validate_only))
         return;
     note_settings(call, &command);

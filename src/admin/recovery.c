@@ -152,9 +152,11 @@ static bool check_choice(struct call *call, struct rescue *rescue)
 
 static void force_recovery(struct call *call)
 {
+    /* A misspelt choice would stand for every partition. */
+    static const char *const known[] = {"dead_nodes", "partitions_to_force_recover", NULL};
     struct rescue rescue = rescue_make(call);
-    if (!call_read_open_body(call, JSON_OBJECT) || !read_dead(call, &rescue) ||
-        !check_choice(call, &rescue))
+    if (!call_read_open_body(call, JSON_OBJECT) || !call_check_members(call, call->body, known) ||
+        !read_dead(call, &rescue) || !check_choice(call, &rescue))
         return;
     enum kafka_error outcome = rescue_controller(&rescue);
     if (outcome == KAFKA_NONE)

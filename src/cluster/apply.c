@@ -8,7 +8,8 @@
 /* A protection ends only by a change that names it. */
 static bool outlasts_replacement(enum property_id id)
 {
-    return property_get(id)->is_fixed || property_is_guarded(id) || id == TOPIC_PROTECTED;
+    return property_get(id)->is_fixed || property_is_guarded(id) || id == TOPIC_PROTECTED ||
+           id == TOPIC_REMOTE_DELETE || id == TOPIC_ICEBERG_DELETE || id == PROPERTY_ICEBERG_DELETE;
 }
 
 static enum status configure(struct config *config, enum property_scope scope,

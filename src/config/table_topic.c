@@ -221,7 +221,7 @@ const struct property topic_properties[PROPERTY_COUNT] = {
         {
             TOPIC("weir.protected", TYPE_BOOLEAN, PROPERTY_NONE),
             .help = "While true, the topic cannot be deleted or trimmed, or get more partitions or "
-                    "another cleanup.policy.",
+                    "another cleanup.policy. One that sets none still follows log_cleanup_policy.",
         },
     [TOPIC_KEY_VALIDATION] =
         {

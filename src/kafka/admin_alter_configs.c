@@ -73,9 +73,10 @@ static enum kafka_error find_property(struct alteration *alteration, struct slic
                     "The request names %.*s more than once.", SLICE_PRINT(name));
     alteration->is_named[*id] = true;
     return property_is_guarded(*id)
-               ? request_authorize_superuser(alteration->request,
-                                             "change the properties of security and of the bucket",
-                                             &alteration->error)
+               ? request_authorize_superuser(
+                     alteration->request,
+                     "change the properties of security, the bucket or the REST catalog",
+                     &alteration->error)
                : KAFKA_NONE;
 }
 
