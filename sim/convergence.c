@@ -6,12 +6,6 @@
 #include "sim/balance.h"
 #include "sim/files.h"
 
-#define UNLESS(condition, ...)                                                                     \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            return FAIL(error, STATUS_INVALID, __VA_ARGS__);                                       \
-    } while (0)
-
 static const struct group_state *group_of(const struct nodes *nodes, uint64_t number)
 {
     return number < nodes->consensus.groups.count ? nodes->consensus.groups.items[number] : NULL;

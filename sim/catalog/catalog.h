@@ -44,7 +44,6 @@ struct catalog_entry {
 struct sim_catalog {
     struct sim_world *world;
     bool is_rest;
-    uint64_t quirk_count;    /* and outages */
     uint64_t stranger_count; /* of the other writer's commits */
 
     /* The rest is this package's. */

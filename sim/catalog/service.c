@@ -31,7 +31,6 @@ bool catalog_draw_quirk(struct sim_catalog *catalog, enum catalog_quirk quirk)
     if (catalog->odds[quirk] == 0 || catalog_roll(catalog, 1, catalog->odds[quirk]) > 1)
         return false;
     sim_trace(catalog->world, "catalog: %s", names[quirk]);
-    catalog->quirk_count++;
     return true;
 }
 
@@ -188,7 +187,6 @@ void sim_catalog_begin_outage(struct sim_catalog *catalog, struct outage outage)
 {
     USE_HOST_MEMORY();
     VECTOR_PUSH(&catalog->outages, outage);
-    catalog->quirk_count += catalog->is_rest;
 }
 
 void sim_catalog_heal(struct sim_catalog *catalog)

@@ -17,6 +17,31 @@ static void print_assignment(struct writer *print, const struct assignment *assi
     }
 }
 
+static void print_config(struct writer *print, const struct config *config,
+                         enum property_scope scope)
+{
+    PROPERTY_FOR_EACH (id, scope) {
+        if (!config_is_set(config, id))
+            continue;
+        write_le32(print, id);
+        config_format(config, id, print);
+    }
+}
+
+static void print_settings(struct writer *print, const struct image *image)
+{
+    print_config(print, image->config, SCOPE_CLUSTER);
+    VECTOR_FOR_EACH (topic, &image->topics)
+        print_config(print, (*topic)->config, SCOPE_TOPIC);
+    VECTOR_FOR_EACH (group, &image->configured_groups) {
+        write_bytes(print, group->id);
+        print_config(print, group->config, SCOPE_GROUP);
+    }
+    write_le64(print, (uint64_t)image->bundle_fence);
+    write_le64(print, (uint64_t)image->module_fence);
+    write_le64(print, image->removed_count << 1 | image->is_rebalancing);
+}
+
 static uint32_t checksum_of(const struct image *image)
 {
     AUTO(writer_free) struct writer print = {0};
@@ -47,6 +72,8 @@ static uint32_t checksum_of(const struct image *image)
         write_bytes(&print, SLICE_OF(purge->topic));
         write_bytes(&print, SLICE_OF(purge->archive));
     }
+    VECTOR_FOR_EACH (drop, &image->table_drops)
+        write_bytes(&print, SLICE_OF(drop->topic));
     VECTOR_FOR_EACH (link, &image->links) {
         write_bytes(&print, (*link)->settings);
         write_u8(&print, (*link)->is_promoting | (*link)->is_closed << 1);
@@ -54,6 +81,7 @@ static uint32_t checksum_of(const struct image *image)
     VECTOR_FOR_EACH (transform, &image->transforms)
         transform_encode(*transform, &print);
     access_encode(image->access, &print);
+    print_settings(&print, image);
     return crc32c(writer_slice(&print));
 }
 

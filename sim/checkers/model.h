@@ -252,6 +252,13 @@ static inline bool is_reader(const struct model *model, int32_t node)
 #define REQUIRE(model, condition, ...)                                                             \
     ((condition) ? (void)0 : sim_fail((model)->world, __VA_ARGS__))
 
+/* For a function that tells in `error` what has yet to hold. */
+#define UNLESS(condition, ...)                                                                     \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return FAIL(error, STATUS_INVALID, __VA_ARGS__);                                       \
+    } while (0)
+
 /* model.c */
 struct model *model_create(struct sim_world *world);
 void model_destroy(struct model *model);

@@ -40,12 +40,6 @@ static bool may_diverge(const struct model_topic *topic)
     return topic->placed_count > topic->source->placed_count;
 }
 
-#define UNLESS(condition, ...)                                                                     \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            return FAIL(error, STATUS_INVALID, __VA_ARGS__);                                       \
-    } while (0)
-
 static enum status check_whole(const struct model_topic *topic, struct error *error)
 {
     UNLESS(topic->placed_count == topic->source->placed_count, "%s lacks partitions", topic->name);

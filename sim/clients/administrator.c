@@ -34,12 +34,9 @@ static struct slice number_text(struct client *client, int64_t number)
 /* True when the change was made. */
 static bool conclude(struct client *client, struct history *history, size_t write, int error)
 {
-    if (error == KAFKA_NONE) {
-        history_settle(history, write, client_now(client));
+    client_conclude(client, history, write, error);
+    if (error == KAFKA_NONE)
         client_count_durable(client, OPERATION_TOPIC_CHANGE);
-    } else if (error_is_refusal(error)) {
-        history_refuse(history, write);
-    }
     EXPECT(client, error != KAFKA_UNKNOWN_TOPIC_OR_PARTITION && error != KAFKA_UNKNOWN_TOPIC_ID,
            "a change was refused for want of a topic that exists");
     return client_accepts(client, "a change to a topic", error);

@@ -99,6 +99,8 @@ bool client_accepts_read(struct client *client, const struct model_partition *pa
 bool client_accepts_write(struct client *client, const char *what, int error);
 /* False for the errors after which a write may still land. */
 bool error_is_refusal(int error);
+/* Settles the write, refuses it, or leaves it open. */
+void client_conclude(struct client *client, struct history *history, size_t write, int error);
 /* Asks for all topics, and checks them against the model. */
 bool client_refresh(struct client *client);
 /* Up or down, as a bootstrap list has them. */

@@ -69,10 +69,7 @@ static bool reassign(struct client *client, struct model_partition *partition, b
     EXPECT(client, response.responses.count == 1 && response.responses.items->partitions.count == 1,
            "AlterPartitionReassignments answered another question");
     const int error = response.responses.items->partitions.items->error_code;
-    if (error == KAFKA_NONE)
-        history_settle(&partition->targets, write, client_now(client));
-    else if (error_is_refusal(error))
-        history_refuse(&partition->targets, write);
+    client_conclude(client, &partition->targets, write, error);
     if (!accepts(client, partition, "AlterPartitionReassignments", error,
                  cancels ? KAFKA_NO_REASSIGNMENT_IN_PROGRESS : KAFKA_NONE))
         return false;

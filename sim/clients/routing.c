@@ -80,6 +80,14 @@ bool error_is_refusal(int error)
            error != KAFKA_NOT_ENOUGH_REPLICAS_AFTER_APPEND;
 }
 
+void client_conclude(struct client *client, struct history *history, size_t write, int error)
+{
+    if (error == KAFKA_NONE)
+        history_settle(history, write, client_now(client));
+    else if (error_is_refusal(error))
+        history_refuse(history, write);
+}
+
 static int32_t learn_node(struct client *client, int32_t id, struct slice host, int32_t port)
 {
     EXPECT(client, port == KAFKA_PORT, "broker %d is said to listen on port %d", id, port);

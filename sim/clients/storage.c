@@ -28,11 +28,9 @@ static bool change_mode(struct client *client, struct model_topic *topic)
     const size_t write = history_begin(&topic->modes, mode, client_now(client));
     const int error =
         client_configure(client, node, topic, "redpanda.storage.mode", mode_name(mode));
-    if (error_is_refusal(error))
-        history_refuse(&topic->modes, write);
+    client_conclude(client, &topic->modes, write, error);
     if (!client_accepts(client, "AlterConfigs", error))
         return false;
-    history_settle(&topic->modes, write, client_now(client));
     client_count_durable(client, OPERATION_MODE_CHANGE);
     return true;
 }

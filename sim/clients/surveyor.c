@@ -60,9 +60,14 @@ static bool ask_for_metadata(struct client *client, int32_t node)
     const uint32_t readers = ((1U << model->reader_count) - 1) << model->node_count;
     if (response.brokers.count != model->node_count + model->reader_count)
         return doubt(client, "Metadata", "the brokers", node);
+    size_t missing_count = 0;
+    for (size_t number = 0; number < model->topic_count; number++)
+        missing_count += model->topics[number].usable_count > 0;
     VECTOR_FOR_EACH (listed, &response.topics) {
         const struct model_topic *topic =
             model_find_topic(client->model, listed->name, listed->topic_id);
+        missing_count -= topic != NULL && topic->usable_count > 0 &&
+                         listed->partitions.count >= (size_t)topic->usable_count;
         VECTOR_FOR_EACH (answer, &listed->partitions) {
             const struct claim claim = {answer->partition_index, answer->leader_id,
                                         answer->leader_epoch,    &answer->replica_nodes,
@@ -71,7 +76,7 @@ static bool ask_for_metadata(struct client *client, int32_t node)
                 return doubt(client, "Metadata", topic->partitions[claim.index].name, node);
         }
     }
-    return true;
+    return missing_count == 0 || doubt(client, "Metadata", "the topics", node);
 }
 
 static bool ask_for_partitions(struct client *client, int32_t node)

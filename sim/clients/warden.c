@@ -84,10 +84,7 @@ static int alter_credential(struct client *client, int32_t node, struct slice us
 
 static bool settle(struct client *client, struct history *history, size_t write, int error)
 {
-    if (error == KAFKA_NONE)
-        history_settle(history, write, client_now(client));
-    else if (error_is_refusal(error))
-        history_refuse(history, write);
+    client_conclude(client, history, write, error);
     return client_accepts(client, "a change of rights", error);
 }
 

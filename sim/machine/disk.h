@@ -40,9 +40,6 @@ struct sim_disk_counters {
     uint64_t durable_writes;
     uint64_t syncs;
     uint64_t injected_errors;
-    uint64_t lost_sectors;
-    uint64_t garbled_sectors;
-    uint64_t lost_names;
 };
 
 struct sim_disk_settings *sim_disk_settings(struct sim_machine *machine);

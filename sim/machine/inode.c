@@ -260,7 +260,6 @@ static void garble_sector(struct inode *inode, uint64_t position, uint64_t end)
     uint8_t *bytes = image_edit(&inode->durable, start, end);
     for (size_t index = 0; index < end - start; index++)
         bytes[index] = (uint8_t)random_next(&inode->disk->world->random);
-    inode->disk->counters.garbled_sectors++;
 }
 
 static bool percent_chance(struct sim_world *world, int64_t percent)
@@ -283,8 +282,6 @@ static void land_sectors(struct inode *inode, const struct change *change, const
             garble_sector(inode, position, next);
         else if (percent_chance(world, fate->landing_percent))
             apply_bytes(&inode->durable, change->page, position, next);
-        else
-            inode->disk->counters.lost_sectors++;
         position = next;
     }
     if (fate->size_lands)

@@ -287,7 +287,6 @@ void names_lose_power(struct disk *disk)
     LIST_FOR_EACH (change, &disk->name_changes, struct name_change, member)
         change->lands = chance(disk->world, landing_odds);
     land_marked(disk);
-    disk->counters.lost_names += disk->name_changes.count;
     LIST_FOR_EACH (change, &disk->name_changes, struct name_change, member)
         change_free(change);
     retain_all(disk);
