@@ -132,6 +132,8 @@ def compare(arguments: argparse.Namespace) -> None:
     check_scratch(arguments.scratch, 3 * max_bytes)
     if any(workload.setup.has_store for workload in workloads):
         run_tool("tools/setup", "bench", "s3")
+    if any(workload.procedure == "registry" for workload in workloads):
+        run_tool("tools/setup", "bench")
     if any(workload.procedure == "transform" for workload in workloads):
         run_tool("tools/setup", "wasm", "guests")
     if "kafka-flush" in systems and any(one.procedure == "catch-up" for one in workloads):

@@ -92,11 +92,11 @@ the client asks each other broker for metadata every 10 ms, and writes with acks
 partitions that it has taken over. Elections are the rise of the leader epochs in Metadata."""
 
 NOTES = """\
-Every producer is idempotent, with acks=all, and every batch was read back and checked. Figures are
-medians over the rounds, with the lowest and highest beside the one that ratios compare. Kafka as
-shipped acknowledges from the page cache, without a flush. The disk limit is fio's direct writes
-(4 KiB or 1 MiB), each flushed; its latency is the write's percentile plus the flush's. Disk bytes
-are all that the device wrote. The generator shares the cores with the broker."""
+Timed producers are idempotent, with acks=all; docs/performance.md says which rows are read back.
+Figures are medians over the rounds, with the lowest and highest beside the one that ratios compare.
+Kafka as shipped acknowledges from the page cache, without a flush. The disk limit is fio's direct
+writes (4 KiB or 1 MiB), each flushed; its latency is the write's percentile plus the flush's. Disk
+bytes are all that the device wrote. The generator shares the cores with the broker."""
 
 
 def medians(rounds: list[Sample]) -> Sample:
