@@ -174,6 +174,8 @@ static enum kafka_error store(struct deploy *deploy)
                                &deploy->transform.module);
     while (retries(deploy, outcome));
     deploy->compiled->id = deploy->transform.module.id;
+    if (FAULT_SITE(deploy->cluster->shard, "deploy pauses after storing its module"))
+        fiber_sleep(deploy->fiber, 3 * SECOND);
     return outcome == KAFKA_NONE ? KAFKA_NONE
                                  : FAIL(deploy->error, KAFKA_NOT_CONTROLLER,
                                         "The module cannot be written to " MODULES_TOPIC ": %s.",
