@@ -120,6 +120,28 @@ def test_describe_configs_takes_keys_and_brokers(client):
     assert configs["auto_create_topics_enabled"][0] == "true"
 
 
+def test_a_broker_describes_what_tools_look_up_under_kafkas_names(new_cluster):
+    client = new_cluster("--rack", "east", *settings(log_retention_ms=1234)).start().client(0)
+    resource = {"resource_type": BROKER_RESOURCE, "resource_name": "0"}
+    expected = {
+        "broker.rack": "east",
+        "connections.max.reauth.ms": "0",
+        "default.replication.factor": "3",
+        "log.retention.bytes": "-1",
+        "log.retention.ms": "1234",
+        "message.max.bytes": "1048576",
+    }
+    described = describe(client, resource, keys=list(expected))
+    assert {name: value for name, (value, _) in described.items()} == expected
+
+    (result,) = client.call("DescribeConfigs", 4, resources=[resource]).results
+    assert [each.read_only for each in result.configs if "." in each.name] == [True] * 18
+    refusal = client.try_configure(BROKER_RESOURCE, "0", {"log.retention.ms": 1})
+    assert refusal.error_code == Error.INVALID_CONFIG
+    assert "log_retention_ms" in refusal.error_message
+    assert not [name for name in describe(client, resource | {"resource_name": ""}) if "." in name]
+
+
 @pytest.mark.parametrize("snapshot_entries", [1, 1000])
 def test_a_groups_properties_last_until_they_are_deleted(new_broker, snapshot_entries):
     broker = new_broker(*settings(weir_controller_snapshot_entries=snapshot_entries)).start()

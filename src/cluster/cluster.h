@@ -169,6 +169,8 @@ static inline void cluster_observe(struct cluster *cluster, struct cluster_obser
 MUST_USE enum kafka_error cluster_submit(struct fiber *fiber, struct cluster *cluster,
                                          struct command *command, struct arena *arena,
                                          struct error *error);
+/* What a new topic gets where neither it nor the cluster's properties name one. */
+int32_t cluster_usual_replication_factor(const struct cluster *cluster, const struct image *image);
 /* An id that the cluster never gave before. */
 MUST_USE enum kafka_error cluster_new_producer_id(struct fiber *fiber, struct cluster *cluster,
                                                   int64_t *id);

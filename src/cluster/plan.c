@@ -88,12 +88,11 @@ static enum kafka_error check_new_name(struct slice name, const struct image *im
 }
 
 /* Founders that have yet to register count, so that an early topic does not get a single copy. */
-static int32_t usual_replication_factor(const struct plan *plan)
+int32_t cluster_usual_replication_factor(const struct cluster *cluster, const struct image *image)
 {
     const size_t count =
-        MAX(image_staying_count(plan->image), cluster_awaits_founders(plan->cluster, plan->image)
-                                                  ? plan->cluster->node->founder_count
-                                                  : 0);
+        MAX(image_staying_count(image),
+            cluster_awaits_founders(cluster, image) ? cluster->node->founder_count : 0);
     return count >= USUAL_REPLICATION_FACTOR ? USUAL_REPLICATION_FACTOR : 1;
 }
 
@@ -110,7 +109,7 @@ static enum kafka_error choose_shape(const struct plan *plan, struct command *co
         command->replication_factor =
             (int32_t)config_integer(image->config, PROPERTY_DEFAULT_TOPIC_REPLICATIONS);
     if (command->replication_factor == -1)
-        command->replication_factor = usual_replication_factor(plan);
+        command->replication_factor = cluster_usual_replication_factor(plan->cluster, image);
     if (command->partition_count < 1)
         return FAIL(error, KAFKA_INVALID_PARTITIONS, "A topic needs at least 1 partition, not %d.",
                     command->partition_count);

@@ -65,6 +65,9 @@ static enum kafka_error find_property(struct alteration *alteration, struct slic
         return FAIL(&alteration->error, KAFKA_INVALID_REQUEST,
                     "%.*s is a node property, which is read when the broker starts.",
                     SLICE_PRINT(name));
+    if (alteration->scope == SCOPE_CLUSTER && find_by_kafka_name(name) != PROPERTY_NONE)
+        return FAIL(&alteration->error, KAFKA_INVALID_CONFIG, "%.*s is read-only. It shows %s.",
+                    SLICE_PRINT(name), property_get(find_by_kafka_name(name))->name);
     if (*id == PROPERTY_NONE)
         return FAIL(&alteration->error, KAFKA_INVALID_CONFIG, "There is no %s property '%.*s'.",
                     property_scope_name(alteration->scope), SLICE_PRINT(name));

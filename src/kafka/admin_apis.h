@@ -115,6 +115,8 @@ MUST_USE enum kafka_error check_topic_is_known(const struct request *request, st
 /* A property's name, value and source. `own` holds a topic's or a group's values, or is NULL. */
 struct describe_configs_response_synonym
 describe_property(struct request *request, const struct config *own, enum property_id id);
+/* What a broker also describes under this name of Kafka's, or PROPERTY_NONE. */
+enum property_id find_by_kafka_name(struct slice name);
 
 /* admin_alter_configs.c */
 void serve_alter_configs(struct fiber *fiber, struct request *request);

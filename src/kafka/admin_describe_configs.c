@@ -1,5 +1,6 @@
 /* DescribeConfigs. The broker without a name stands for the cluster, and shows the cluster
- * properties that are set. A broker's id shows all of them, and its node properties too. */
+ * properties that are set. A broker's id shows all of them, its node properties, and some of
+ * both again under Kafka's names. */
 #include "src/kafka/admin_apis.h"
 
 enum wire_source {
@@ -14,6 +15,45 @@ enum {
     SYNONYMS_MAX = 3,
     DESCRIPTION_SIZE = 768, /* of one property, with its synonyms and its documentation */
 };
+
+struct naming {
+    const char *name;
+    enum property_id id;
+};
+
+/* What tools look up before they size a topic or a batch. They cannot be altered by these names. */
+static const struct naming kafka_names[] = {
+    {"auto.create.topics.enable", PROPERTY_AUTO_CREATE_TOPICS_ENABLED},
+    {"broker.rack", PROPERTY_RACK},
+    {"compression.type", PROPERTY_LOG_COMPRESSION_TYPE},
+    {"connections.max.reauth.ms", PROPERTY_KAFKA_SASL_MAX_REAUTH_MS},
+    {"default.replication.factor", PROPERTY_DEFAULT_TOPIC_REPLICATIONS},
+    {"delete.topic.enable", PROPERTY_DELETE_TOPIC_ENABLE},
+    {"group.max.session.timeout.ms", PROPERTY_GROUP_MAX_SESSION_TIMEOUT_MS},
+    {"group.min.session.timeout.ms", PROPERTY_GROUP_MIN_SESSION_TIMEOUT_MS},
+    {"log.cleanup.policy", PROPERTY_LOG_CLEANUP_POLICY},
+    {"log.dirs", PROPERTY_DATA_DIRECTORY},
+    {"log.message.timestamp.type", PROPERTY_LOG_MESSAGE_TIMESTAMP_TYPE},
+    {"log.retention.bytes", PROPERTY_RETENTION_BYTES},
+    {"log.retention.ms", PROPERTY_LOG_RETENTION_MS},
+    {"log.segment.bytes", PROPERTY_LOG_SEGMENT_SIZE},
+    {"message.max.bytes", PROPERTY_KAFKA_BATCH_MAX_BYTES},
+    {"num.partitions", PROPERTY_DEFAULT_TOPIC_PARTITIONS},
+    {"socket.request.max.bytes", PROPERTY_KAFKA_REQUEST_MAX_BYTES},
+    {"transaction.max.timeout.ms", PROPERTY_TRANSACTION_MAX_TIMEOUT_MS},
+};
+
+enum {
+    NAMINGS_MAX = PROPERTY_COUNT + ARRAY_COUNT(kafka_names)
+};
+
+enum property_id find_by_kafka_name(struct slice name)
+{
+    for (size_t index = 0; index < ARRAY_COUNT(kafka_names); index++)
+        if (slice_equal_string(name, kafka_names[index].name))
+            return kafka_names[index].id;
+    return PROPERTY_NONE;
+}
 
 enum kafka_error authorize_resource(struct request *request, enum acl_operation operation,
                                     int8_t type, struct slice name, struct slice detail,
@@ -145,6 +185,28 @@ static void describe_config(struct request *request, const struct config *own, e
         body->include_documentation ? slice_from_string(property->help) : SLICE_NULL;
 }
 
+/* Tools parse these as numbers, so one that is unset here shows what holds. */
+static struct slice value_in_effect(struct request *request, enum property_id id)
+{
+    if (id == PROPERTY_DEFAULT_TOPIC_REPLICATIONS)
+        return arena_format(
+            &request->arena, "%d",
+            cluster_usual_replication_factor(request->services->cluster, request->image));
+    return id == PROPERTY_KAFKA_SASL_MAX_REAUTH_MS ? SLICE_LITERAL("0") : SLICE_NULL;
+}
+
+static void describe_naming(struct request *request, const struct config *own, struct naming naming,
+                            struct describe_configs_response_config *answer)
+{
+    describe_config(request, own, naming.id, answer);
+    if (naming.name == property_get(naming.id)->name)
+        return;
+    answer->name = slice_from_string(naming.name);
+    answer->read_only = true;
+    if (slice_is_null(answer->value))
+        answer->value = value_in_effect(request, naming.id);
+}
+
 static bool resource_has(const struct request *request,
                          const struct describe_configs_request_resource *asked, enum property_id id)
 {
@@ -158,27 +220,43 @@ static bool resource_has(const struct request *request,
 }
 
 /* Unknown keys are passed over, and no keys at all ask for every one. */
-static bool is_asked_for(const struct describe_configs_request_resource *asked, enum property_id id)
+static bool is_asked_for(struct fiber *fiber, const struct describe_configs_request_resource *asked,
+                         struct naming naming)
 {
-    const struct slice name = slice_from_string(property_get(id)->name);
+    if (asked->configuration_keys.count > PROPERTY_COUNT)
+        fiber_yield_if_due(fiber);
+    const struct slice name = slice_from_string(naming.name);
     VECTOR_FOR_EACH (key, &asked->configuration_keys)
         if (slice_equal(*key, name))
             return true;
     return asked->configuration_keys.count == 0;
 }
 
+/* Gives their number. */
+static size_t find_namings(struct fiber *fiber, const struct request *request,
+                           const struct describe_configs_request_resource *asked,
+                           struct naming found[static NAMINGS_MAX])
+{
+    size_t count = 0;
+    for (enum property_id id = PROPERTY_NONE + 1; id < PROPERTY_COUNT; id++) {
+        const struct naming naming = {property_get(id)->name, id};
+        if (resource_has(request, asked, id) && is_asked_for(fiber, asked, naming))
+            found[count++] = naming;
+    }
+    if (asked->resource_type != CONFIGURABLE_BROKER || asked->resource_name.size == 0)
+        return count;
+    for (size_t index = 0; index < ARRAY_COUNT(kafka_names); index++)
+        if (is_asked_for(fiber, asked, kafka_names[index]))
+            found[count++] = kafka_names[index];
+    return count;
+}
+
 static bool describe_resource(struct fiber *fiber, struct request *request,
                               const struct describe_configs_request_resource *asked,
                               struct describe_configs_response_resource *answer)
 {
-    enum property_id ids[PROPERTY_COUNT];
-    size_t count = 0;
-    for (enum property_id id = PROPERTY_NONE + 1; id < PROPERTY_COUNT; id++) {
-        if (resource_has(request, asked, id) && is_asked_for(asked, id))
-            ids[count++] = id;
-        if (asked->configuration_keys.count > PROPERTY_COUNT)
-            fiber_yield_if_due(fiber);
-    }
+    struct naming namings[NAMINGS_MAX];
+    const size_t count = find_namings(fiber, request, asked, namings);
     if (!request_may_use(request, count * DESCRIPTION_SIZE))
         return false;
     const struct config *own = NULL;
@@ -188,7 +266,7 @@ static bool describe_resource(struct fiber *fiber, struct request *request,
         own = image_find_group_config(request->image, asked->resource_name);
     PROTOCOL_ARRAY(&request->arena, &answer->configs, count);
     for (size_t index = 0; index < count; index++)
-        describe_config(request, own, ids[index], &answer->configs.items[index]);
+        describe_naming(request, own, namings[index], &answer->configs.items[index]);
     return true;
 }
 
