@@ -20,6 +20,7 @@ struct saving {
     struct edition edition; /* whose major is the term */
     struct writer page;
     size_t page_size;
+    bool has_left_out; /* offsets of a topic that is newer than the image */
 };
 
 /* The first of a group's offsets that is not yet in a page. */
@@ -65,7 +66,10 @@ static enum status store_page(struct saving *saving, bool is_last)
 static bool add_run(struct saving *saving, struct slice group, const struct offset_topic *offsets,
                     struct cursor *cursor)
 {
-    const struct topic *topic = image_find_topic(saving->catalog->cluster->image, offsets->name);
+    const struct image *image = saving->catalog->cluster->image;
+    const struct topic *topic = image_find_topic(image, offsets->name);
+    VECTOR_FOR_EACH (entry, &offsets->entries)
+        saving->has_left_out |= entry->has_value && entry->value.topic_group >= image->next_group;
     if (topic == NULL)
         return true;
     if (saving->page.size >= saving->page_size)
@@ -133,6 +137,7 @@ static enum status save(const struct errand *errand, struct catalog *catalog,
     if (!groups_list_ids(catalog->groups, partition->group, &ids))
         return STATUS_NOT_LEADER;
     const int64_t began = cluster->shard->now;
+    const uint64_t next_group = cluster->image->next_group;
     struct saving saving = {
         errand,
         catalog,
@@ -150,6 +155,7 @@ static enum status save(const struct errand *errand, struct catalog *catalog,
     struct saved_coordinator *state = state_of(catalog, index);
     state->saved_end = (int64_t)saving.edition.minor;
     state->saved_at = began;
+    state->missed_group = saving.has_left_out ? next_group : 0;
     if (state->collect_at == 0)
         state->collect_at = cluster->shard->now + image_grace_ms(cluster->image) * MILLISECOND;
     return STATUS_OK;
@@ -178,8 +184,11 @@ static enum status save_if_due(const struct errand *errand, struct catalog *cata
     const int64_t interval =
         image_duration(cluster->image, PROPERTY_CLOUD_STORAGE_CLUSTER_METADATA_UPLOAD_INTERVAL_MS);
     const bool is_urgent = state->saved_end == 0 || state->saved_end < state->urgent_end;
-    if (partition_high_watermark(partition) == state->saved_end ||
-        (!is_urgent && cluster->shard->now < state->saved_at + interval))
+    const bool has_news = partition_high_watermark(partition) != state->saved_end &&
+                          (is_urgent || cluster->shard->now >= state->saved_at + interval);
+    const bool knows_more =
+        state->missed_group != 0 && state->missed_group < cluster->image->next_group;
+    if (!has_news && !knows_more)
         return STATUS_OK;
     const enum status status = save(errand, catalog, partition);
     return status == STATUS_NOT_LEADER ? STATUS_OK : status;

@@ -94,6 +94,8 @@ void publishing_keep_up(struct fiber *fiber, void *argument)
         /* With an older image after a crash, the node could create anew a replica that it had
          * deleted, which would vote again without its promises. */
         replica_save_commit(fiber, &controller->replica, image->index);
+        if (FAULT_SITE(cluster->shard, "image is published late"))
+            fiber_sleep(fiber, SECOND);
         PROBE(cluster->shard, image != cluster->image && uuid_is_zero(image->cluster),
               "restart before the founding command");
         const bool is_published = !cluster->stopping && (image->index == cluster->image->index ||

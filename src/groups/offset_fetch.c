@@ -31,6 +31,16 @@ describe_offset(int32_t partition, const struct offset_entry *entry, const struc
     };
 }
 
+/* The image may be older than the topic, and then has none of that name, or an earlier one. */
+static struct offset_value newest_value(const struct offset_topic *held, const struct image *image)
+{
+    struct offset_value newest = {0};
+    VECTOR_FOR_EACH (entry, &held->entries)
+        if (visible_value(entry, image) != NULL && entry->value.topic_group > newest.topic_group)
+            newest = entry->value;
+    return newest;
+}
+
 static void fetch_all(const struct offsets *offsets, const struct image *image,
                       struct group_call *call)
 {
@@ -43,15 +53,14 @@ static void fetch_all(const struct offsets *offsets, const struct image *image,
     VECTOR_FOR_EACH (held, &offsets->topics) {
         struct offset_fetch_response_group_topic *answer =
             &response->topics.items[response->topics.count];
-        const struct topic *topic = image_find_topic(image, held->name);
-        if (topic == NULL && call->names_topics_by_id)
-            continue;
+        const struct offset_value newest = newest_value(held, image);
         answer->name = arena_copy(call->arena, held->name);
-        answer->topic_id = topic != NULL ? topic->id : (struct uuid){0};
+        answer->topic_id = newest.topic_id;
         PROTOCOL_ARRAY(call->arena, &answer->partitions, held->entries.count);
         answer->partitions.count = 0;
         VECTOR_FOR_EACH (entry, &held->entries)
-            if (visible_value(entry, image) != NULL)
+            if (visible_value(entry, image) != NULL &&
+                entry->value.topic_group == newest.topic_group)
                 answer->partitions.items[answer->partitions.count++] =
                     describe_offset(entry->partition, entry, image, call);
         response->topics.count += answer->partitions.count > 0;
