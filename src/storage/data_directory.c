@@ -158,6 +158,17 @@ static enum status check_is_ours(struct fiber *fiber, const char *path, struct e
     return STATUS_OK;
 }
 
+/* Gives 0, or an error that says nothing about the file system, such as -EMFILE. */
+static int64_t probe_direct_io(struct fiber *fiber, struct data_directory *directory,
+                               const char *path)
+{
+    const int64_t result = file_open(fiber, path, IO_OPEN_DIRECT);
+    directory->direct_io = result >= 0;
+    if (result >= 0)
+        file_close(fiber, (int)result);
+    return result >= 0 || result == -EINVAL ? 0 : result;
+}
+
 static enum status lock(struct fiber *fiber, struct data_directory *directory, struct error *error)
 {
     const struct path path = path_format("%s/lock", directory->path);
@@ -171,14 +182,12 @@ static enum status lock(struct fiber *fiber, struct data_directory *directory, s
                     "the data directory %s is locked by another weir; stop that one first. To "
                     "start a second, give it another --data-dir",
                     directory->path);
+    if (result >= 0)
+        result = probe_direct_io(fiber, directory, path.text);
     if (result < 0)
         return FAIL(error, STATUS_IO, "cannot lock %s: %s; %s", path.text, errno_text(result),
                     result == -EMFILE ? "raise the limit (ulimit -n)"
                                       : "choose a directory that weir may write with --data-dir");
-    result = file_open(fiber, path.text, IO_OPEN_DIRECT);
-    directory->direct_io = result != -EINVAL;
-    if (result >= 0)
-        file_close(fiber, (int)result);
     return STATUS_OK;
 }
 

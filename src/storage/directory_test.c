@@ -158,6 +158,16 @@ TEST(direct_io_is_used_only_where_it_is_allowed)
     rig_destroy(rig);
 }
 
+TEST(a_shortage_of_descriptors_is_not_taken_for_direct_io)
+{
+    struct rig *rig = stopped_rig_of_node(0);
+    sim_disk_settings(rig->machine)->refuses_direct = true;
+    sim_process_settings(rig->machine)->handle_limit = 1;
+    assert_refused(rig, STATUS_IO, "ulimit");
+    assert_false(rig->directory.direct_io);
+    rig_destroy(rig);
+}
+
 TEST(a_failed_flush_of_any_directory_refuses_the_first_start)
 {
     for (uint64_t seed = 0; seed < 60; seed++) {
@@ -177,4 +187,5 @@ RUN_TESTS(cmocka_unit_test(a_failed_flush_of_any_directory_refuses_the_first_sta
           cmocka_unit_test(a_directory_that_is_set_aside_never_starts_empty_under_its_old_uuid),
           cmocka_unit_test(a_newer_format_is_refused),
           cmocka_unit_test(a_damaged_or_missing_identity_is_refused),
+          cmocka_unit_test(a_shortage_of_descriptors_is_not_taken_for_direct_io),
           cmocka_unit_test(direct_io_is_used_only_where_it_is_allowed))
