@@ -453,6 +453,8 @@ void consensus_observe(struct consensus *consensus, int32_t node, const struct c
     check_image(consensus, node, cluster->image);
     uint64_t group_sum = 0;
     if (shard == 0) {
+        /* A removed node is told so before any shard has this image. */
+        check_image(consensus, node, cluster_applied_image(cluster));
         const struct replica *controller = cluster_controller_replica(cluster);
         look_at(consensus, node, shard, controller);
         group_sum += controller != NULL ? 1 : 0;

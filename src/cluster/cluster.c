@@ -103,6 +103,11 @@ void cluster_destroy(struct fiber *fiber, struct cluster *cluster)
     memory_free(cluster);
 }
 
+const struct image *cluster_applied_image(const struct cluster *cluster)
+{
+    return cluster_controller_replica(cluster) != NULL ? cluster->controller->image : NULL;
+}
+
 const struct replica *cluster_controller_replica(const struct cluster *cluster)
 {
     const struct controller *controller = cluster->controller;

@@ -124,6 +124,9 @@ struct partition *cluster_next_partition(const struct cluster *cluster,
                                          const struct partition *partition);
 /* On shard 0: this node's replica of the controller's group, or NULL before the start. */
 const struct replica *cluster_controller_replica(const struct cluster *cluster);
+/* On shard 0: what that has committed and applied, which the shards may yet have to get. Or NULL.
+ */
+const struct image *cluster_applied_image(const struct cluster *cluster);
 /* On shard 0. False before the node has joined, and once it stops. */
 bool cluster_leads_controller(const struct cluster *cluster);
 
