@@ -392,7 +392,9 @@ static enum kafka_error check_epoch(struct fiber *fiber, struct partition *parti
     if (end.offset < 0 || item->offset < item->start_offset)
         return KAFKA_OFFSET_OUT_OF_RANGE;
     origin->divergence = end;
-    origin->has_diverged = end.epoch < origin->last_epoch || end.offset < item->offset;
+    /* Epochs may be forgotten with their records, and an earlier one be remembered. */
+    const bool lacks_epoch = end.epoch < origin->last_epoch && end.offset > item->start_offset;
+    origin->has_diverged = lacks_epoch || end.offset < item->offset;
     return origin->has_diverged ? KAFKA_OFFSET_OUT_OF_RANGE : KAFKA_NONE;
 }
 
