@@ -62,6 +62,7 @@ struct office {
 struct saved_coordinator {
     int64_t saved_end; /* its high watermark when this shard last saved it, or 0 */
     int64_t saved_at;
+    uint64_t saved_term;
     uint64_t missed_group; /* if offsets of topics from this one on were left out then, or 0 */
     int64_t urgent_end;    /* what lies below it does not wait for the interval */
     int64_t collect_at;    /* 0 for never */

@@ -155,6 +155,7 @@ static enum status save(const struct errand *errand, struct catalog *catalog,
     struct saved_coordinator *state = state_of(catalog, index);
     state->saved_end = (int64_t)saving.edition.minor;
     state->saved_at = began;
+    state->saved_term = saving.edition.major;
     state->missed_group = saving.has_left_out ? next_group : 0;
     if (state->collect_at == 0)
         state->collect_at = cluster->shard->now + image_grace_ms(cluster->image) * MILLISECOND;
@@ -186,8 +187,10 @@ static enum status save_if_due(const struct errand *errand, struct catalog *cata
     const bool is_urgent = state->saved_end == 0 || state->saved_end < state->urgent_end;
     const bool has_news = partition_high_watermark(partition) != state->saved_end &&
                           (is_urgent || cluster->shard->now >= state->saved_at + interval);
+    /* Than the last edition did, which in a term between may have been another node's. */
     const bool knows_more =
-        state->missed_group != 0 && state->missed_group < cluster->image->next_group;
+        (state->missed_group != 0 && state->missed_group < cluster->image->next_group) ||
+        (state->saved_end != 0 && state->saved_term != replica_term(&partition->replica));
     if (!has_news && !knows_more)
         return STATUS_OK;
     const enum status status = save(errand, catalog, partition);

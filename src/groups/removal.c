@@ -139,7 +139,9 @@ static bool has_expired(const struct burial *burial, struct slice topic,
                         const struct offset_entry *entry)
 {
     const struct hosted_group *hosted = burial->hosted;
-    if (!offset_entry_is_at_rest(entry) || is_in_use(burial->in_use, topic))
+    /* No pattern matches a topic that is newer than the image. */
+    if (!offset_entry_is_at_rest(entry) || is_in_use(burial->in_use, topic) ||
+        entry->value.topic_group >= hosted_image(hosted)->next_group)
         return false;
     if (id_is_of_transform(hosted->id))
         return image_has_deleted_transform(hosted_image(hosted), hosted->id);
