@@ -1,4 +1,4 @@
-/* The clients of share groups: workers, the one that empties their queue at the end, and a pilot
+/* The clients of share groups: workers, those that empty their queue at the end, and a pilot
  * that moves and deletes a group of its own. */
 #include "sim/clients/sharer.h"
 
@@ -119,6 +119,9 @@ static int64_t passed_end(struct client *client, const struct model_partition *p
 void run_queue_read_back(struct client *client)
 {
     struct workload *workload = client->workload;
+    /* It visits the nodes in turn, which outlasts the shorter locks where calls are slow. */
+    configure_group(client, QUEUE_GROUP, &(struct setting){"share.record.lock.duration.ms", "3000"},
+                    1);
     struct sharer *sharer = sharer_create(client, QUEUE_GROUP, &workload->queues);
     for (size_t number = 0; number < client->model->topic_count; number++) {
         struct model_topic *topic = &client->model->topics[number];

@@ -11,6 +11,10 @@
     .has_readers = true, .has_heirs = true, .has_security = true, .has_schemas = true,             \
     .has_lake = true, .has_transforms = true, .has_queues = true
 
+enum {
+    QUEUE_READER_COUNT = 6
+};
+
 static const struct workload_kind local_standby = {.has_groups = true};
 static const struct workload_kind bucket_standby = {
     .has_retention = true, .has_groups = true, .modes = TIERED | CLOUD};
@@ -364,7 +368,8 @@ void workload_read_back(struct workload *workload)
     add_client(workload, "record-reader", run_consumer, CONSUMER_READ_BACK);
     for (size_t group = 0; workload->kind->has_groups && group < GROUPS_MAX; group++)
         add_client(workload, "offset-reader", run_offset_read_back, group);
-    if (workload->kind->has_queues)
+    /* Each record on its last try takes a fetch of its own, and a window may be full of them. */
+    for (size_t reader = 0; workload->kind->has_queues && reader < QUEUE_READER_COUNT; reader++)
         add_client(workload, "queue-reader", run_queue_read_back, 0);
     if (workload->kind->has_transforms)
         add_client(workload, "transform-reader", run_transform_reader, 0);
