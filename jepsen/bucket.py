@@ -51,10 +51,14 @@ def _put(address: str, port: int, path: str) -> bool:
             return False
 
 
+def install() -> None:
+    """Call it before the run enters its network, which has no way out."""
+    run(ROOT / "tools/setup", "s3")
+
+
 @contextlib.contextmanager
 def running(beside: Host, directory: Path, out: Path) -> Iterator[dict[str, object]]:
     """Gives the properties with which nodes use it."""
-    run(ROOT / "tools/setup", "s3")
     address = network.HUB_ADDRESS if beside.namespace else beside.address
     ports = list(itertools.islice(network.free_ports(range(20000, 30000)), 8))
     directory.mkdir()

@@ -85,7 +85,8 @@ def _check_that_strangers_are_refused(cluster: Cluster, java: Worker, recorder: 
         session = Session(java)
         session.call("open_producer", settings=own | settings.single_try_producer())
         try:
-            outcome = str(session.call("send", items=[[TOPICS[0], 0, "forbidden"]]))
+            # A write would go to the leader, whichever node was asked first.
+            outcome = str(session.call("partitions_for", topic=TOPICS[0]))
         except ClientError as error:
             outcome = str(error)
         session.close()
@@ -105,6 +106,8 @@ def conduct(plan: Plan, stack: ExitStack) -> None:
     recorder = Recorder(stack.enter_context((plan.out / "history.edn").open("w", buffering=1)))
     count = plan.nodes * (2 if plan.ending else 1)
     recorder.note("plan", {"workload": plan.workload, "seed": plan.seed, "nodes": count})
+    if plan.storage != "local":
+        bucket.install()
     machine = facilities.prepare(stack, count, plan.disk_size(), scratch, plan.out)
     faults = _choose_faults(plan, machine.left_out, recorder)
     if "clock" not in faults:

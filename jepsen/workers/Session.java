@@ -35,6 +35,7 @@ final class Session implements ConsumerRebalanceListener {
                 settings(request), new StringDeserializer(), new StringDeserializer());
             case "open_administrator" -> administrator = new Administrator(request);
             case "init_transactions" -> producer.initTransactions();
+            case "partitions_for" -> producer.partitionsFor(request.get("topic").asText());
             case "begin" -> producer.beginTransaction();
             case "send_offsets" ->
                 producer.sendOffsetsToTransaction(offsets(items), consumer.groupMetadata());
