@@ -135,6 +135,8 @@ class Broker:
     def freeze(self):
         """SIGSTOP: its connections stay open, and nothing answers."""
         self.process.send_signal(signal.SIGSTOP)
+        # Its shards run on until the thread that takes the signal gets a processor.
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         self.is_frozen = True
 
     def thaw(self):
