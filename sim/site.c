@@ -251,6 +251,8 @@ void site_converge(struct site *site)
         site_await(site, "filling the tables", tables_have_caught_up);
     if (site->workload.bucket != NULL)
         await_tidy_bucket(site);
+    /* The balancer waits for each move's image, so a lasting delay would count once for each. */
+    sim_fault_site_set(site->world, "image is published late", 0);
     site_await(site, "converging", has_converged);
     site_await(site, "healing", replicas_are_sound);
     if (site->workload.kind->has_operations)

@@ -454,6 +454,8 @@ void run_tuner(struct client *client)
         tune(client, "cloud_storage_segment_max_upload_interval_sec", "1");
         tune(client, "cloud_storage_full_scrub_interval_ms", "2000");
     }
+    if (client->workload->kind->has_operations)
+        tune(client, "partition_autobalancing_concurrent_moves", "50");
     if (client->workload->kind->has_moves)
         tune(client, "enable_leader_balancer", "false");
 }
