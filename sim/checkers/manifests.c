@@ -154,7 +154,9 @@ static void adopt(const struct archives *archives, struct ledger *ledger)
             known->manifest->start == manifest->start && known->manifest->end == manifest->end &&
             was_published(archives, ledger->archive, known->manifest))
             source = known;
-    LEDGER_RULE(ledger, source != NULL || (ledger->least_revision == 0 && manifest->end == 0),
+    /* A leader may not have heard yet that its topic is deleted, and its archive with it. */
+    const bool may_be_empty = ledger->least_revision == 0 || !ledger->group->exists;
+    LEDGER_RULE(ledger, source != NULL || (may_be_empty && manifest->end == 0),
                 "is restored with the offsets %" PRId64 " up to %" PRId64
                 ", which is not what revision %" PRIu64 " or a later head has",
                 manifest->start, manifest->end, ledger->least_revision);

@@ -70,6 +70,9 @@ static void create_topics(struct client *client)
 static bool ask(struct client *client, size_t transform, const char *method, struct slice path,
                 struct slice body)
 {
+    /* Or it would never learn which nodes stay away. */
+    if (client->workload->is_healed && !client->has_metadata && !client_refresh(client))
+        return false;
     const struct http_answer answer =
         client_ask_http(client, client_any_node(client), ADMIN_PORT, method, path, body);
     if (answer.status == 200) {
