@@ -4,7 +4,7 @@ import contextlib
 import http.client
 import json
 
-from support import PATIENCE_SECONDS, wait_until
+from support import PATIENCE_SECONDS, ROOT, wait_until
 from support.applications import Application
 from support.broker import HOST, free_port
 
@@ -30,7 +30,7 @@ class Worker(Application):
         } | (overrides or {})
         path = directory / "worker.properties"
         path.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
-        super().__init__(directory, "org.apache.kafka.connect.cli.ConnectDistributed", path)
+        super().__init__(directory, ROOT / "tests/java/ConnectWorker.java", path)
 
     def request(self, method, path, body=None):
         connection = http.client.HTTPConnection(HOST, self.port, PATIENCE_SECONDS)
@@ -66,8 +66,8 @@ class Worker(Application):
         return [each["offset"] for each in self.get(f"/connectors/{name}/offsets")["offsets"]]
 
     def stop(self):
-        self.process.terminate()
-        self.process.wait(PATIENCE_SECONDS)
+        self.process.communicate(timeout=PATIENCE_SECONDS)
+        assert self.process.returncode == 0
 
 
 def test_a_file_moves_through_and_a_new_worker_carries_on(cluster, tmp_path):
