@@ -1,5 +1,6 @@
 """Disks that rot, lose files or fill up."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -54,6 +55,26 @@ def test_a_founder_that_cannot_read_how_its_cluster_grew_does_not_go_on_alone(ne
     cluster.start()
     cluster.produce("topic", b"after")
     assert cluster.values_on(0, "topic") == [b"after"]
+
+
+def test_the_only_voter_heals_from_a_learner_that_it_has_forgotten(new_cluster, new_broker, bucket):
+    cluster = new_cluster(*bucket.flags, founders=1).start()
+    founder = cluster[0]
+    cluster.create_topic("topic")
+    cluster.produce("topic", b"before")
+    reader = new_broker(*cluster.flags, *settings(weir_role="reader"), "--node-id", 50).start()
+    founder.kill()
+    founder.start()
+    cluster.client().create_topic("last")
+    with contextlib.closing(reader.connect()) as client:
+        wait_until(lambda: client.metadata("last").topics[0].partitions, "the reader has caught up")
+    founder.kill()
+    (controller_log,) = (founder.data / "segments").glob("0-*.log")
+    controller_log.write_bytes(bytes(controller_log.stat().st_size))
+
+    founder.start()
+    assert "group 0 has healed damage" in founder.log()
+    assert cluster.client().values("topic") == [b"before"]
 
 
 @pytest.mark.parametrize("damage", [flip_bit, delete_segment])

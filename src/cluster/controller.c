@@ -123,7 +123,7 @@ static enum status apply_committed(struct fiber *fiber, const struct controller 
 {
     AUTO(log_reader_close)
     struct log_reader reader = log_reader_make(fiber, controller->replica.log, MIB);
-    reader.salvages = !replica_votes_alone(&controller->replica);
+    reader.salvages = !replica_is_alone(&controller->replica);
     TRY(log_reader_seek_index(&reader, application->index + 1, error));
     TRY(apply_entry(&reader, application, error));
     while (replica_is_committed(&controller->replica, application->index + 1)) {
@@ -224,10 +224,16 @@ struct controller *controller_create(struct cluster *cluster)
 enum status controller_start(struct fiber *fiber, struct controller *controller,
                              struct error *error)
 {
-    static const struct replica_methods methods = {save_state,         restore,
-                                                   ignore_entry,       on_truncated,
-                                                   on_committed,       on_leadership_changed,
-                                                   on_members_changed, .has_urgent_learners = true};
+    static const struct replica_methods methods = {save_state,
+                                                   restore,
+                                                   ignore_entry,
+                                                   on_truncated,
+                                                   on_committed,
+                                                   on_leadership_changed,
+                                                   on_members_changed,
+                                                   .has_urgent_learners = true,
+                                                   .is_on_every_node = true,
+                                                   .needs_every_entry = true};
     struct cluster *cluster = controller->cluster;
     struct log *log = store_find_log(cluster->store, CONTROLLER_GROUP);
     if (log == NULL)

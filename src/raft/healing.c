@@ -244,16 +244,33 @@ static enum outcome ask(struct fiber *fiber, struct replica *replica, struct raf
     return helped ? HELPED : has_none ? NO_COPY : UNANSWERED;
 }
 
-/* The target and the leader may be members that a damaged configuration does not name. */
-static enum outcome ask_everyone(struct fiber *fiber, struct replica *replica, struct log_gap *gap)
+static void add_once(struct raft_configuration *members, struct raft_id member)
 {
-    AUTO(configuration_free)
+    if (configuration_find(members, member) == NULL)
+        VECTOR_PUSH(&members->members, (struct raft_member){member});
+}
+
+/* With the members that a damaged configuration may fail to name. */
+static struct raft_configuration likely_members(const struct replica *replica)
+{
     struct raft_configuration members = configuration_clone(&VECTOR_LAST(&replica->configurations));
     VECTOR_FOR_EACH (member, &replica->target.members)
-        if (configuration_find(&members, member->id) == NULL)
-            VECTOR_PUSH(&members.members, *member);
-    if (replica->core.has_leader && configuration_find(&members, replica->core.leader) == NULL)
-        VECTOR_PUSH(&members.members, (struct raft_member){replica->core.leader});
+        add_once(&members, member->id);
+    if (replica->core.has_leader)
+        add_once(&members, replica->core.leader);
+    /* A sole voter hears from no leader. */
+    if (replica->methods->is_on_every_node && raft_is_sole_voter(&replica->core))
+        for (size_t number = 0; number < rpc_peer_count(replica->host->rpc); number++) {
+            const struct peer *peer = rpc_peer(replica->host->rpc, number);
+            if (peer->up)
+                add_once(&members, (struct raft_id){peer->directory});
+        }
+    return members;
+}
+
+static enum outcome ask_everyone(struct fiber *fiber, struct replica *replica, struct log_gap *gap)
+{
+    AUTO(configuration_free) struct raft_configuration members = likely_members(replica);
     enum outcome best = NO_COPY;
     for (size_t number = 0; number < members.members.count && best != HELPED; number++) {
         const enum outcome outcome = ask(fiber, replica, members.members.items[number].id, gap);
@@ -358,11 +375,6 @@ void healing_begin(struct replica *replica)
     if (!healing_of(replica)->is_running)
         fiber_spawn(&replica->scope, keep_healing, replica);
     replica->healing->is_running = true;
-}
-
-bool replica_is_alone(const struct replica *replica)
-{
-    return replica->core.members.count == 1 && replica_votes_alone(replica);
 }
 
 void replica_note_damage(struct replica *replica, const struct error *damage)

@@ -31,14 +31,21 @@ void replica_save_vote(struct replica *replica)
     const uint64_t commit_index = MIN(core->commit_index, log_durable_index(replica->log));
     log_set_vote(replica->log,
                  (struct log_vote){core->term, core->voted_for.directory, core->self.tag,
-                                   commit_index, !replica_votes_alone(replica)});
+                                   commit_index, !replica_votes_alone(replica),
+                                   !replica_is_alone(replica)});
 }
 
-/* Damage may hide the very entry that added other voters, so the vote tells of them too. */
+/* Damage may hide the very entry that added other members, so the vote tells of them too. */
 bool replica_votes_alone(const struct replica *replica)
 {
     return raft_is_sole_voter(&replica->core) &&
            !(replica->is_behind && log_vote(replica->log).has_other_voters);
+}
+
+bool replica_is_alone(const struct replica *replica)
+{
+    return replica->core.members.count == 1 && replica_votes_alone(replica) &&
+           !(replica->is_behind && log_vote(replica->log).has_other_members);
 }
 
 static void finish_waiters(struct replica *replica, uint64_t before_index, enum status status)

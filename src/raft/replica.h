@@ -51,6 +51,10 @@ struct replica_methods {
     /* Members that do not vote need its entries as much as the others, so no rate holds them back.
      */
     bool has_urgent_learners;
+    /* Each node is a member, with tag 0. */
+    bool is_on_every_node;
+    /* Its state is of no use without each entry. */
+    bool needs_every_entry;
 };
 
 enum {

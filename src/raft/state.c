@@ -87,20 +87,28 @@ static enum status replay_entry(struct replica *replica, struct log_reader *read
     return STATUS_OK;
 }
 
+/* A sole voter's learners may lack the entry, so it serves the rest, if that is of use. A sector
+ * that failed may yet be read, and is never passed over. */
+static bool awaits_healing(const struct replica *replica, const struct log_reader *reader)
+{
+    if (!replica_votes_alone(replica) || reader->has_salvaged)
+        return true;
+    return replica->methods->needs_every_entry && !replica_is_alone(replica);
+}
+
 /* STATUS_CORRUPT leaves the rest for after the healing. */
 static enum status replay(struct fiber *fiber, struct replica *replica, uint64_t index,
                           struct error *error)
 {
     AUTO(log_reader_close) struct log_reader reader = log_reader_make(fiber, replica->log, MIB);
-    reader.salvages = !replica_votes_alone(replica);
+    reader.salvages = !replica_is_alone(replica);
     enum status status = log_reader_seek_index(&reader, index, error);
     for (; status != STATUS_NOT_FOUND; status = log_reader_next(&reader, error)) {
         if (status == STATUS_OK)
             status = replay_entry(replica, &reader, error);
         if (status == STATUS_CORRUPT)
             replica_note_damage(replica, error);
-        /* With no other copy to wait for, the rest stays served. */
-        if (status != STATUS_CORRUPT || !replica_votes_alone(replica))
+        if (status != STATUS_CORRUPT || awaits_healing(replica, &reader))
             TRY(status);
         fiber_yield_if_due(fiber);
     }

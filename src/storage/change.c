@@ -25,13 +25,19 @@ static const uint16_t fields_of[CHANGE_KIND_END] = {
     [CHANGE_CLEANLINESS] = CLEANLINESS,
 };
 
+enum {
+    VOTE_OTHER_VOTERS = 1,
+    VOTE_OTHER_MEMBERS = 2,
+};
+
 void write_vote(struct writer *writer, const struct log_vote *vote)
 {
     write_varint(writer, vote->term);
     write_bytes(writer, SLICE_OF(vote->candidate));
     write_varint(writer, vote->tag);
     write_varint(writer, vote->commit_index);
-    write_u8(writer, vote->has_other_voters);
+    write_u8(writer, (vote->has_other_voters ? VOTE_OTHER_VOTERS : 0) |
+                         (vote->has_other_members ? VOTE_OTHER_MEMBERS : 0));
 }
 
 struct log_vote read_vote(struct reader *reader)
@@ -40,7 +46,9 @@ struct log_vote read_vote(struct reader *reader)
     vote.candidate = read_uuid(reader);
     vote.tag = read_varint(reader);
     vote.commit_index = read_log_number(reader);
-    vote.has_other_voters = read_u8(reader) != 0;
+    const uint8_t flags = read_u8(reader);
+    vote.has_other_voters = (flags & VOTE_OTHER_VOTERS) != 0;
+    vote.has_other_members = (flags & VOTE_OTHER_MEMBERS) != 0;
     return vote;
 }
 

@@ -59,6 +59,7 @@ struct log_vote {
     uint64_t tag;
     uint64_t commit_index;
     bool has_other_voters;
+    bool has_other_members;
 };
 
 struct log_term {
