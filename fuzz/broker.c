@@ -9,6 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define WITNESS_TOPIC "witness"
 /* Beyond any delay that a quota can impose at the default settings. */
 #define PATIENCE (40 * SECOND)
+#define MOVE_PATIENCE (5 * SECOND)
+#define RETRY_DELAY (100 * MILLISECOND)
 
 struct witness {
     struct stage *stage;
@@ -21,13 +23,15 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     return script_mutate(data, size, max_size, seed, 0);
 }
 
-static void expect_no_error(void *context, const struct place *place)
+static void keep_first_error(void *context, const struct place *place)
 {
-    if (place_is_integer(place) && PLACE_IS(place, "error_code") && place_integer(place) != 0)
-        sim_fail(context, "the witness gets error %d", (int)place_integer(place));
+    int *error = context;
+    if (*error == KAFKA_NONE && place_is_integer(place) && PLACE_IS(place, "error_code"))
+        *error = (int)place_integer(place);
 }
 
-static const void *call(struct witness *witness, enum api_key key, int version, const char *changes)
+static struct kafka_message ask(struct witness *witness, enum api_key key, int version,
+                                const char *changes)
 {
     struct kafka_message message = request_make(key, version, changes, &witness->arena);
     references_bind((struct binding){&(struct references){0}, .arena = &witness->arena,
@@ -38,8 +42,22 @@ static const void *call(struct witness *witness, enum api_key key, int version, 
     if (response == NULL)
         sim_fail(witness->stage->world, "the witness gets no answer to %s", message.api->name);
     message.value = (void *)response;
-    message_walk(&message, expect_no_error, witness->stage->world);
-    return response;
+    return message;
+}
+
+/* The balancer may be moving the witness's replica to another shard, which closes it a while. */
+static const void *call(struct witness *witness, enum api_key key, int version, const char *changes)
+{
+    for (int64_t waited = 0;; waited += RETRY_DELAY) {
+        struct kafka_message answer = ask(witness, key, version, changes);
+        int error = KAFKA_NONE;
+        message_walk(&answer, keep_first_error, &error);
+        if (error == KAFKA_NONE)
+            return answer.value;
+        if (error != KAFKA_NOT_LEADER_OR_FOLLOWER || waited >= MOVE_PATIENCE)
+            sim_fail(witness->stage->world, "the witness gets error %d", error);
+        sim_run_for(witness->stage->world, RETRY_DELAY);
+    }
 }
 
 /* A script may have told the broker to refuse the witness, which is no fault. */
