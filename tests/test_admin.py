@@ -68,7 +68,8 @@ def test_create_partitions_only_grows_and_keeps_the_data(broker, client):
 
     client.create_topic("topic", 2)
     client.produce("topic", b"old")
-    assert [grow(count) for count in (1, 2, 4)] == [Error.INVALID_PARTITIONS] * 2 + [Error.NONE]
+    assert [grow(count) for count in (-(2**31), 1, 2)] == [Error.INVALID_PARTITIONS] * 3
+    assert grow(4) == Error.NONE
     client.produce("topic", b"new", partition=3)
     broker.kill()
     assert broker.start().connect().end_offsets("topic", 4) == [1, 0, 0, 1]

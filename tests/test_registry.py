@@ -62,6 +62,7 @@ def test_lists_are_sorted_filtered_and_paged(registry):
     assert registry.get("/subjects") == [odd, "ab", "b"]
     assert registry.get("/subjects?subjectPrefix=a%2Fb+c") == [odd]
     assert registry.get("/subjects?offset=1&limit=1") == ["ab"]
+    assert registry.get(f"/subjects?offset={1 - 2**63}") == registry.get("/subjects")
     assert listed("") == [(odd, 1), ("ab", 1), ("ab", 2), ("b", 1)]
     assert listed("subjectPrefix=ab&latestOnly=true") == [("ab", 2)]
     assert listed("offset=2&limit=-1") == [("ab", 2), ("b", 1)]

@@ -41,7 +41,7 @@ static enum kafka_error submit_mutation(struct fiber *fiber, struct request *req
     const int32_t count_before =
         topic != NULL && command->kind != COMMAND_CREATE_TOPIC ? topic->partition_count : 0;
     const enum kafka_error outcome = submit_command(fiber, request, command, arena, error);
-    const int32_t change = command->partition_count - count_before;
+    const int64_t change = (int64_t)command->partition_count - count_before;
     if (outcome == KAFKA_NONE && !command->validate_only)
         request_throttle(request, QUOTA_MUTATIONS, change < 0 ? -change : change);
     return outcome;

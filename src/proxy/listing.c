@@ -19,7 +19,10 @@ bool page_begin(struct exchange *exchange, struct page *page)
 bool page_wants(struct page *page)
 {
     (void)!effort_spend(&page->exchange->errand.effort, 1);
-    return page->room != 0 && page->skipped-- <= 0;
+    if (page->skipped <= 0)
+        return page->room != 0;
+    page->skipped--;
+    return false;
 }
 
 static bool is_too_large(const struct page *page)

@@ -78,7 +78,7 @@ static bool read_setting(struct exchange *exchange, struct slice name, struct sl
         wanted->timeout_ms = number;
     else if (slice_equal_string(name, "fetch.min.bytes") && text_parse_integer(value, &number) &&
              number <= INT32_MAX)
-        wanted->min_size = number;
+        wanted->min_size = MAX(number, 0);
     else if (!(slice_equal_string(name, "auto.commit.enable") &&
                text_parse_boolean(value, &wanted->commits_by_itself)) &&
              !(slice_equal_string(name, "isolation.level") &&
