@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support import CACHE, KIB, ROOT, wait_until
+from support.backups import RECOVERY, await_published
 from support.broker import settings
 from support.bucket import HURRIED
 from support.client import Error, succeeded
@@ -186,6 +187,22 @@ def test_a_reader_that_cannot_see_the_history_is_passed_over(new_fleet, bucket, 
             with contextlib.suppress(FileNotFoundError):
                 bucket.delete(key)
     assert len(shell.aim_at(fleet.broker).records("topic", "-o", "start:end", "-p", "0")) == COUNT
+
+
+def test_a_reader_serves_nothing_of_a_topic_that_took_the_archive(new_fleet, new_broker, bucket):
+    fleet = new_fleet("a")
+    await_published(fleet.broker, "topic", COUNT)
+    reader = fleet.readers[0].connect()
+    assert values_in(succeeded(reader.fetch("topic", 0)).records)[0] == value_at(0, 0)
+
+    heir = new_broker(*bucket.flags, *FLAGS).start()
+    client = heir.connect()
+    client.create_topic("topic", PARTITIONS, RECOVERY)
+    wait_until(lambda: client.list_offset("topic", -1).offset == COUNT, "it is restored")
+    client.produce("topic", b"of the heir")
+    await_published(heir, "topic", COUNT + 1)
+    answer = succeeded(reader.fetch("topic", COUNT))
+    assert (values_in(answer.records), answer.high_watermark) == ([], COUNT)
 
 
 def test_a_share_group_reads_history_from_the_leader_alone(new_fleet):

@@ -85,6 +85,7 @@ struct reading {
     const struct partition_address *address;
     struct archive archive;
     struct manifest *manifest;
+    bool has_other_owner; /* the newest head */
     enum status status;
     struct error error;
 };
@@ -96,10 +97,15 @@ static void load_newest(struct fiber *fiber, void *argument)
     reading->status = archive_load_newest(
         fiber, &reading->archive, reading->manifest != NULL ? reading->manifest->revision : 0,
         &newest, &reading->error);
-    if (reading->status == STATUS_OK) {
-        manifest_release(reading->manifest);
+    if (reading->status != STATUS_OK)
+        return;
+    /* A topic that was restored from the archive has a start and records of its own. */
+    reading->has_other_owner = !uuid_equal(newest->owner, reading->address->topic->id);
+    manifest_release(reading->has_other_owner ? newest : reading->manifest);
+    if (reading->has_other_owner)
+        reading->status = STATUS_NOT_FOUND;
+    else
         reading->manifest = newest;
-    }
 }
 
 static enum status refresh(struct fiber *fiber, struct reading *reading, int64_t deadline)
@@ -164,6 +170,20 @@ static enum status read_newest(struct fiber *fiber, struct reading *reading,
     return status;
 }
 
+/* STATUS_NOT_FOUND where the consumer, once sent back, might only be sent here again. */
+static enum status explain_absence(struct reading *reading, int64_t offset, int64_t published)
+{
+    if (offset < (reading->manifest != NULL ? reading->manifest->end_offset : 0))
+        return STATUS_NOT_LEADER;
+    if (reading->has_other_owner)
+        return FAIL(&reading->error, STATUS_NOT_FOUND,
+                    "its archive's newest head is another topic's");
+    if (offset < published)
+        return FAIL(&reading->error, STATUS_NOT_FOUND,
+                    "the bucket, as this reader sees it, lacks what the leader has published");
+    return STATUS_NOT_LEADER;
+}
+
 enum status history_read(struct fiber *fiber, struct history *history,
                          const struct partition_address *address, struct partition_read *read,
                          struct chain *batches, struct history_offsets *offsets)
@@ -184,11 +204,8 @@ enum status history_read(struct fiber *fiber, struct history *history,
                               .error = {"the bucket is slow"}};
     const size_t size_before = batches->size;
     enum status status = read_newest(fiber, &reading, read, batches);
-    const int64_t end_offset = reading.manifest != NULL ? reading.manifest->end_offset : 0;
-    if (status == STATUS_NOT_LEADER && read->offset >= end_offset &&
-        read->offset < offsets->published_offset)
-        status = FAIL(&reading.error, STATUS_NOT_FOUND,
-                      "the bucket, as this reader sees it, lacks what the leader has published");
+    if (status == STATUS_NOT_LEADER)
+        status = explain_absence(&reading, read->offset, offsets->published_offset);
     manifest_release(reading.manifest);
     /* Leaders would otherwise send consumers here for good, though they could serve them. */
     const bool is_cut_off =
