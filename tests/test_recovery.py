@@ -4,6 +4,7 @@ import signal
 
 import pytest
 from support import PATIENCE_SECONDS, wait_until
+from support.backups import PROMPT, RECOVERY, TIERED, await_published
 from support.broker import settings
 from support.client import Error
 from support.damage import FAST_SCRUB, VALUES, delete_segment, filled, flip_bit
@@ -131,6 +132,34 @@ def test_the_longest_log_among_the_survivors_wins(new_cluster):
     admin.call("POST", force, body | {"partitions_to_force_recover": lost})
     cluster.await_partitions("topic", lambda each: sorted(each.isr_nodes) == [0, 1], "is copied")
     assert cluster.values("topic") == [b"missed by one survivor"]
+
+
+def test_a_forced_recovery_leaves_a_restored_archive_to_its_heir(new_cluster, new_broker, bucket):
+    cluster = new_cluster(*bucket.flags, *PROMPT).start()
+    cluster.create_topic("topic", 1, TIERED)
+    cluster.make_leader(0, "topic")
+    cluster.produce("topic", b"before")
+    await_published(cluster[0], "topic", 1)
+    cluster[1].kill()
+    cluster[2].kill()
+
+    heir = new_broker(*bucket.flags, *PROMPT).start()
+    client = heir.connect()
+    client.create_topic("topic", 1, RECOVERY)
+    wait_until(lambda: client.list_offset("topic", -1).offset == 1, "it is restored")
+    client.produce("topic", b"of the heir")
+    await_published(heir, "topic", 2)
+
+    admin, path = cluster[0].admin, "/v1/partitions/majority_lost?dead_nodes=1,2"
+    wait_until(lambda: admin.exchange("GET", path)[0] == 200, "both are missed")
+    body = {"dead_nodes": [1, 2], "partitions_to_force_recover": admin.get(path)}
+    admin.call("POST", "/v1/partitions/force_recover_from_nodes", body)
+    cluster.produce("topic", b"after")
+    cluster[0].restart()
+    assert cluster.values("topic") == [b"before", b"after"]
+    wait_until(lambda: "restored elsewhere" in cluster[0].log(), "it gives the archive up")
+    client.produce("topic", b"still uploaded")
+    await_published(heir, "topic", 3)
 
 
 def known_damage(broker):

@@ -41,6 +41,15 @@ static enum status count_takeovers(struct fiber *fiber, const struct steward *st
     return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }
 
+static bool is_of_successor(const struct steward *steward, const struct manifest *head)
+{
+    const struct manifest *own = steward_manifest(steward);
+    const bool has_owned = uuid_equal(steward->partition->archive.place.id, steward->topic) ||
+                           (own != NULL && uuid_equal(own->owner, steward->topic));
+    return has_owned && head->revision > revision_of(own) &&
+           !uuid_equal(head->owner, steward->topic);
+}
+
 enum status adoption_take_over(struct fiber *fiber, struct steward *steward, struct error *error)
 {
     struct partition *partition = steward->partition;
@@ -49,11 +58,18 @@ enum status adoption_take_over(struct fiber *fiber, struct steward *steward, str
     uint64_t skipped = 0;
     TRY(count_takeovers(fiber, steward, &skipped, error));
     TRY(find_newest(fiber, steward, &manifest, error));
+    /* A forced recovery must not take back what a restore took away. Publishing then yields. */
+    const bool is_lost = is_of_successor(steward, manifest);
+    if (is_lost) {
+        manifest_drop(&manifest);
+        manifest = manifest_clone(steward_manifest(steward));
+    }
     if (manifest->revision == 0)
         manifest_set_start(manifest, partition_local_start(partition));
     manifest->owner = steward->topic;
-    manifest->revision = ((manifest->revision >> GENERATION_SHIFT) + skipped + 1)
-                         << GENERATION_SHIFT;
+    if (!is_lost)
+        manifest->revision = ((manifest->revision >> GENERATION_SHIFT) + skipped + 1)
+                             << GENERATION_SHIFT;
     TRY(partition_adopt_manifest(fiber, partition, manifest));
     steward->knows_heads = false;
     steward->may_have_orphans = true;
