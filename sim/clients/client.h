@@ -50,7 +50,8 @@ struct client {
     } versions[API_KEY_LIMIT];
 
     struct client_connection connections[NODES_MAX];
-    uint32_t live_nodes; /* as the metadata listed them */
+    uint32_t live_nodes;   /* as the metadata listed them */
+    uint32_t silent_nodes; /* gave no answer over HTTP, since the faults ended */
     bool has_metadata;
     int32_t controller;
     int32_t coordinators[COORDINATOR_KIND_COUNT];

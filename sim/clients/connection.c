@@ -189,7 +189,7 @@ static struct http_answer exchange_http(struct client *client, int handle, struc
     return parse_http((const char *)arena_copy(&client->arena, writer_slice(&response)).data);
 }
 
-struct http_answer client_ask_http(struct client *client, int32_t node, uint16_t port,
+static struct http_answer ask_http(struct client *client, int32_t node, uint16_t port,
                                    const char *method, struct slice path, struct slice body)
 {
     sim_trace(client->model->world, "%s sends %s %.*s to node%d", client->name, method,
@@ -210,6 +210,16 @@ struct http_answer client_ask_http(struct client *client, int32_t node, uint16_t
                                    "Content-Length: %zu\r\n\r\n%.*s",
                                    method, SLICE_PRINT(path), body.size, SLICE_PRINT(body)));
     fiber_io(client->fiber, (struct io_operation){.kind = IO_CLOSE, .handle = handle});
+    return answer;
+}
+
+struct http_answer client_ask_http(struct client *client, int32_t node, uint16_t port,
+                                   const char *method, struct slice path, struct slice body)
+{
+    const struct http_answer answer = ask_http(client, node, port, method, path, body);
+    client->silent_nodes &= ~(1U << node);
+    if (answer.status == 0 && client->workload->is_healed)
+        client->silent_nodes |= 1U << node;
     return answer;
 }
 

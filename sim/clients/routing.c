@@ -94,13 +94,26 @@ static int32_t learn_node(struct client *client, int32_t id, struct slice host, 
     return check_node(client->model, host, id);
 }
 
-int32_t client_any_node(struct client *client)
+enum {
+    DRAWS_MAX = 4
+};
+
+static int32_t draw_node(struct client *client)
 {
     const size_t count = client->model->node_count;
     const size_t node = random_below(&client->random, count);
     /* Mostly a second draw, so that a node that is down does not use up the client's time. */
     return (int32_t)(has_node(client->live_nodes, node) ? node
                                                         : random_below(&client->random, count));
+}
+
+/* A client that speaks only HTTP has no metadata to tell it which nodes stay away. */
+int32_t client_any_node(struct client *client)
+{
+    int32_t node = draw_node(client);
+    for (int draws = 1; draws < DRAWS_MAX && has_node(client->silent_nodes, (size_t)node); draws++)
+        node = draw_node(client);
+    return node;
 }
 
 static struct client_route route_of(struct client *client, const struct model_topic *topic,
