@@ -210,6 +210,42 @@ static void take_entry(struct archives *archives, struct ledger *ledger,
         take_archive_entry(archives, ledger, committed);
 }
 
+static void take_next(struct archives *archives, struct ledger *ledger, uint64_t term)
+{
+    const struct bounds before = {ledger->start, ledger->end};
+    const struct proposal committed = ledger_take_next(ledger, term);
+    take_entry(archives, ledger, &committed);
+    if (archives->model->peer != NULL)
+        copies_check_entry(ledger, &committed, before);
+}
+
+/* What a leader commits in its last turn, a standby may copy, and no later look may find. */
+static void take_last_commits(struct archives *archives, const struct partition *partition)
+{
+    USE_HOST_MEMORY();
+    const struct raft_core *core = &partition->replica.core;
+    struct ledger *ledger = archives_ledger(archives, partition->group);
+    if (ledger == NULL || core->role != RAFT_LEADER ||
+        topic_is_copy(ledger->group->partition->topic))
+        return;
+    while (ledger->index < core->commit_index &&
+           ledger_is_proposed(ledger, ledger->index + 1, core->term))
+        take_next(archives, ledger, core->term);
+}
+
+void real_partition_close(struct fiber *fiber,
+                          struct partition *partition) __asm__("__real_partition_close");
+void watched_partition_close(struct fiber *fiber,
+                             struct partition *partition) __asm__("__wrap_partition_close");
+
+void watched_partition_close(struct fiber *fiber, struct partition *partition)
+{
+    struct archives *watching = watchers[is_second_running()];
+    if (watching != NULL && watching->model->peer != NULL)
+        take_last_commits(watching, partition);
+    real_partition_close(fiber, partition);
+}
+
 static void check_trimming(const struct ledger *ledger, int32_t node,
                            const struct partition *partition)
 {
@@ -231,12 +267,8 @@ void archives_observe(struct archives *archives, int32_t node, const struct clus
         struct ledger *ledger = archives_ledger(archives, partition->group);
         if (ledger == NULL)
             continue;
-        for (struct proposal committed; ledger_take_committed(ledger, &committed);) {
-            const struct bounds before = {ledger->start, ledger->end};
-            take_entry(archives, ledger, &committed);
-            if (archives->model->peer != NULL)
-                copies_check_entry(ledger, &committed, before);
-        }
+        while (ledger->index < ledger->group->commit_index)
+            take_next(archives, ledger, group_committed_term(ledger->group, ledger->index + 1));
         check_trimming(ledger, node, partition);
     }
     copies_check_states(archives->model);

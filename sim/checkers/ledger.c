@@ -21,10 +21,15 @@ static struct proposal *find_proposal(const struct ledger *ledger, uint64_t inde
     return NULL;
 }
 
+bool ledger_is_proposed(const struct ledger *ledger, uint64_t index, uint64_t term)
+{
+    return find_proposal(ledger, index, term) != NULL;
+}
+
 bool ledger_propose(struct ledger *ledger, const struct log_entry *entry, struct slice head,
                     struct slice body)
 {
-    if (entry->index <= ledger->index || find_proposal(ledger, entry->index, entry->term) != NULL)
+    if (entry->index <= ledger->index || ledger_is_proposed(ledger, entry->index, entry->term))
         return false;
     uint8_t *payload = arena_allocate(&ledger->model->arena, head.size + body.size + 1);
     if (head.size > 0)
@@ -35,21 +40,18 @@ bool ledger_propose(struct ledger *ledger, const struct log_entry *entry, struct
     return true;
 }
 
-bool ledger_take_committed(struct ledger *ledger, struct proposal *committed)
+struct proposal ledger_take_next(struct ledger *ledger, uint64_t term)
 {
-    if (ledger->index >= ledger->group->commit_index)
-        return false;
     const uint64_t index = ++ledger->index;
-    const struct proposal *found =
-        find_proposal(ledger, index, group_committed_term(ledger->group, index));
+    const struct proposal *found = find_proposal(ledger, index, term);
     LEDGER_RULE(ledger, found != NULL, "commits entry %" PRIu64 ", which nobody appended", index);
-    *committed = *found;
+    const struct proposal committed = *found;
     size_t kept = 0;
     VECTOR_FOR_EACH (proposal, &ledger->proposals)
         if (proposal->entry.index > index)
             ledger->proposals.items[kept++] = *proposal;
     ledger->proposals.count = kept;
-    return true;
+    return committed;
 }
 
 uint32_t record_checksum(const struct record *record)

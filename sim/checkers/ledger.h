@@ -73,8 +73,9 @@ void ledger_free(struct ledger *ledger);
 /* Copies the payload. False when the entry is known already. */
 bool ledger_propose(struct ledger *ledger, const struct log_entry *entry, struct slice head,
                     struct slice body);
-/* False when every entry that is known to be committed has been taken. */
-bool ledger_take_committed(struct ledger *ledger, struct proposal *committed);
+bool ledger_is_proposed(const struct ledger *ledger, uint64_t index, uint64_t term);
+/* Takes the entry after `index`, which is committed in that term. */
+struct proposal ledger_take_next(struct ledger *ledger, uint64_t term);
 /* The bytes must last. */
 void ledger_add_batch(struct ledger *ledger, struct slice bytes);
 /* Takes over the origin's batches that it lacks, up to `end`, and tells the model of those that
