@@ -76,7 +76,11 @@ def test_franz_gos_broker_tests_pass(new_cluster):
     beats = settings(
         group_consumer_heartbeat_interval_ms=500, group_share_heartbeat_interval_ms=500
     )
-    cluster = new_cluster(*beats).start()
+    # TestShareGroupETL waits for every record, though its members can release one five times.
+    deliveries = settings(
+        group_share_max_delivery_count_limit=25, group_share_delivery_count_limit=25
+    )
+    cluster = new_cluster(*beats, *deliveries).start()
     outcomes, output = run_suite(cluster, names)
 
     expected = {name: "skip" if name in SKIPPED else "pass" for name in {"", *names, *outcomes}}
