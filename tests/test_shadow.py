@@ -1,5 +1,6 @@
 """What a link copies, how it is set up, and what it shows."""
 
+import contextlib
 import json
 
 import pytest
@@ -11,6 +12,7 @@ from support.client import TOPIC_RESOURCE, Error, succeeded
 from support.protobuf import decode, encode
 from support.records import Record, batch
 from support.registry import Registry, avro, body_of, versions_of
+from support.relay import Relay
 from support.shadows import (
     SERVICE,
     SMALL,
@@ -299,6 +301,21 @@ def test_the_routes_speak_binary_protobuf(source, standby):
     wait_until(lambda: at(ask("ListShadowTopics", (1, "link")), 1, 5, 1) == 5, "it is failed over")
     assert at(ask("ListShadowLinks"), 1, 1) == b"link"
     assert ask("DeleteShadowLink", (1, "link")) == ask("ListShadowLinks") == b""
+
+
+def test_a_broker_that_is_slow_to_greet_is_asked_last(source, standby):
+    def create(name, *addresses, timeout_ms):
+        options = {"bootstrapServers": addresses, "connectionTimeoutMs": timeout_ms}
+        body = {"shadowLink": {"name": name, "configurations": {"clientOptions": options}}}
+        call(standby[0].admin, "CreateShadowLink", body)
+
+    standby[0].admin.configure(enable_shadow_linking=True)
+    # One broker of two is no majority, so both are asked. The standby's answer would be refused.
+    with contextlib.closing(Relay(standby[0].ports["kafka"], delay=5)) as late:
+        create("past", source.address, f"{HOST}:{late.port}", timeout_ms=2000)
+    call(standby[0].admin, "DeleteShadowLink", {"name": "past"})
+    with contextlib.closing(Relay(source[0].ports["kafka"], delay=1)) as late:
+        create("patient", f"{HOST}:{late.port}", timeout_ms=200)
 
 
 def test_a_link_that_cannot_work_is_not_made(source, standby, link):

@@ -9,7 +9,6 @@
 #include "src/security/job.h"
 #include "src/security/sasl_client.h"
 
-/* For which no byte may move, beyond the request's own wait. */
 #define STALL_TIMEOUT (8 * SECOND)
 
 enum {
@@ -69,9 +68,10 @@ static enum status send_all(struct fiber *fiber, struct remote *remote, struct s
 {
     while (bytes.size > 0) {
         const struct iovec vector = {(void *)bytes.data, bytes.size};
-        const int64_t result = await_io(
-            fiber, &remote->channel,
-            (struct io_operation){IO_SEND, .vectors = &vector, .vector_count = 1}, STALL_TIMEOUT);
+        const int64_t result =
+            await_io(fiber, &remote->channel,
+                     (struct io_operation){IO_SEND, .vectors = &vector, .vector_count = 1},
+                     remote->patience);
         if (result <= 0)
             return explain(remote, result, error);
         bytes = slice_make(bytes.data + result, bytes.size - (size_t)result);
@@ -105,7 +105,7 @@ static enum status receive_frame(struct fiber *fiber, struct remote *remote, int
         const int64_t result =
             await_io(fiber, &remote->channel,
                      (struct io_operation){IO_RECEIVE, .vectors = &vector, .vector_count = 1},
-                     STALL_TIMEOUT + (frame->size == 0 ? wait : 0));
+                     remote->patience + (frame->size == 0 ? wait : 0));
         if (result <= 0)
             return explain(remote, result, error);
         frame->size += (size_t)result;
@@ -264,13 +264,16 @@ static enum status dial(struct fiber *fiber, struct remote *remote, struct error
     return STATUS_OK;
 }
 
-static enum status open_anew(struct fiber *fiber, struct remote *remote, struct error *error)
+static enum status open_anew(struct fiber *fiber, struct remote *remote, int64_t greeting_timeout,
+                             struct error *error)
 {
     AUTO(arena_free) struct arena arena = {0};
     remote_close(fiber, remote);
     remote->login_lasts_until = TIME_NEVER;
     TRY(dial(fiber, remote, error));
+    remote->patience = greeting_timeout;
     TRY(learn_versions(fiber, remote, &arena, error));
+    remote->patience = STALL_TIMEOUT;
     return remote->options->method != LOGIN_NONE ? log_in(fiber, remote, &arena, error) : STATUS_OK;
 }
 
@@ -293,7 +296,17 @@ enum status remote_open(struct fiber *fiber, struct remote *remote, struct error
 {
     return is_usable(fiber_shard(fiber), remote)
                ? STATUS_OK
-               : settle(fiber, remote, open_anew(fiber, remote, error), error);
+               : settle(fiber, remote, open_anew(fiber, remote, STALL_TIMEOUT, error), error);
+}
+
+enum status remote_open_in_haste(struct fiber *fiber, struct remote *remote, struct error *error)
+{
+    if (is_usable(fiber_shard(fiber), remote))
+        return STATUS_OK;
+    const enum status status = open_anew(fiber, remote, remote->options->connect_timeout, error);
+    const bool is_silent = status == STATUS_WOULD_WAIT && remote->offered.count == 0;
+    const enum status settled = settle(fiber, remote, status, error);
+    return is_silent ? STATUS_WOULD_WAIT : settled;
 }
 
 enum status remote_ask(struct fiber *fiber, struct remote *remote, struct exchange exchange,
@@ -305,7 +318,7 @@ enum status remote_ask(struct fiber *fiber, struct remote *remote, struct exchan
         if (status != STATUS_IO || exchange.wait > 0)
             return settle(fiber, remote, status, error);
     }
-    TRY(settle(fiber, remote, open_anew(fiber, remote, error), error));
+    TRY(settle(fiber, remote, open_anew(fiber, remote, STALL_TIMEOUT, error), error));
     return settle(fiber, remote, ask_open(fiber, remote, exchange, error), error);
 }
 

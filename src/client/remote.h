@@ -29,6 +29,7 @@ struct remote {
     struct tls_context *tls;
     int32_t correlation_id;
     int64_t login_lasts_until;
+    int64_t patience; /* for which no byte may move, beyond the request's own wait */
     VECTOR(struct api_versions_response_api) offered;
 };
 
@@ -50,6 +51,9 @@ struct exchange {
 MUST_USE enum status remote_ask(struct fiber *fiber, struct remote *remote,
                                 struct exchange exchange, struct error *error);
 MUST_USE enum status remote_open(struct fiber *fiber, struct remote *remote, struct error *error);
+/* STATUS_WOULD_WAIT when it takes the connection, and then says nothing for `connect_timeout`. */
+MUST_USE enum status remote_open_in_haste(struct fiber *fiber, struct remote *remote,
+                                          struct error *error);
 /* For an open one. */
 bool remote_offers(const struct remote *remote, enum api_key key, int16_t min_version);
 /* It may be used again. */

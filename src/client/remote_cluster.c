@@ -4,6 +4,7 @@
 
 #include "src/config/endpoint.h"
 #include "src/config/text.h"
+#include "src/reactor/probe.h"
 
 #define SHUNNED_TIME (10 * SECOND)
 
@@ -13,6 +14,7 @@ enum {
     METADATA_MAX_VERSION = 12,
     FETCH_MIN_VERSION = 13,
     BROKERS_MAX = 4096,
+    RANK_SLOW = 4, /* after all that rank_of gives */
 };
 
 static struct remote_broker *find_broker(const struct remote_cluster *cluster, int32_t id)
@@ -98,6 +100,21 @@ static int rank_of(const struct remote_broker *broker, int64_t now)
     return 2 * (now < broker->shunned_until) + (broker->id < 0);
 }
 
+/* A broker that hangs still takes connections, and each task of a link would wait for it in turn.
+ * So one that is slow to greet goes to the end of the line, where it gets all the time it needs. */
+static enum status greet_first(struct fiber *fiber, struct remote *remote, uint8_t *rank,
+                               struct error *error)
+{
+    if (*rank == RANK_SLOW)
+        return STATUS_OK;
+    const enum status status = remote_open_in_haste(fiber, remote, error);
+    if (status != STATUS_WOULD_WAIT)
+        return status;
+    PROBE(fiber_shard(fiber), true, "source's silent broker passed over");
+    *rank = RANK_SLOW;
+    return STATUS_IO;
+}
+
 static enum status try_in_turn(struct fiber *fiber, struct remote_cluster *cluster,
                                attempt_function *attempt, void *argument, struct error *error)
 {
@@ -111,13 +128,14 @@ static enum status try_in_turn(struct fiber *fiber, struct remote_cluster *clust
     for (size_t place = 0; place < count; place++)
         ranks[place] = (uint8_t)rank_of(cluster->brokers.items[place], fiber_shard(fiber)->now);
     enum status status = FAIL(error, STATUS_IO, "it has no address");
-    for (size_t step = 0; step < 4 * count && status != STATUS_OK; step++) {
+    for (size_t step = 0; step < (RANK_SLOW + 1) * count && status != STATUS_OK; step++) {
         const size_t place = (first + step) % count;
         struct remote_broker *broker = cluster->brokers.items[place];
         if (ranks[place] != step / count)
             continue;
         cluster->turn = place + 1;
-        status = attempt(fiber, cluster, &broker->remote, argument, error);
+        status = greet_first(fiber, &broker->remote, &ranks[place], error)
+                     ?: attempt(fiber, cluster, &broker->remote, argument, error);
         broker->has_failed = status != STATUS_OK;
         broker->shunned_until = status == STATUS_OK ? 0 : fiber_shard(fiber)->now + SHUNNED_TIME;
         if (fiber_is_cancelled(fiber))

@@ -4,15 +4,17 @@ import contextlib
 import select
 import socket
 import threading
+import time
 
 from support import MIB
 from support.broker import HOST, free_port
 
 
 class Relay:
-    def __init__(self, target_port, tls=None):
-        """With an SSLContext, it speaks TLS to those who connect."""
+    def __init__(self, target_port, tls=None, delay=0):
+        """With an SSLContext, it speaks TLS to those who connect. Each waits `delay` seconds."""
         self.tls = tls
+        self.delay = delay
         self.target = (HOST, target_port)
         self.port = free_port()
         self.listener = socket.create_server((HOST, self.port), backlog=256)
@@ -47,6 +49,7 @@ class Relay:
                 failure = self.failure
                 self.sockets.add(near)
             try:
+                time.sleep(self.delay)
                 if failure is None and self.tls is not None:
                     self._join_by_tls(near)
                 elif failure is None:
