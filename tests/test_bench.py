@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import pytest
 from support import LONG, ROOT, WEIR
@@ -42,6 +43,23 @@ def test_weir_bench_reads_from_a_standby_and_times_its_lag(new_broker, shell):
     report = bench(source, f"--standby {standby.address} --consumers 1 --rate 200")
     assert report["verified_batches"] == report["acknowledged_batches"] > 0
     assert report["standby_lag_ms"]["max"] <= report["end_to_end_latency_ms"]["max"]
+
+
+def test_compare_keeps_its_other_figures_when_a_turn_fails(tmp_path):
+    (tmp_path / "weir").symlink_to(WEIR)
+    generator = tmp_path / "weir-bench"
+    generator.write_text(
+        '#!/bin/sh\ncase "$*" in *"--topic single"*) echo "no luck" >&2; exit 1;; esac\n'
+        f'exec "{WEIR.with_name("weir-bench")}" "$@"\n'
+    )
+    generator.chmod(0o755)
+    flags = "--only single --only start --system weir --rounds 1 --seconds 0.3 --max-gib 0.05"
+    path = tmp_path / "samples.json"
+    command = [ROOT / "bench/compare", "--bin", tmp_path, "--json", path, *flags.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "A turn of weir at single failed: " in done.stdout, done.stderr
+    assert "no luck" in done.stderr
+    assert list(json.loads(path.read_text())["workloads"]) == ["start"]
 
 
 @pytest.mark.skipif(not LONG, reason="it starts a Kafka and a MirrorMaker of its own")

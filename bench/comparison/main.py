@@ -142,18 +142,21 @@ def compare(arguments: argparse.Namespace) -> None:
         run_tool("tools/setup", "python")
     plan = Plan(install(systems, arguments.bin) / "weir-bench", arguments.seconds, max_bytes)
     schedule = Schedule(plan, systems, arguments.rounds, arguments.scratch)
-    results = run_rounds(schedule, workloads)
+    results, failures = run_rounds(schedule, workloads)
     cluster_results = run_cluster_rounds(schedule, scenarios)
 
     setting = f"{host.describe(arguments.scratch)}. "
     if any(system.startswith("kafka") for system in systems):
         setting += f"Apache Kafka {brokers.kafka_version()}. "
     setting += f"On loopback. Rounds: {arguments.rounds}, of {arguments.seconds:g} s each."
+    setting = "\n\n".join([setting, *failures])
     print(report.markdown(setting, results, cluster_results))
     if arguments.json:
         write_json(arguments.json, setting, results, cluster_results)
-    if arguments.plot:
+    if arguments.plot and any(workload.name.startswith("curve") for workload in results):
         arguments.plot.write_text(report.plot(results))
+    if failures:
+        raise Failure(f"the table lacks the turns that failed, {len(failures)} in all")
 
 
 def main() -> int:

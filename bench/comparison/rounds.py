@@ -101,23 +101,41 @@ def take_turn(system: str, workloads: list[Workload], plan: Plan, folder: Path) 
             yield PROCEDURES[workload.procedure](plan, workload, started)
 
 
-def run_rounds(schedule: Schedule, workloads: list[Workload]) -> Results:
+def record_turn(
+    system: str, workloads: list[Workload], plan: Plan, folder: Path, results: Results
+) -> str | None:
+    """Gives what went wrong, if anything. A turn that fails must not cost an hour of others."""
+    left = list(workloads)
+    try:
+        ready = workloads
+        if system in workloads[0].systems:
+            ready = [paced(workload, system, results) for workload in workloads]
+        for workload, sample in zip(workloads, take_turn(system, ready, plan, folder), strict=True):
+            left.remove(workload)
+            results[workload].setdefault(system, []).append(sample)
+            if figure := report.figure_cell([sample], workload.headline, with_spread=False):
+                say(f"  {workload.name}: {figure} {report.COLUMNS[workload.headline]}")
+    except (Failure, OSError) as failure:
+        say(f"  {failure}")
+        names = ", ".join(workload.name for workload in left or workloads)
+        cause = str(failure).partition("\n")[0]
+        return f"A turn of {report.SYSTEMS[system]} at {names} failed: {cause}"
+    return None
+
+
+def run_rounds(schedule: Schedule, workloads: list[Workload]) -> tuple[Results, list[str]]:
+    """Gives the samples, and a sentence for each turn that failed."""
     results: Results = {workload: {} for workload in workloads}
+    failures = []
     for _, sharing in itertools.groupby(workloads, key=lambda workload: workload.setup):
         group = list(sharing)
         systems = [system for workload in group for system in systems_of(workload)]
         rounds = 1 if group[0].setup.runs_once else schedule.rounds
         for system, folder in schedule.turns(systems, rounds):
             own = [workload for workload in group if system in systems_of(workload)]
-            ready = own
-            if system in own[0].systems:
-                ready = [paced(workload, system, results) for workload in own]
-            samples = take_turn(system, ready, schedule.plan, folder)
-            for workload, sample in zip(own, samples, strict=True):
-                results[workload].setdefault(system, []).append(sample)
-                if figure := report.figure_cell([sample], workload.headline, with_spread=False):
-                    say(f"  {workload.name}: {figure} {report.COLUMNS[workload.headline]}")
-    return {workload: samples for workload, samples in results.items() if samples}
+            if failure := record_turn(system, own, schedule.plan, folder, results):
+                failures.append(failure)
+    return {workload: samples for workload, samples in results.items() if samples}, failures
 
 
 def take_cluster_turn(
