@@ -4,7 +4,8 @@ import signal
 
 import pytest
 from support import PATIENCE_SECONDS, wait_until
-from support.backups import PROMPT, RECOVERY, TIERED, await_published
+from support.backups import PROMPT, RECOVERY, TIERED, await_published, storage_status, uuid_of
+from support.backups import filled as filled_archive
 from support.broker import settings
 from support.client import Error
 from support.damage import FAST_SCRUB, VALUES, delete_segment, filled, flip_bit
@@ -134,6 +135,23 @@ def test_the_longest_log_among_the_survivors_wins(new_cluster):
     assert cluster.values("topic") == [b"missed by one survivor"]
 
 
+def recover_without_the_others(cluster):
+    admin, path = cluster[0].admin, "/v1/partitions/majority_lost?dead_nodes=1,2"
+    wait_until(lambda: admin.exchange("GET", path)[0] == 200, "both are missed")
+    body = {"dead_nodes": [1, 2], "partitions_to_force_recover": admin.get(path)}
+    admin.call("POST", "/v1/partitions/force_recover_from_nodes", body)
+
+
+def inherit(heir, end):
+    """Restores the topic, which ends at `end`, and publishes one more record."""
+    client = heir.start().connect()
+    client.create_topic("topic", 1, RECOVERY)
+    wait_until(lambda: client.list_offset("topic", -1).offset == end, "it is restored")
+    client.produce("topic", b"of the heir")
+    await_published(heir, "topic", end + 1)
+    return client
+
+
 def test_a_forced_recovery_leaves_a_restored_archive_to_its_heir(new_cluster, new_broker, bucket):
     cluster = new_cluster(*bucket.flags, *PROMPT).start()
     cluster.create_topic("topic", 1, TIERED)
@@ -143,23 +161,47 @@ def test_a_forced_recovery_leaves_a_restored_archive_to_its_heir(new_cluster, ne
     cluster[1].kill()
     cluster[2].kill()
 
-    heir = new_broker(*bucket.flags, *PROMPT).start()
-    client = heir.connect()
-    client.create_topic("topic", 1, RECOVERY)
-    wait_until(lambda: client.list_offset("topic", -1).offset == 1, "it is restored")
-    client.produce("topic", b"of the heir")
-    await_published(heir, "topic", 2)
+    heir = new_broker(*bucket.flags, *PROMPT)
+    client = inherit(heir, 1)
 
-    admin, path = cluster[0].admin, "/v1/partitions/majority_lost?dead_nodes=1,2"
-    wait_until(lambda: admin.exchange("GET", path)[0] == 200, "both are missed")
-    body = {"dead_nodes": [1, 2], "partitions_to_force_recover": admin.get(path)}
-    admin.call("POST", "/v1/partitions/force_recover_from_nodes", body)
+    recover_without_the_others(cluster)
     cluster.produce("topic", b"after")
     cluster[0].restart()
     assert cluster.values("topic") == [b"before", b"after"]
+    # The heir may delete the archive's copy.
+    assert storage_status(cluster[0], "topic")["local_log_start_offset"] == 0
     wait_until(lambda: "restored elsewhere" in cluster[0].log(), "it gives the archive up")
     client.produce("topic", b"still uploaded")
     await_published(heir, "topic", 3)
+
+
+@pytest.mark.parametrize("has_heir", [False, True])
+def test_a_restored_partition_without_survivor_takes_its_archive_back_unless_it_has_an_heir(
+    new_cluster, new_broker, bucket, has_heir
+):
+    origin = new_broker(*bucket.flags, *PROMPT).start()
+    filled_archive(origin, "topic", [b"first"])
+    origin.stop()
+    cluster = new_cluster(*bucket.flags, *PROMPT).start()
+    cluster.create_topic("topic", [[1]], RECOVERY)
+    cluster.produce("topic", b"second")
+    await_published(cluster[1], "topic", 2)
+    wait_until(lambda: uuid_of(cluster[0]) in "".join(bucket.keys("topics/")), "it is described")
+    cluster[1].kill()
+    cluster[2].kill()
+    heir = new_broker(*bucket.flags, *PROMPT)
+    client = inherit(heir, 2) if has_heir else None
+
+    recover_without_the_others(cluster)
+    cluster.produce("topic", b"after")
+    if has_heir:
+        assert cluster.values("topic") == [b"after"]
+        wait_until(lambda: "restored elsewhere" in cluster[0].log(), "it gives the archive up")
+        client.produce("topic", b"still uploaded")
+        await_published(heir, "topic", 4)
+    else:
+        assert cluster.values("topic") == [b"first", b"second", b"after"]
+        await_published(cluster[0], "topic", 3)
 
 
 def known_damage(broker):

@@ -185,7 +185,7 @@ enum status partition_commit_manifest(struct fiber *fiber, struct partition *par
 }
 
 enum status partition_adopt_manifest(struct fiber *fiber, struct partition *partition,
-                                     struct manifest *manifest)
+                                     struct manifest *manifest, int64_t local_start)
 {
     if (!partition_is_leader(partition) || partition->decisions.count > 0)
         return STATUS_NOT_LEADER;
@@ -197,7 +197,7 @@ enum status partition_adopt_manifest(struct fiber *fiber, struct partition *part
     PROBE(partition->shard, manifest->end_offset > partition_end_offset(partition),
           "log goes on after an adopted archive");
     return commit(fiber, partition,
-                  &(struct decision){.offset = manifest->end_offset,
+                  &(struct decision){.offset = local_start,
                                      .manifest = manifest,
                                      .adopted_term = replica_term(&partition->replica)});
 }

@@ -251,6 +251,12 @@ static inline bool partition_awaits_adoption(const struct partition *partition)
     return partition->archive.adopted_term < partition->settings.adoption_term;
 }
 
+/* Whether its archive was last due for adoption because of a forced recovery. */
+static inline bool partition_was_forced(const struct partition *partition)
+{
+    return partition->settings.adoption_term > 1;
+}
+
 static inline bool partition_serves(const struct partition *partition)
 {
     return partition_is_leader(partition) && !partition_awaits_adoption(partition);
@@ -447,9 +453,10 @@ uint64_t partition_least_unarchived_size(const struct partition *partition);
 MUST_USE enum status partition_commit_manifest(struct fiber *fiber, struct partition *partition,
                                                struct manifest *manifest);
 /* The same for one whose records the log does not have. The log goes on where the manifest ends.
- * STATUS_NOT_LEADER where its epochs first need a later term. */
+ * Offsets below `local_start` are then read from the bucket. STATUS_NOT_LEADER where its epochs
+ * first need a later term. */
 MUST_USE enum status partition_adopt_manifest(struct fiber *fiber, struct partition *partition,
-                                              struct manifest *manifest);
+                                              struct manifest *manifest, int64_t local_start);
 
 /* placeholders.c */
 /* For a leader: refuses bundles older than `stamp` for good. Gives the index to wait for, or 0. */

@@ -20,9 +20,15 @@ static enum status find_newest(struct fiber *fiber, struct steward *steward,
     return steward->is_dismissed ? STATUS_CANCELLED : STATUS_OK;
 }
 
-/* The highest generation that the catalog gives another owner (docs/bucket.md). */
-static enum status count_takeovers(struct fiber *fiber, const struct steward *steward,
-                                   uint64_t *count, struct error *error)
+/* The highest generations that the catalog gives (docs/bucket.md), and 0 where it has none. */
+struct generations {
+    uint64_t of_topic;
+    uint64_t of_others;
+};
+
+static enum status list_generations(struct fiber *fiber, const struct steward *steward,
+                                    struct uuid topic, struct generations *generations,
+                                    struct error *error)
 {
     const struct archive *archive = &steward->partition->archive.place;
     AUTO(listing_free)
@@ -34,32 +40,46 @@ static enum status count_takeovers(struct fiber *fiber, const struct steward *st
         const struct object_key name = object_base_name(object.key);
         const char *rest = name.text;
         uint64_t generation = 0;
-        if (name_take_number(&rest, 16, '_', &generation) &&
-            strstr(rest, uuid_format(steward->topic).text) == NULL)
-            *count = MAX(*count, MIN(generation, TAKEOVERS_MAX));
+        if (!name_take_number(&rest, 16, '_', &generation))
+            continue;
+        uint64_t *highest = strstr(rest, uuid_format(topic).text) != NULL ? &generations->of_topic
+                                                                          : &generations->of_others;
+        *highest = MAX(*highest, generation);
     }
     return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }
 
-static bool is_of_successor(const struct steward *steward, const struct manifest *head)
+/* Whether `head` is of a topic that took the archive from this one, whose generation is given. */
+static enum status find_successor(struct fiber *fiber, const struct steward *steward,
+                                  const struct manifest *head, uint64_t generation, bool *is_found,
+                                  struct error *error)
 {
     const struct manifest *own = steward_manifest(steward);
-    const bool has_owned = uuid_equal(steward->partition->archive.place.id, steward->topic) ||
-                           (own != NULL && uuid_equal(own->owner, steward->topic));
-    return has_owned && head->revision > revision_of(own) &&
-           !uuid_equal(head->owner, steward->topic);
+    if (head->revision <= revision_of(own) || uuid_equal(head->owner, steward->topic))
+        return STATUS_OK;
+    *is_found = uuid_equal(steward->partition->archive.place.id, steward->topic) ||
+                (own != NULL && uuid_equal(own->owner, steward->topic));
+    if (*is_found || generation == 0 || !partition_was_forced(steward->partition))
+        return STATUS_OK;
+    /* The survivor of a restored topic may not know that it ever had the archive. */
+    struct generations theirs = {0};
+    TRY(list_generations(fiber, steward, head->owner, &theirs, error));
+    *is_found = theirs.of_topic > generation;
+    return steward->is_dismissed ? STATUS_CANCELLED : STATUS_OK;
 }
 
 enum status adoption_take_over(struct fiber *fiber, struct steward *steward, struct error *error)
 {
     struct partition *partition = steward->partition;
     AUTO(manifest_drop) struct manifest *manifest = NULL;
+    struct generations generations = {0};
+    TRY(list_generations(fiber, steward, steward->topic, &generations, error));
     /* The last owner's first head may still be on its way, so each skips more than the last. */
-    uint64_t skipped = 0;
-    TRY(count_takeovers(fiber, steward, &skipped, error));
+    const uint64_t skipped = MIN(generations.of_others, TAKEOVERS_MAX);
     TRY(find_newest(fiber, steward, &manifest, error));
     /* A forced recovery must not take back what a restore took away. Publishing then yields. */
-    const bool is_lost = is_of_successor(steward, manifest);
+    bool is_lost = false;
+    TRY(find_successor(fiber, steward, manifest, generations.of_topic, &is_lost, error));
     if (is_lost) {
         manifest_drop(&manifest);
         manifest = manifest_clone(steward_manifest(steward));
@@ -70,7 +90,9 @@ enum status adoption_take_over(struct fiber *fiber, struct steward *steward, str
     if (!is_lost)
         manifest->revision = ((manifest->revision >> GENERATION_SHIFT) + skipped + 1)
                              << GENERATION_SHIFT;
-    TRY(partition_adopt_manifest(fiber, partition, manifest));
+    /* The successor may delete from the bucket what is still on this disk. */
+    const int64_t local_start = is_lost ? partition->archive.local_start : manifest->end_offset;
+    TRY(partition_adopt_manifest(fiber, partition, manifest, local_start));
     steward->knows_heads = false;
     steward->may_have_orphans = true;
     shard_log(partition->shard, LOG_INFO, "tiered",
@@ -91,7 +113,7 @@ enum status adoption_follow(struct fiber *fiber, struct steward *steward, struct
                     (long long)manifest->end_offset);
     if (manifest->revision > revision_of(steward_manifest(steward)) ||
         partition_awaits_adoption(partition))
-        TRY(partition_adopt_manifest(fiber, partition, manifest));
+        TRY(partition_adopt_manifest(fiber, partition, manifest, manifest->end_offset));
     if (steward->is_dismissed)
         return STATUS_CANCELLED;
     manifest_release(steward->published);
