@@ -66,6 +66,7 @@ int64_t file_on_path(struct fiber *fiber, enum io_kind kind, const char *path)
 int64_t file_read(struct fiber *fiber, int handle, uint64_t position, void *bytes, size_t size)
 {
     size_t done = 0;
+    size_t furthest = 0;
     while (done < size) {
         const struct iovec vector = {(char *)bytes + done, size - done};
         const int64_t result = fiber_io(fiber, (struct io_operation){.kind = IO_READ,
@@ -76,11 +77,16 @@ int64_t file_read(struct fiber *fiber, int handle, uint64_t position, void *byte
         if (result < 0)
             return result;
         done += (size_t)result;
-        /* A direct read cannot go on from inside a block, where only the file's end puts it. */
-        if (result == 0 ||
-            (done % IO_BLOCK_SIZE != 0 && size % IO_BLOCK_SIZE == 0 &&
-             file_on_handle(fiber, IO_FILE_SIZE, handle, 0) <= (int64_t)(position + done)))
+        const bool is_inside_block = done % IO_BLOCK_SIZE != 0 && size % IO_BLOCK_SIZE == 0;
+        if (result == 0 || (is_inside_block && file_on_handle(fiber, IO_FILE_SIZE, handle, 0) <=
+                                                   (int64_t)(position + done)))
             break;
+        /* A direct read cannot go on from inside a block, where the end of a file that has since
+         * grown puts it. One that gets no further the second time is not direct. */
+        if (is_inside_block && done > furthest) {
+            furthest = done;
+            done = align_down(done, IO_BLOCK_SIZE);
+        }
     }
     return (int64_t)done;
 }
