@@ -189,7 +189,8 @@ const struct property node_properties[PROPERTY_COUNT] = {
             DEFAULT(GIB),
             RANGE(MIB, 1024 * GIB),
             .help = "As weir iotune measures it. While small appends wait for their flush, about "
-                    "a millisecond of other writes is in flight.",
+                    "a millisecond of other writes is in flight. Removed segments are freed at "
+                    "this rate.",
         },
     [PROPERTY_WEIR_DISK_CONCURRENT_READS] =
         {

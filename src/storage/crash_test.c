@@ -235,6 +235,7 @@ static void run_seed(uint64_t seed, uint64_t *probe_counts)
     rig->settings.direct_write_min_size = PICK(rig, 4 * KIB, 8 * KIB, 128 * KIB);
     rig->settings.checkpoint_interval = (int64_t)PICK(rig, 5, 50, 1000, 60000) * MILLISECOND;
     rig->segment_size = PICK(rig, 2 * KIB, 30 * KIB, 200 * KIB, 16 * MIB);
+    rig->settings.write_rate = PICK(rig, MIB, GIB);
     sim_process_settings(rig->machine)->shard_budget = PICK(rig, 2 * MIB, 8 * MIB, 64 * MIB);
     sim_disk_settings(rig->machine)->refuses_direct = random_one_in(&rig->random, 4);
     for (int count = 0; count < LIVES_PER_SEED; count++)

@@ -195,6 +195,8 @@ void writer_init(struct store *store);
 /* Call whenever what the segment needs written may have changed. */
 void writer_review(struct segment *segment);
 void writer_poke(struct store *store);
+/* The disk's bytes a second, as measured or as usual. */
+uint64_t store_write_rate(const struct store *store);
 /* Whether other work must leave the disk to small appends, whose flush waits for all of it. */
 bool store_is_gentle(const struct store *store);
 /* Writes the segment's dirty blocks before `end`. The caller has set `writing`, or is replay. */

@@ -1,4 +1,4 @@
-/* A segment's life: created, closed, flushed, removed, reaped. */
+/* A segment's life: created, closed, flushed, removed. */
 #include <inttypes.h>
 
 #include "src/storage/internal.h"
@@ -106,32 +106,4 @@ void segment_remove(struct segment *segment)
     drop_memory(segment);
     list_push(&segment->store->removed_segments, &segment->queued);
     condition_broadcast(&segment->store->chores);
-}
-
-static struct segment *next_to_reap(const struct store *store)
-{
-    LIST_FOR_EACH (segment, &store->removed_segments, struct segment, queued) {
-        if (!journal_is_durable(&store->journal, segment->closed_round))
-            break;
-        if (segment->pins == 0)
-            return segment;
-    }
-    return NULL;
-}
-
-/* A file that outlives this, through an error or a crash, is swept at the next start. */
-void segments_reap(struct fiber *fiber, void *argument)
-{
-    struct store *store = argument;
-    while (!fiber_is_cancelled(fiber) && !store->failed) {
-        struct segment *segment = next_to_reap(store);
-        if (segment == NULL) {
-            condition_wait(fiber, &store->chores);
-            continue;
-        }
-        segment_close_handle(fiber, segment);
-        file_on_path(fiber, IO_REMOVE, segment_path(segment, "index").text);
-        file_on_path(fiber, IO_REMOVE, segment_path(segment, "log").text);
-        segment_free(segment);
-    }
 }

@@ -85,6 +85,8 @@ void segment_close(struct segment *segment);
 void segment_set_flushed(struct segment *segment, uint64_t flushed);
 /* Takes it from its log's care. Its files go once the journal has recorded that. */
 void segment_remove(struct segment *segment);
+
+/* reaper.c: a fiber of the store, which is its argument. */
 void segments_reap(struct fiber *fiber, void *argument);
 
 /* handles.c: the cache of open files. A handle stays open from acquire to release. */

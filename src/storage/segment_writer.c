@@ -220,12 +220,16 @@ static void start_job(struct store *store, struct segment *segment, uint64_t max
     fiber_spawn(&store->workers, run_job, job);
 }
 
+uint64_t store_write_rate(const struct store *store)
+{
+    return store->settings.write_rate > 0 ? store->settings.write_rate : USUAL_WRITE_RATE;
+}
+
 /* A flush waits for all that the disk has taken, so this is what it writes in a millisecond. */
 static uint64_t gentle_size(const struct store *store)
 {
-    const uint64_t rate =
-        store->settings.write_rate > 0 ? store->settings.write_rate : USUAL_WRITE_RATE;
-    return CLAMP(align_down(rate / 1024, IO_BLOCK_SIZE), GENTLE_MIN_SIZE, WRITE_MAX_SIZE);
+    const uint64_t size = align_down(store_write_rate(store) / 1024, IO_BLOCK_SIZE);
+    return CLAMP(size, GENTLE_MIN_SIZE, WRITE_MAX_SIZE);
 }
 
 /* Once producers are held back for the disk, its throughput is their latency. */

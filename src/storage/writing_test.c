@@ -298,6 +298,37 @@ TEST(a_full_disk_refuses_records_until_logs_are_trimmed)
     }
 }
 
+static void delete_log(struct fiber *fiber, void *model)
+{
+    (void)fiber;
+    model_delete(model);
+}
+
+/* Deletes two full segments on a disk that writes 1 MiB a second, and gives the MiB left. */
+static uint64_t size_left_after(int64_t duration, uint64_t capacity)
+{
+    struct rig *rig = rig_create(1, false);
+    rig->settings.write_rate = MIB;
+    sim_disk_settings(rig->machine)->capacity = capacity;
+    assert_int_equal(rig_start(rig), STATUS_OK);
+    assert_true(rig_fill(rig, 1, 330, 100000));
+    rig_checkpoint(rig);
+    sim_call(rig->machine, delete_log, &rig->logs[0]);
+    sim_run_for(rig->world, duration);
+    const uint64_t size = rig_directory_size(rig, "/var/data/segments");
+    rig_stop(rig);
+    assert_int_equal(rig_directory_size(rig, "/var/data/segments"), 0);
+    rig_destroy(rig);
+    return size / MIB;
+}
+
+TEST(removals_are_spread_out_unless_room_is_short)
+{
+    assert_in_range(size_left_after(5 * SECOND, 10 * GIB), 26, 29);
+    assert_int_equal(size_left_after(12 * SECOND, 10 * GIB), 0);
+    assert_int_equal(size_left_after(2 * SECOND, 100 * MIB), 0);
+}
+
 RUN_TESTS(cmocka_unit_test(large_appends_are_written_about_once),
           cmocka_unit_test(small_appends_to_many_logs_share_a_flush),
           cmocka_unit_test(flush_limits_hold_appends_back_until_either_is_reached),
@@ -309,4 +340,5 @@ RUN_TESTS(cmocka_unit_test(large_appends_are_written_about_once),
           cmocka_unit_test(a_failed_write_or_flush_fails_the_store),
           cmocka_unit_test(a_stop_gives_up_only_for_a_shortage_that_lasts_and_says_so),
           cmocka_unit_test(a_start_and_a_stop_need_no_room_for_a_spare_journal_file),
-          cmocka_unit_test(a_full_disk_refuses_records_until_logs_are_trimmed))
+          cmocka_unit_test(a_full_disk_refuses_records_until_logs_are_trimmed),
+          cmocka_unit_test(removals_are_spread_out_unless_room_is_short))
