@@ -129,6 +129,7 @@ static int status_of(enum kafka_error outcome)
     case KAFKA_KAFKA_STORAGE_ERROR:
         return 502;
     case KAFKA_NOT_CONTROLLER:
+    case KAFKA_NOT_ENOUGH_REPLICAS:
         return 503;
     case KAFKA_REQUEST_TIMED_OUT:
         return 504;

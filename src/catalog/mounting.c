@@ -161,7 +161,7 @@ enum kafka_error catalog_complete_creation(struct fiber *fiber, struct cluster *
     creation_add_setting(command, TOPIC_REMOTE_DELETE, "false", arena);
     creation_add_stored(command, cluster->image, stored, arena);
     if (command->replication_factor == -1 &&
-        (size_t)stored->replication_factor <= image_staying_count(cluster->image))
+        stored->replication_factor <= cluster_most_replicas(cluster, cluster->image))
         command->replication_factor = stored->replication_factor;
     return KAFKA_NONE;
 }

@@ -172,6 +172,9 @@ static inline void cluster_observe(struct cluster *cluster, struct cluster_obser
 MUST_USE enum kafka_error cluster_submit(struct fiber *fiber, struct cluster *cluster,
                                          struct command *command, struct arena *arena,
                                          struct error *error);
+/* Founders that have yet to register count, so that an early topic does not keep too few copies.
+ * Until they have, a creation that needs them gives KAFKA_NOT_ENOUGH_REPLICAS. */
+int32_t cluster_most_replicas(const struct cluster *cluster, const struct image *image);
 /* What a new topic gets where neither it nor the cluster's properties name one. */
 int32_t cluster_usual_replication_factor(const struct cluster *cluster, const struct image *image);
 /* An id that the cluster never gave before. */

@@ -87,13 +87,18 @@ static enum kafka_error check_new_name(struct slice name, const struct image *im
     return KAFKA_NONE;
 }
 
-/* Founders that have yet to register count, so that an early topic does not get a single copy. */
-int32_t cluster_usual_replication_factor(const struct cluster *cluster, const struct image *image)
+int32_t cluster_most_replicas(const struct cluster *cluster, const struct image *image)
 {
     const size_t count =
         MAX(image_staying_count(image),
             cluster_awaits_founders(cluster, image) ? cluster->node->founder_count : 0);
-    return count >= USUAL_REPLICATION_FACTOR ? USUAL_REPLICATION_FACTOR : 1;
+    return (int32_t)MIN(count, REPLICATION_FACTOR_MAX);
+}
+
+int32_t cluster_usual_replication_factor(const struct cluster *cluster, const struct image *image)
+{
+    const int32_t most = cluster_most_replicas(cluster, image);
+    return most >= USUAL_REPLICATION_FACTOR ? USUAL_REPLICATION_FACTOR : 1;
 }
 
 static enum kafka_error choose_shape(const struct plan *plan, struct command *command,
@@ -114,6 +119,11 @@ static enum kafka_error choose_shape(const struct plan *plan, struct command *co
         return FAIL(error, KAFKA_INVALID_PARTITIONS, "A topic needs at least 1 partition, not %d.",
                     command->partition_count);
     const int32_t most = (int32_t)MIN(image_staying_count(image), REPLICATION_FACTOR_MAX);
+    if (!is_assigned && command->replication_factor > most &&
+        command->replication_factor <= cluster_most_replicas(plan->cluster, image))
+        return FAIL(error, KAFKA_NOT_ENOUGH_REPLICAS,
+                    "The replication factor is %d, and a founder of this cluster has yet to join.",
+                    command->replication_factor);
     if (command->replication_factor < 1 || command->replication_factor > most)
         return FAIL(error,
                     is_assigned ? KAFKA_INVALID_REPLICA_ASSIGNMENT

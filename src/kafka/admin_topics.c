@@ -193,7 +193,8 @@ static enum kafka_error create_topic(struct fiber *fiber, struct request *reques
         outcome = submit_mutation(fiber, request, &command, &arena, error);
     if (outcome == KAFKA_NONE)
         describe_created(request, &command, answer);
-    return outcome;
+    /* Clients know only this error for a lack of brokers, even one that passes. */
+    return outcome == KAFKA_NOT_ENOUGH_REPLICAS ? KAFKA_INVALID_REPLICATION_FACTOR : outcome;
 }
 
 void serve_create_topics(struct fiber *fiber, struct request *request)

@@ -40,7 +40,7 @@ static enum status find_starts(struct outing *outing, const struct metadata_resp
 static int32_t replication_factor_for(const struct outing *outing,
                                       const struct metadata_response_topic *source)
 {
-    const size_t most = MIN(image_staying_count(outing->image), REPLICATION_FACTOR_MAX);
+    const size_t most = (size_t)cluster_most_replicas(outing->cluster, outing->image);
     const size_t factor = source->partitions.items[0].replica_nodes.count;
     return outing->settings->copies_replication_factor && factor > 0 ? (int32_t)MIN(factor, most)
                                                                      : -1;
