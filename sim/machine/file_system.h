@@ -57,6 +57,7 @@ struct inode {
     struct list changes;
     entries visible_entries;
     entries durable_entries;
+    size_t pending_name_count; /* its names in the disk's `name_changes` */
 };
 
 struct disk {

@@ -113,6 +113,7 @@ static struct name name_make(const struct location *location)
     if (location == NULL)
         return (struct name){.synced = true};
     inode_retain(location->directory, false);
+    location->directory->pending_name_count++;
     return (struct name){location->directory, copy_text(location->name)};
 }
 
@@ -132,8 +133,10 @@ static void add_change(struct inode *inode, const struct location *from, const s
 
 static void name_free(struct name *name)
 {
-    if (name->directory != NULL)
+    if (name->directory != NULL) {
+        name->directory->pending_name_count--;
         inode_release(name->directory, false);
+    }
     memory_free(name->text);
 }
 
@@ -231,17 +234,22 @@ static bool touches(const struct name_change *change, const struct name *name)
     return is_same_name(&change->old_name, name) || is_same_name(&change->new_name, name);
 }
 
-/* No file system reorders the changes to one name, so each brings the earlier ones with it. */
-static void land_marked(struct disk *disk)
+/* No file system reorders the changes to one name, so each brings the earlier ones with it.
+ * Passes over `bound` and all before it, unless that is NULL. */
+static void land_marked(struct disk *disk, const struct name_change *bound)
 {
-    for (struct name_change *late = newest_change(disk); late != NULL;
+    struct name_change *next = NULL;
+    for (struct name_change *late = newest_change(disk); late != bound;
          late = previous_change(late)) {
-        struct name_change *early = late->lands ? previous_change(late) : NULL;
-        for (; early != NULL; early = previous_change(early))
+        next = late;
+        struct name_change *early = previous_change(late);
+        for (; late->lands && early != bound; early = previous_change(early))
             early->lands =
                 early->lands || touches(early, &late->old_name) || touches(early, &late->new_name);
     }
-    LIST_FOR_EACH (change, &disk->name_changes, struct name_change, member) {
+    while (next != NULL) {
+        struct name_change *change = next;
+        next = LINK_OWNER(change->member.next, struct name_change, member);
         if (change->lands) {
             apply(change, false);
             change_free(change);
@@ -249,22 +257,35 @@ static void land_marked(struct disk *disk)
     }
 }
 
+static bool crosses_directories(const struct name_change *change)
+{
+    return change->old_name.directory != NULL && change->new_name.directory != NULL &&
+           change->old_name.directory != change->new_name.directory;
+}
+
+/* A cache's changes are never synced and pile up, so this goes back no further than it must. */
 void names_sync(struct inode *directory, uint64_t submitted)
 {
-    LIST_FOR_EACH (change, &directory->disk->name_changes, struct name_change, member) {
+    struct name_change *change = newest_change(directory->disk);
+    bool reaches_others = false;
+    for (size_t left = directory->pending_name_count; left > 0; change = previous_change(change)) {
+        const size_t count = (size_t)(change->old_name.directory == directory) +
+                             (size_t)(change->new_name.directory == directory);
+        left -= count;
+        reaches_others |= count > 0 && crosses_directories(change);
         if (change->completed >= submitted)
             continue;
         change->old_name.synced |= change->old_name.directory == directory;
         change->new_name.synced |= change->new_name.directory == directory;
         change->lands = change->old_name.synced && change->new_name.synced;
     }
-    land_marked(directory->disk);
+    land_marked(directory->disk, reaches_others ? NULL : change);
 }
 
 void names_flush_newest(struct disk *disk)
 {
     newest_change(disk)->lands = true;
-    land_marked(disk);
+    land_marked(disk, NULL);
 }
 
 static void reveal_durable(struct inode *directory)
@@ -286,7 +307,7 @@ void names_lose_power(struct disk *disk)
     const uint32_t landing_odds = (uint32_t)DRAW(disk->world, 0, 1, 2, 2);
     LIST_FOR_EACH (change, &disk->name_changes, struct name_change, member)
         change->lands = chance(disk->world, landing_odds);
-    land_marked(disk);
+    land_marked(disk, NULL);
     LIST_FOR_EACH (change, &disk->name_changes, struct name_change, member)
         change_free(change);
     retain_all(disk);
