@@ -108,8 +108,7 @@ static enum status await_own_backup(struct duty *duty)
 static enum status restore_all(struct restore *restore)
 {
     struct duty *duty = restore->duty;
-    const struct image *image = duty->image;
-    if (image->brokers.count + image->removed_count < duty->cluster->node->founder_count)
+    if (cluster_awaits_founders(duty->cluster, duty->image))
         return FAIL(&duty->error, STATUS_IO, "some of the cluster's founders have yet to join");
     TRY(backup_load(&duty->errand, restore->report.source, &restore->backup));
     TRY(restore_metadata(restore));

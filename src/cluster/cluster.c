@@ -54,8 +54,8 @@ struct cluster *cluster_create(struct shard *shard, const struct cluster_node *n
     cluster->node_id = -1;
     cluster->rpc = rpc;
     cluster->raft = (struct raft_host){shard, cluster->store, rpc, node->directory, shard_of_group};
-    cluster->listener =
-        (struct partition_listener){on_leadership_changed, on_members_changed, on_marker_appended};
+    cluster->listener = (struct partition_listener){on_leadership_changed, on_members_changed,
+                                                    on_marker_appended, confirm_topic};
     cluster->tending.available = cluster->reserving.available = 1;
     cluster->scope = fiber_scope_make(shard, PRIORITY_FOREGROUND);
     cluster->background = fiber_scope_make(shard, PRIORITY_BACKGROUND);

@@ -47,6 +47,14 @@ struct cluster_observer {
     struct link link;
 };
 
+/* Numbers of the barriers that confirm topics, one at a time. */
+struct barrier_rounds {
+    uint64_t wanted;
+    uint64_t begun;
+    uint64_t ended;
+    uint64_t passed;
+};
+
 struct cluster {
     struct shard *shard;
     const struct cluster_node *node;
@@ -83,6 +91,7 @@ struct cluster {
     int64_t producer_id_end;
     struct semaphore reserving;
     uint64_t failed_reservations;
+    struct barrier_rounds barriers;
     struct fiber_scope scope;
     struct fiber_scope background;
 };
@@ -93,6 +102,11 @@ static inline uint32_t cluster_shard_of(const struct cluster *cluster,
 {
     const struct placement *own = assignment_find(assignment, cluster->node_id);
     return own != NULL ? own->core % cluster->shard->count : cluster->shard->index;
+}
+
+static inline bool cluster_awaits_founders(const struct cluster *cluster, const struct image *image)
+{
+    return image->brokers.count + image->removed_count < cluster->node->founder_count;
 }
 
 static inline bool cluster_is_reader(const struct cluster *cluster)

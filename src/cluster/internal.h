@@ -34,6 +34,10 @@ void replicas_configure_shard(struct cluster *cluster);
 void replicas_bound_cache(struct cluster *cluster);
 void replicas_close_all(struct fiber *fiber, struct cluster *cluster);
 
+/* confirming.c: a partition_listener's `confirm`. */
+MUST_USE enum status confirm_topic(struct partition_listener *listener, struct fiber *fiber,
+                                   struct partition *partition);
+
 /* upkeep.c */
 void replicas_keep_compacted(struct fiber *fiber, void *argument);
 void replicas_keep_tidy(struct fiber *fiber, void *argument);
@@ -74,11 +78,6 @@ static inline bool directory_is_up(const struct cluster *cluster, struct uuid di
 {
     const struct peer *peer = rpc_find_peer(cluster->rpc, directory);
     return uuid_equal(directory, cluster->node->directory) || (peer != NULL && peer->up);
-}
-
-static inline bool cluster_awaits_founders(const struct cluster *cluster, const struct image *image)
-{
-    return image->brokers.count + image->removed_count < cluster->node->founder_count;
 }
 
 static inline void cluster_fail(const struct cluster *cluster, const struct error *cause)

@@ -61,6 +61,8 @@ static enum kafka_error find_offset(struct fiber *fiber, struct partition *parti
         status = partition_find_max_time(fiber, partition, &found);
     else if (question->asked != EARLIEST)
         status = partition_find_time(fiber, partition, question->asked, &found);
+    if (status == STATUS_NOT_LEADER)
+        return KAFKA_NOT_LEADER_OR_FOLLOWER;
     if (status != STATUS_OK)
         return status == STATUS_NOT_FOUND ? KAFKA_NONE : KAFKA_KAFKA_STORAGE_ERROR;
     if (question->reads_committed && found.timestamp != -1 &&

@@ -69,6 +69,13 @@ MUST_USE enum status partition_list_aborted(struct fiber *fiber, struct partitio
                                             int64_t start, int64_t end, struct aborted_list *found,
                                             struct error *error);
 
+#define ERROR_REPORT_INTERVAL (10 * SECOND)
+
+/* absence.c: for an object that the partition names and the bucket lacks. STATUS_IO when it is
+ * lost, and STATUS_NOT_LEADER when it may have been deleted with reason. It may wait. */
+MUST_USE enum status absence_judge(struct fiber *fiber, struct partition *partition,
+                                   const struct error *absence);
+
 /* reading.c: logs the failure now and then, and has damage healed. */
 void partition_report(struct partition *partition, enum status status, struct error *error);
 /* What a client is told of a read's outcome. */

@@ -56,6 +56,11 @@ struct partition_listener {
     /* For a leader. The marker is not yet committed. */
     void (*marker_appended)(struct partition_listener *listener, struct partition *partition,
                             const struct marker *marker, uint64_t index);
+    /* For a pinned leader: asks the controller, within bounds, whether its topic still exists.
+     * STATUS_UNKNOWN_OUTCOME without an answer, and STATUS_NOT_LEADER when it is to serve no more.
+     */
+    enum status (*confirm)(struct partition_listener *listener, struct fiber *fiber,
+                           struct partition *partition);
 };
 
 /* Is unlinked and told when the high watermark, the log start or leadership may have changed. It
@@ -92,6 +97,8 @@ struct partition_archive {
     uint64_t adopted_term;
     /* For a leader: where the newest manifest that it knows to be in the bucket ends, or 0. */
     int64_t published_offset;
+    int64_t loss_known_until; /* a monotonic time, before which a missing object counts as lost */
+    int64_t next_doubt_report;
 
     VECTOR(struct placeholder_run) runs; /* of the whole log, by rising stamp */
     int64_t fence;                       /* of the whole log */
@@ -392,7 +399,8 @@ struct partition_read {
 
 /* Appends whole batches to `batches`, starting with the one that holds the offset. What it has
  * appended stays on failure. A NULL fiber may give STATUS_WOULD_WAIT. STATUS_NOT_FOUND means that
- * the offset was trimmed meanwhile, and STATUS_NOT_LEADER that leadership ended. */
+ * the offset was trimmed meanwhile, and STATUS_NOT_LEADER that leadership ended, or that an
+ * object is missing and this replica may be out of date. */
 MUST_USE enum status partition_read(struct fiber *fiber, struct partition *partition,
                                     struct partition_read *read, struct chain *batches);
 /* Has the bucket asked for what a read from `offset` will need. */

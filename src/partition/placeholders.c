@@ -65,7 +65,7 @@ enum status placeholders_load(struct patience patience, struct partition *partit
     const enum status status = placeholder_load(patience, caches, placeholder, batch, error);
     return status == STATUS_NOT_FOUND &&
                    batch_last_offset(&header) >= partition_local_start(partition)
-               ? STATUS_IO
+               ? absence_judge(patience.fiber, partition, error)
                : status;
 }
 

@@ -6,7 +6,6 @@
 
 #define REPLAY_READ_SIZE (256 * KIB)
 #define REPLAY_RETRY_DELAY (100 * MILLISECOND)
-#define ERROR_REPORT_INTERVAL (10 * SECOND)
 
 void partition_report(struct partition *partition, enum status status, struct error *error)
 {
@@ -172,7 +171,8 @@ static enum status read_archive(struct fiber *fiber, struct partition *partition
     const size_t size_before = batches->size;
     const enum status status = archive_read(&view, &cold, batches);
     if (status == STATUS_NOT_FOUND)
-        return manifest == partition->archive.manifest ? STATUS_IO : STATUS_OK;
+        return manifest == partition->archive.manifest ? absence_judge(fiber, partition, error)
+                                                       : STATUS_OK;
     TRY(status);
     PROBE(partition->shard, batches->size > size_before, "records read from the archive");
     partition->counts.archive_bytes += batches->size - size_before;

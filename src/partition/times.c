@@ -78,7 +78,7 @@ static enum status search_archive(struct fiber *fiber, struct partition *partiti
                                        ? archive_find_time(&view, start, end, *timestamp, found)
                                        : archive_find_max_time(&view, start, end, timestamp);
         if (status != STATUS_NOT_FOUND || manifest == partition->archive.manifest)
-            return status == STATUS_NOT_FOUND ? STATUS_IO : status;
+            return status == STATUS_NOT_FOUND ? absence_judge(fiber, partition, error) : status;
     }
 }
 

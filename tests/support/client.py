@@ -154,10 +154,13 @@ class Client(Connection):
         request = fetch_request(topic, {partition: offset}, **fields)
         return fetched(self.call("Fetch", version, **request))[partition]
 
-    def list_offset(self, topic, timestamp, partition=0, version=7):
+    def try_list_offset(self, topic, timestamp, partition=0, version=7):
         asked = [{"partition_index": partition, "timestamp": timestamp}]
         request = {"replica_id": -1, "topics": [{"name": topic, "partitions": asked}]}
-        return settled(lambda: self.call("ListOffsets", version, **request).topics[0].partitions[0])
+        return self.call("ListOffsets", version, **request).topics[0].partitions[0]
+
+    def list_offset(self, topic, timestamp, partition=0, version=7):
+        return settled(lambda: self.try_list_offset(topic, timestamp, partition, version))
 
     def start_offset(self, topic, partition=0):
         return succeeded(self.list_offset(topic, EARLIEST, partition)).offset
