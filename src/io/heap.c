@@ -83,13 +83,14 @@ static size_t size_of(const void *block)
     return span->holds_slabs ? slab_of(block)->block_size : span->block_size;
 }
 
-/* Free memory stays resident only as far as the budget has room for it. */
+/* Free memory stays resident only as far as the budget has room for it. A slab counts whole here,
+ * since one block in use keeps all of it resident. */
 static void bound_warm_pages(struct heap *heap)
 {
     if (heap->pages.warm_bytes <= WARM_BYTES_MIN)
         return;
     const size_t budget = heap->allocator.budget;
-    const size_t in_use = used(&heap->allocator);
+    const size_t in_use = heap->pages.taken_bytes;
     const size_t room = MIN(in_use < budget ? budget - in_use : 0, budget / 2);
     pages_shrink(&heap->pages, MAX(room, WARM_BYTES_MIN));
 }

@@ -104,6 +104,29 @@ TEST(free_memory_goes_back_to_the_system)
     heap_destroy(&heap);
 }
 
+TEST(slabs_that_are_nearly_empty_leave_less_room_for_free_memory)
+{
+    struct heap heap;
+    heap_init(&heap, HEAP_POOLED, 64 * MIB);
+    static void *small[48 * KIB];
+    void *large[32];
+    for (size_t index = 0; index < ARRAY_COUNT(small); index++)
+        small[index] = take(&heap, KIB, 16);
+    for (size_t index = 0; index < ARRAY_COUNT(large); index++)
+        large[index] = take(&heap, MIB, 16);
+    for (size_t index = 0; index < ARRAY_COUNT(small); index++)
+        if (index % 32 != 0)
+            give(&heap, small[index]);
+    for (size_t index = 0; index < ARRAY_COUNT(large); index++)
+        give(&heap, large[index]);
+    assert_true(used(&heap) < 2 * MIB);
+    assert_int_equal(heap.pages.warm_bytes, 15 * MIB);
+    for (size_t index = 0; index < ARRAY_COUNT(small); index += 32)
+        give(&heap, small[index]);
+    assert_int_equal(heap.pages.taken_bytes, 0);
+    heap_destroy(&heap);
+}
+
 enum {
     HANDED_OVER = 20000
 };
@@ -149,4 +172,5 @@ TEST(another_thread_credits_the_owner)
 RUN_TESTS(cmocka_unit_test(blocks_of_any_size_are_aligned_and_keep_their_bytes),
           cmocka_unit_test(whole_pages_lie_side_by_side_and_are_reused_while_resident),
           cmocka_unit_test(free_memory_goes_back_to_the_system),
+          cmocka_unit_test(slabs_that_are_nearly_empty_leave_less_room_for_free_memory),
           cmocka_unit_test(another_thread_credits_the_owner))

@@ -89,6 +89,7 @@ static void unlink_warm(struct page_pool *pool, struct warm_block *block)
 static void *allocate(struct page_pool *pool, size_t size_class, size_t block_size)
 {
     CHECK(size_class < PAGE_CLASS_COUNT);
+    pool->taken_bytes += block_size;
     struct warm_block *warm = LIST_LAST(&pool->warm[size_class], struct warm_block, in_class);
     if (warm != NULL) {
         unlink_warm(pool, warm);
@@ -124,6 +125,7 @@ void pages_release(struct page_pool *pool, void *block)
     list_push(&pool->warm[span->size_class], &warm->in_class);
     list_push(&pool->warm_by_age, &warm->by_age);
     pool->warm_bytes += span->block_size;
+    pool->taken_bytes -= span->block_size;
 }
 
 static void give_back(struct page_pool *pool, struct warm_block *block)

@@ -20,6 +20,7 @@ struct page_pool {
     struct list spans_with_room[PAGE_CLASS_COUNT];
     struct list warm_by_age;
     size_t warm_bytes;
+    size_t taken_bytes; /* in blocks that are handed out */
     uint64_t tick;
 };
 
