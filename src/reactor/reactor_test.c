@@ -111,6 +111,22 @@ FIBER_TEST(timers_fire_in_order_after_resets_and_cancels, 1)
     memory_free(alarms);
 }
 
+static void fire_again_at_once(struct timer *timer)
+{
+    struct alarm *alarm = CONTAINER_OF(timer, struct alarm, timer);
+    if (++alarm->firings < 100)
+        timer_set(alarm->shard, timer, 0);
+}
+
+FIBER_TEST(a_timer_set_in_the_past_does_not_hold_up_those_that_are_due, 1)
+{
+    struct alarm eager = {{.fire = fire_again_at_once}, fiber_shard(fiber)};
+    timer_set(eager.shard, &eager.timer, 0);
+    fiber_yield(fiber);
+    timer_cancel(eager.shard, &eager.timer);
+    assert_int_equal(eager.firings, 1);
+}
+
 static void sleep_until_cancelled(struct fiber *fiber, void *argument)
 {
     if (!fiber_sleep(fiber, 3600 * SECOND))
@@ -286,6 +302,7 @@ FIBER_TEST(messages_keep_their_order_under_load, FLOOD_SHARDS)
 RUN_TESTS(cmocka_unit_test(tasks_run_once_and_by_priority),
           cmocka_unit_test(busy_foreground_work_starves_neither_timers_nor_background_work),
           cmocka_unit_test(timers_fire_in_order_after_resets_and_cancels),
+          cmocka_unit_test(a_timer_set_in_the_past_does_not_hold_up_those_that_are_due),
           cmocka_unit_test(closing_a_scope_cancels_its_fibers_and_later_ones),
           cmocka_unit_test(cancelling_a_fiber_cancels_its_socket_wait),
           cmocka_unit_test(a_semaphore_admits_in_order_even_when_cancelled),

@@ -96,7 +96,7 @@ static inline void task_cancel(struct task *task)
     link_remove(&task->link);
 }
 
-/* Replaces an earlier deadline. `deadline` is monotonic time. */
+/* Replaces an earlier deadline. `deadline` is monotonic time, and one in the past counts as now. */
 void timer_set(struct shard *shard, struct timer *timer, int64_t deadline);
 /* Does nothing when the timer is not set. */
 void timer_cancel(struct shard *shard, struct timer *timer);

@@ -34,7 +34,8 @@ static void settle(struct shard *shard, struct timer *timer, size_t slot)
 
 void timer_set(struct shard *shard, struct timer *timer, int64_t deadline)
 {
-    timer->deadline = deadline;
+    /* One from the past would get ahead of all that are due, and timers_fire would stop at it. */
+    timer->deadline = MAX(deadline, shard->now);
     timer->sequence = ++shard->timer_sequence;
     if (!timer_is_set(timer)) {
         VECTOR_PUSH(&shard->timers, timer);
@@ -55,7 +56,7 @@ void timer_cancel(struct shard *shard, struct timer *timer)
 
 int64_t timers_next_deadline(const struct shard *shard)
 {
-    return shard->timers.count > 0 ? MAX(timer_at(shard, 1)->deadline, 0) : TIME_NEVER;
+    return shard->timers.count > 0 ? timer_at(shard, 1)->deadline : TIME_NEVER;
 }
 
 void timers_fire(struct shard *shard)
