@@ -21,7 +21,7 @@ from support.rights import (
     upsertion,
 )
 
-from differential.pair import Pair
+from differential.pair import CLOSED, Pair
 
 # They tell of the broker's own APIs, directories and properties, so only the decisions compare.
 UNLIKE_WHEN_ALLOWED = {"ApiVersions", "DescribeLogDirs", "AlterConfigs"}
@@ -34,6 +34,16 @@ class SecuredPair(Pair):
         clients = [logged_in(Client(HOST, port), user) for port in self.ports]
         self.opened += clients
         return clients
+
+    def _reply(self, sent, side):
+        """These share fetches do not wait, so they race with the loading of the group's state, and
+        either broker may hand records out a fetch sooner. Their errors compare."""
+        reply = super()._reply(sent, side)
+        if sent.api == "ShareFetch" and reply is not CLOSED and not reply.error_code:
+            for topic in reply.responses:
+                topic.partitions = [each for each in topic.partitions if each.error_code]
+            reply.responses = [topic for topic in reply.responses if topic.partitions]
+        return reply
 
 
 class Rights:
