@@ -84,21 +84,32 @@ static enum kafka_error authorize_alteration(struct request *request,
     return request_authorize_superuser(request, "change a superuser's credentials", error);
 }
 
-static enum kafka_error check_alteration(const struct alteration *alteration,
-                                         enum repetition repetition, struct error *error)
+static enum kafka_error check_alteration(const struct alteration *alteration, struct error *error)
 {
     const struct credential *credential = &alteration->credential;
-    if (repetition != NAMED_ONCE)
-        return FAIL(error, KAFKA_DUPLICATE_RESOURCE, "The request names this user more than once.");
     if (access_check_name(credential->user, "user", error) != STATUS_OK)
         return KAFKA_UNACCEPTABLE_CREDENTIAL;
     if (credential->mechanism != SCRAM_SHA_256 && credential->mechanism != SCRAM_SHA_512)
         return FAIL(error, KAFKA_UNSUPPORTED_SASL_MECHANISM, "The SCRAM mechanism is unknown.");
-    if (!alteration->deletes &&
-        alteration->salted_password.size != scram_key_size(credential->mechanism))
+    if (alteration->deletes)
+        return KAFKA_NONE;
+    if (access_check_iterations(credential->iterations, error) != STATUS_OK)
+        return KAFKA_UNACCEPTABLE_CREDENTIAL;
+    if (alteration->salted_password.size != scram_key_size(credential->mechanism))
         return FAIL(error, KAFKA_UNACCEPTABLE_CREDENTIAL,
                     "The salted password has the wrong size for its mechanism.");
     return KAFKA_NONE;
+}
+
+/* As in Kafka, a fault of the user's first alteration is named before the repetition. */
+static enum kafka_error refuse_repetition(const struct access *access,
+                                          const struct alteration *first, struct error *error)
+{
+    const struct credential *credential = &first->credential;
+    if (first->deletes &&
+        access_find_credential(access, credential->user, credential->mechanism) == NULL)
+        return FAIL(error, KAFKA_RESOURCE_NOT_FOUND, "This user has no such credential.");
+    return FAIL(error, KAFKA_DUPLICATE_RESOURCE, "The request names this user more than once.");
 }
 
 static enum kafka_error alter(struct fiber *fiber, struct request *request,
@@ -156,9 +167,11 @@ void serve_alter_credentials(struct fiber *fiber, struct request *request)
         struct error error;
         enum kafka_error outcome = authorize_alteration(request, alteration, &error);
         if (outcome == KAFKA_NONE)
-            outcome = check_alteration(alteration, repetition, &error);
+            outcome = check_alteration(alteration, &error);
         if (outcome == KAFKA_NONE)
-            outcome = alter(fiber, request, alteration, &error);
+            outcome = repetition == NAMED_ONCE
+                          ? alter(fiber, request, alteration, &error)
+                          : refuse_repetition(request->image->access, alteration, &error);
         response->results.items[response->results.count++] =
             (struct alter_user_scram_credentials_response_result){
                 alteration->credential.user, outcome, request_message(request, outcome, &error)};

@@ -107,3 +107,5 @@ void access_encode(const struct access *access, struct writer *changes);
 
 /* `what` is "user", "role" or "group". Fails with STATUS_INVALID. */
 MUST_USE enum status access_check_name(struct slice name, const char *what, struct error *error);
+/* Of a SCRAM credential. Fails with STATUS_INVALID. */
+MUST_USE enum status access_check_iterations(int32_t iterations, struct error *error);

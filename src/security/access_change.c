@@ -122,15 +122,20 @@ enum status access_check_name(struct slice name, const char *what, struct error 
     return STATUS_OK;
 }
 
+enum status access_check_iterations(int32_t iterations, struct error *error)
+{
+    if (iterations < SCRAM_ITERATIONS_MIN || iterations > SCRAM_ITERATIONS_MAX)
+        return FAIL(error, STATUS_INVALID, "SCRAM takes from %d to %d iterations, not %d.",
+                    SCRAM_ITERATIONS_MIN, SCRAM_ITERATIONS_MAX, iterations);
+    return STATUS_OK;
+}
+
 static enum status check_credential(const struct credential *credential, struct error *error)
 {
     TRY(access_check_name(credential->user, "user", error));
     if (credential->mechanism != SCRAM_SHA_256 && credential->mechanism != SCRAM_SHA_512)
         return FAIL(error, STATUS_INVALID, "The SCRAM mechanism is unknown.");
-    if (credential->iterations < SCRAM_ITERATIONS_MIN ||
-        credential->iterations > SCRAM_ITERATIONS_MAX)
-        return FAIL(error, STATUS_INVALID, "SCRAM takes from %d to %d iterations, not %d.",
-                    SCRAM_ITERATIONS_MIN, SCRAM_ITERATIONS_MAX, credential->iterations);
+    TRY(access_check_iterations(credential->iterations, error));
     if (credential->salt.size == 0 || credential->salt.size > SCRAM_SALT_MAX)
         return FAIL(error, STATUS_INVALID, "A salt has from 1 to %d bytes.", SCRAM_SALT_MAX);
     if (credential->stored_key.size != scram_key_size(credential->mechanism) ||
