@@ -272,6 +272,17 @@ static void answer_with_matches(struct fiber *fiber, const struct visit *visit,
     }
 }
 
+static void answer_with_unknown_states(struct request *request)
+{
+    const struct list_transactions_request *body = request->body;
+    struct list_transactions_response *response = request->response;
+    PROTOCOL_ARRAY(&request->arena, &response->unknown_state_filters, body->state_filters.count);
+    response->unknown_state_filters.count = 0;
+    VECTOR_FOR_EACH (name, &body->state_filters)
+        if (!is_known_state(*name))
+            response->unknown_state_filters.items[response->unknown_state_filters.count++] = *name;
+}
+
 void serve_list_transactions(struct fiber *fiber, struct request *request)
 {
     const struct list_transactions_request *body = request->body;
@@ -286,13 +297,10 @@ void serve_list_transactions(struct fiber *fiber, struct request *request)
     for (uint32_t index = 0; index < shard->count && visit.error == KAFKA_NONE; index++)
         fiber_call(fiber, index, visit_shard, &visit);
     response->error_code = (int16_t)visit.error;
-    if (visit.error == KAFKA_NONE)
+    if (visit.error == KAFKA_NONE) {
         answer_with_matches(fiber, &visit, pattern);
+        answer_with_unknown_states(request);
+    }
     VECTOR_FREE(&visit.listed);
-    PROTOCOL_ARRAY(&request->arena, &response->unknown_state_filters, body->state_filters.count);
-    response->unknown_state_filters.count = 0;
-    VECTOR_FOR_EACH (name, &body->state_filters)
-        if (!is_known_state(*name))
-            response->unknown_state_filters.items[response->unknown_state_filters.count++] = *name;
     reject_if_exceeded(request, &visit.allowance);
 }

@@ -23,6 +23,8 @@ from support.shares import (
 )
 
 JOIN, LEAVE = 0, -1
+BATCH_OPTIMIZED, RECORD_LIMIT = 0, 1
+ALL_RECORDS = 500
 PROPERTIES = {"share.delivery.count.limit": "2", "share.record.lock.duration.ms": "60000"}
 
 
@@ -41,6 +43,7 @@ class ShareGroups:
         self.topics = [pair.create_topic(name, 1) for name in "ab"]
         self.numbers = itertools.count()
         self.members = []
+        self.strictly_limited = set()
         configs = [{"name": name, "value": value} for name, value in PROPERTIES.items()]
         resource = {"resource_type": GROUP_RESOURCE, "resource_name": self.group}
         pair.call("IncrementalAlterConfigs", resources=[resource | {"configs": configs}])
@@ -131,6 +134,17 @@ class ShareGroups:
             member.held -= {at for at, kind in zip(run, itertools.cycle(types)) if kind != RENEW}
         return batches
 
+    def limits(self, topic, version):
+        """Kafka rounds a soft limit up to what it once acquired as a whole. That is a batch of the
+        log, as in weir, only until the partition meets a strict limit."""
+        most = self.pair.pick(1, 4, ALL_RECORDS)
+        mode = self.pair.pick(BATCH_OPTIMIZED, RECORD_LIMIT) if version >= 2 else BATCH_OPTIMIZED
+        if mode == RECORD_LIMIT:
+            self.strictly_limited.add(topic)
+        elif topic in self.strictly_limited:
+            most = ALL_RECORDS
+        return {"max_records": most, "share_acquire_mode": mode}
+
     def fetch(self, member=None):
         pair, member = self.pair, member or self.a_member()
         for _ in range(pair.pick(1, 2)):
@@ -138,8 +152,7 @@ class ShareGroups:
             pair.call("Produce", 9, **produce_request(member.topic.name, records))
         version = pair.version("ShareFetch")
         fields = {"max_wait_ms": TIMEOUT_MS // 2, "max_bytes": MIB, "batch_size": 1}
-        fields["max_records"] = pair.pick(1, 4, 500)
-        fields["share_acquire_mode"] = pair.pick(0, 1) if version >= 2 else 0
+        fields |= self.limits(member.topic.name, version)
         # Kafka may or may not hand out what the same request releases.
         batches = self.decide(member, kinds=(ACCEPT, REJECT)) if pair.chance(0.5) else ()
         answer = self.send("ShareFetch", member, batches, version, **fields)
