@@ -5,7 +5,7 @@ import random
 import pytest
 from support import KIB, assert_stays, wait_until
 from support.broker import settings
-from support.client import TOPIC_RESOURCE, succeeded
+from support.client import TOPIC_RESOURCE, Error, succeeded
 from support.records import CODECS, Record, batch
 from support.tools import run
 from support.transactions import CONTROL, Producer, committed_records
@@ -60,6 +60,15 @@ def test_a_tombstone_stays_for_its_time_and_then_goes(client):
     assert_stays(lambda: pairs(client.records("table")) == with_tombstone, "it stays", 0.5)
     succeeded(client.try_configure(TOPIC_RESOURCE, "table", {"delete.retention.ms": "0"}))
     await_pairs(client, "table", [(b"other", b"value")])
+
+
+def test_the_least_lag_cannot_pass_the_most(client):
+    client.create_topic("table", configs=EAGER)
+    succeeded(client.try_configure(TOPIC_RESOURCE, "table", {"min.compaction.lag.ms": 50}))
+    for change in ({"min.compaction.lag.ms": 51}, {"max.compaction.lag.ms": 49}):
+        answer = client.try_configure(TOPIC_RESOURCE, "table", change)
+        assert answer.error_code == Error.INVALID_CONFIG
+        assert "cannot be above max.compaction.lag.ms" in answer.error_message
 
 
 @pytest.mark.not_cloud(reason="it counts on where segments end")

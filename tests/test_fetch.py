@@ -51,6 +51,14 @@ def test_only_the_first_batch_may_exceed_the_limit(client, limit):
     assert [len(parse_batches(answers[index].records)) for index in range(3)] == [0, 1, 0]
 
 
+def test_a_large_first_batch_leaves_the_other_partitions_their_limits(client):
+    for partition, size in enumerate((10 * KIB, 10, 10)):
+        client.produce("topic", bytes(size), partition=partition)
+    request = fetch_request("topic", {0: 0, 1: 0, 2: 0}, partition_max_bytes=100)
+    answers = fetched(client.call("Fetch", 12, **request))
+    assert [len(parse_batches(answers[index].records)) for index in range(3)] == [1, 1, 1]
+
+
 def test_a_fetch_over_thousands_of_partitions_is_capped_and_starves_none(new_broker):
     count, value = 2000, bytes(2 * KIB)
     client = new_broker(*settings(fetch_max_bytes=MIB)).start().connect()

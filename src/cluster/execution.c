@@ -105,6 +105,7 @@ static enum kafka_error rehearse(const struct controller *controller, const stru
     if (command_apply_encoded(writer_slice(&payload), draft, error) != STATUS_OK)
         refusal = KAFKA_INVALID_REQUEST;
     else if (storage_check(command, controller->image, draft, error) != STATUS_OK ||
+             compaction_check(command, controller->image, draft, error) != STATUS_OK ||
              table_check(command, controller->image, draft, error) != STATUS_OK ||
              (command->kind == COMMAND_CONFIGURE_CLUSTER &&
               login_check_config(draft->config, error) != STATUS_OK))

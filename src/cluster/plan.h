@@ -49,6 +49,9 @@ void purges_remove(struct purges *purges, struct uuid topic);
 /* plan_storage.c: whether a command that turns `before` into `after` uses the bucket soundly. */
 MUST_USE enum status storage_check(const struct command *command, const struct image *before,
                                    const struct image *after, struct error *error);
+/* plan_compaction.c: the same for compaction. */
+MUST_USE enum status compaction_check(const struct command *command, const struct image *before,
+                                      const struct image *after, struct error *error);
 
 /* apply_shadowing.c: the command's shadow_changes. The second is for one that creates a topic, and
  * sets aside the topic that has the name, if the changes say so. */

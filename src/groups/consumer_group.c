@@ -125,6 +125,9 @@ static enum kafka_error leave(struct consumer_group *group, struct group_call *c
     PROBE(group->shard, true, "static consumer went away");
     const struct partition_set none = {0};
     consumer_hold(group, member, partition_set_sum(&member->assigned, &none), none);
+    /* As in Kafka, whoever returns has held them since joining. */
+    VECTOR_FOR_EACH (partition, &member->assigned)
+        partition->epoch = EPOCH_JOIN;
     set_state(group, member, CONSUMER_STABLE, EPOCH_AWAY);
     return KAFKA_NONE;
 }

@@ -273,9 +273,10 @@ static bool read_item(struct fiber *fiber, struct fetch_item *item)
     if (!has_records(item))
         return true;
     const size_t size_before = item->batches.size;
+    const size_t share = MIN(fetch->allowance, item->max_size - MIN(size_before, item->max_size));
     struct partition_read read = {
         .offset = item->offset,
-        .max_size = MIN(fetch->allowance, item->max_size - MIN(size_before, item->max_size)),
+        .max_size = share,
         .first_may_exceed =
             fetch->size == 0 && item == fetch->first_with_records && !fetch->is_reading_small,
         .refuse_zstd = fetch->refuse_zstd,
@@ -291,7 +292,9 @@ static bool read_item(struct fiber *fiber, struct fetch_item *item)
                                                 : read_replica(fiber, item, partition, &read);
     const size_t size = item->batches.size - size_before;
     fetch->size += size;
-    fetch->allowance -= MIN(fetch->allowance, size);
+    /* A first batch that exceeds its partition's limit takes nothing from the others' limits. */
+    fetch->allowance = MIN(fetch->allowance - MIN(size, share),
+                           fetch->max_size - MIN(fetch->size, fetch->max_size));
     item->offset = read.offset;
     item->is_full = read.size_reached || (status != STATUS_OK && status != STATUS_WOULD_WAIT);
     if (status != STATUS_OK && status != STATUS_WOULD_WAIT)

@@ -160,6 +160,8 @@ class Topics:
 
     def page(self):
         pair, names = self.pair, self.some_names()
+        # Kafka fails a whole request that has an empty name, and weir only that name.
+        names = [""] if "" in names else names
         cursor = {"topic_name": pair.mostly(names[0], "other"), "partition_index": pair.pick(0, 1)}
         pair.call(
             "DescribeTopicPartitions",

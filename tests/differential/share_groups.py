@@ -55,6 +55,8 @@ class ShareGroups:
         steps = {self.join: 1, self.beat: 2, self.leave: 0.5, self.stray: 2, self.describe: 3}
         steps |= {self.fetch: 10, self.acknowledge: 6, self.misuse: 4, self.mistake: 1}
         self.pair.run(100, steps)
+        # Beyond the log's end, Kafka's lag is negative.
+        self.pair.call("Produce", 9, **produce_request(self.topics[0].name, batch(b"value")))
         self.alter([alteration(self.topics[0].name, 1)])
         self.delete()
         while self.members:
