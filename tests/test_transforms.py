@@ -389,7 +389,7 @@ def test_the_commands(shared, bench, shell, tmp_path, monkeypatch):
     shell("transform delete tell --no-confirm")
     assert shell.json("transform list") == []
     assert "no transform 'tell'" in shell.failure("transform pause tell")
-    assert len(shell("transform logs tell").splitlines()) == 6
+    wait_until(lambda: len(shell("transform logs tell").splitlines()) == 6, "its log is whole")
     bench.deploy()
     assert shell("transform logs", bench.name) == ""
     assert "no transform 'tall'" in shell.failure("transform logs tall --follow")
