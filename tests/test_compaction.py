@@ -63,8 +63,9 @@ def test_a_tombstone_stays_for_its_time_and_then_goes(client):
 
 
 def test_the_least_lag_cannot_pass_the_most(client):
-    client.create_topic("table", configs=EAGER)
-    succeeded(client.try_configure(TOPIC_RESOURCE, "table", {"min.compaction.lag.ms": 50}))
+    refused = client.try_create_topic("table", configs=EAGER | {"min.compaction.lag.ms": 51})
+    assert refused.error_code == Error.INVALID_CONFIG
+    client.create_topic("table", configs=EAGER | {"min.compaction.lag.ms": 50})
     for change in ({"min.compaction.lag.ms": 51}, {"max.compaction.lag.ms": 49}):
         answer = client.try_configure(TOPIC_RESOURCE, "table", change)
         assert answer.error_code == Error.INVALID_CONFIG

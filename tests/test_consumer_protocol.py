@@ -226,6 +226,16 @@ def test_an_older_epoch_commits_only_what_its_member_has_kept(client):
     assert [commit(old, lost), commit(new + 1, kept), fetch(old)] == [STALE_MEMBER_EPOCH] * 3
 
 
+def test_a_static_member_that_returns_commits_with_any_older_epoch(client):
+    first = join(client, "a", instance_id="one").member_epoch
+    succeeded(beat(client, "a", -2, instance_id="one"))
+    assert join(client, "b", instance_id="one").member_epoch == first
+    entry = {"partition_index": 0, "committed_offset": 1}
+    request = {"member_id": "b", "generation_id_or_member_epoch": first - 1}
+    request |= {"group_id": GROUP, "topics": [{"name": "topic", "partitions": [entry]}]}
+    succeeded(client.call("OffsetCommit", 9, **request).topics[0].partitions[0])
+
+
 def test_a_new_coordinator_carries_a_reconciliation_on(new_cluster):
     cluster = new_cluster(*FLAGS).start()
     cluster.create_topic("topic", 6)

@@ -2,6 +2,7 @@
 
 #include "src/base/crc32c.h"
 #include "src/cluster/storage_mode.h"
+#include "src/config/text.h"
 
 enum {
     FLAG_HAS_ARCHIVE = 1 << 0,
@@ -197,13 +198,31 @@ void creation_add_setting(struct command *command, enum property_id id, const ch
                 arena);
 }
 
+static int64_t integer_among(struct settings settings, enum property_id id)
+{
+    int64_t value = 0;
+    VECTOR_FOR_EACH (setting, &settings)
+        if (property_find(SCOPE_TOPIC, setting->name) == id &&
+            text_parse_integer(setting->value, &value))
+            return value;
+    return 0;
+}
+
+static bool may_be_restored(const struct description *description, struct settings own,
+                            enum property_id id)
+{
+    /* A link can copy lags that no creation may have. Without this one, no record goes sooner. */
+    if (id == TOPIC_MAX_COMPACTION_LAG_MS)
+        return integer_among(own, TOPIC_MIN_COMPACTION_LAG_MS) <= integer_among(own, id);
+    return description->is_read_replica || !property_get(id)->is_fixed;
+}
+
 void creation_add_stored(struct command *command, const struct image *image,
                          const struct description *description, struct arena *arena)
 {
     const struct settings own = settings_missing(description->own, NULL, SCOPE_TOPIC, arena);
     VECTOR_FOR_EACH (setting, &own)
-        if (description->is_read_replica ||
-            !property_get(property_find(SCOPE_TOPIC, setting->name))->is_fixed)
+        if (may_be_restored(description, own, property_find(SCOPE_TOPIC, setting->name)))
             add_setting(command, *setting, arena);
     const struct settings inherited =
         settings_missing(description->inherited, NULL, SCOPE_TOPIC, arena);

@@ -62,8 +62,9 @@ const struct property topic_properties[PROPERTY_COUNT] = {
         {
             TOPIC("min.compaction.lag.ms", TYPE_INTEGER, PROPERTY_MIN_COMPACTION_LAG_MS),
             RANGE(0, INT64_MAX),
-            .help = "A segment with a record newer than this is not compacted. A topic cannot set "
-                    "it above its own max.compaction.lag.ms.",
+            .help = "A segment with a record newer than this is not compacted. Only a shadow link "
+                    "can lift it above the topic's own max.compaction.lag.ms, which a restore "
+                    "then leaves out.",
         },
     [TOPIC_MAX_COMPACTION_LAG_MS] =
         {

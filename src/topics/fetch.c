@@ -292,9 +292,10 @@ static bool read_item(struct fiber *fiber, struct fetch_item *item)
                                                 : read_replica(fiber, item, partition, &read);
     const size_t size = item->batches.size - size_before;
     fetch->size += size;
-    /* A first batch that exceeds its partition's limit takes nothing from the others' limits. */
-    fetch->allowance = MIN(fetch->allowance - MIN(size, share),
-                           fetch->max_size - MIN(fetch->size, fetch->max_size));
+    /* A first batch beyond its partition's limit counts only against the limits of the whole. */
+    const size_t ceiling = MIN(fetch->max_size, fetch->reserved_size);
+    fetch->allowance =
+        MIN(fetch->allowance - MIN(size, share), ceiling - MIN(fetch->size, ceiling));
     item->offset = read.offset;
     item->is_full = read.size_reached || (status != STATUS_OK && status != STATUS_WOULD_WAIT);
     if (status != STATUS_OK && status != STATUS_WOULD_WAIT)
