@@ -62,6 +62,7 @@ static void follow_partition(struct runner *runner, const struct partition *part
     struct processor **place = &runner->processors.items[partition->index];
     const bool leads = partition_is_leader(partition);
     /* Another topic may have had the name. */
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the loop leaves the vector with items
     if (*place != NULL && leads != ((*place)->group == partition->group)) {
         processor_retire(*place);
         *place = NULL;
